@@ -1,0 +1,1 @@
+//! Translates Driftline kernels from Rust to CUDA and OpenCL C.

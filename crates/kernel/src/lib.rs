@@ -1,0 +1,1 @@
+//! What a Driftline kernel may use.

@@ -1,0 +1,1 @@
+//! Devices, buffers, streams and parallel primitives of Driftline.

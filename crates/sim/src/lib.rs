@@ -1,0 +1,1 @@
+//! The fast detector simulation of Driftline.

@@ -1,0 +1,1 @@
+//! TPC cluster finding, track finding and fitting as Driftline kernels.

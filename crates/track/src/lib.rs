@@ -1,0 +1,1 @@
+//! Helices, Kalman filters and material for Driftline kernels.
