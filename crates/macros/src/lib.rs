@@ -1,1 +1,152 @@
-//! The kernel attribute of Driftline.
+//! The [`macro@kernel`] attribute of Driftline. Use it through `driftline_kernel`, which describes it.
+
+mod parameter;
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Error, Expr, ExprMethodCall, Ident, ItemFn, LitInt, Result, ReturnType, parse_quote};
+
+use parameter::{Parameter, first_is_block};
+
+/// The largest block that CUDA and HIP devices accept.
+const MAX_BLOCK: u32 = 1024;
+
+/// Marks a function as a kernel, and adds a module of the same name with a `launch` function.
+///
+/// `#[kernel(block = N)]` asks a GPU for blocks of at most N threads; no result depends on it.
+#[proc_macro_attribute]
+pub fn kernel(arguments: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    expand(arguments.into(), item.into()).unwrap_or_else(Error::into_compile_error).into()
+}
+
+fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    let threads = block_hint(arguments)?.map_or(quote!(None), |threads| quote!(Some(#threads)));
+    let mut function: ItemFn = syn::parse2(item)?;
+    let signature = &function.sig;
+    if !signature.generics.params.is_empty() {
+        return Err(Error::new_spanned(&signature.generics, "a kernel has no generic parameters"));
+    }
+    if !matches!(signature.output, ReturnType::Default) {
+        return Err(Error::new_spanned(&signature.output, "a kernel returns nothing"));
+    }
+    let is_block = first_is_block(signature)?;
+    let parameters =
+        signature.inputs.iter().enumerate().skip(1).map(Parameter::parse).collect::<Result<Vec<_>>>()?;
+
+    // Hygienic, so that a kernel's own parameters may have these names.
+    let [stream, count, block] =
+        ["stream", "count", "block"].map(|name| Ident::new(name, Span::mixed_site()));
+    let first = if is_block { quote!(#block) } else { quote!(#block.index()) };
+    let declarations = parameters.iter().filter_map(Parameter::declaration);
+    let names: Vec<_> = parameters.iter().map(|parameter| &parameter.name).collect();
+    let bound = nest(parameters.iter().map(Parameter::binding));
+    let views = nest(names.iter().map(|name| quote!(#name)));
+
+    let name = signature.ident.clone();
+    let visibility = function.vis.clone();
+    let text = name.to_string();
+    let module_doc = format!("Launches the kernel `{name}`.");
+    let launch_doc = format!("Queues `{name}` for `count` {}.", if is_block { "blocks" } else { "items" });
+
+    InlinePhases.visit_block_mut(&mut function.block);
+    function.attrs.retain(|attribute| !attribute.path().is_ident("inline"));
+    Ok(quote! {
+        #[inline(always)]
+        #function
+
+        #[doc = #module_doc]
+        #visibility mod #name {
+            #[allow(unused_imports)]
+            use super::*;
+
+            #[doc = #launch_doc]
+            #[allow(private_interfaces, clippy::too_many_arguments)]
+            pub fn launch(
+                #stream: &::driftline_runtime::Stream,
+                #count: u32,
+                #(#declarations),*
+            ) -> ::driftline_runtime::Result<()> {
+                ::driftline_runtime::launch::Kernel {
+                    name: #text,
+                    sources: &crate::SOURCES,
+                    is_block: #is_block,
+                    threads: #threads,
+                }
+                .launch(#stream, #count, #bound, #[inline(always)] |#block, #views| super::#name(#first, #(#names),*))
+            }
+        }
+    })
+}
+
+/// `(a, (b, ()))`: a list of any length that one pair of trait implementations can walk.
+fn nest(items: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
+    items.rfold(quote!(()), |rest, item| quote!((#item, #rest)))
+}
+
+fn block_hint(arguments: TokenStream) -> Result<Option<u32>> {
+    let mut hint = None;
+    let parser = syn::meta::parser(|meta| {
+        if !meta.path.is_ident("block") {
+            return Err(meta.error("expected `block = N`"));
+        }
+        let threads = meta.value()?.parse::<LitInt>()?.base10_parse()?;
+        if !(1..=MAX_BLOCK).contains(&threads) {
+            return Err(meta.error(format!("a block has 1 to {MAX_BLOCK} threads")));
+        }
+        hint = Some(threads);
+        Ok(())
+    });
+    syn::parse::Parser::parse2(parser, arguments)?;
+    Ok(hint)
+}
+
+/// A closure left out of line would lose the CPU features of the chunk that runs it.
+struct InlinePhases;
+
+impl VisitMut for InlinePhases {
+    fn visit_expr_method_call_mut(&mut self, call: &mut ExprMethodCall) {
+        visit_mut::visit_expr_method_call_mut(self, call);
+        if (call.method == "phase" || call.method == "repeat")
+            && let Some(Expr::Closure(closure)) = call.args.last_mut()
+            && closure.attrs.is_empty()
+        {
+            closure.attrs.push(parse_quote!(#[inline(always)]));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn misuse_is_explained() {
+        let cases = [
+            (quote!(), quote! { fn k() {} }, "first parameter"),
+            (quote!(), quote! { fn k(index: usize) {} }, "first parameter"),
+            (quote!(), quote! { fn k(index: u32) -> u32 { 0 } }, "returns nothing"),
+            (quote!(), quote! { fn k<T>(index: u32) {} }, "generic"),
+            (quote!(), quote! { fn k(index: u32, cuts: &Cuts) {} }, "by value"),
+            (quote!(), quote! { fn k(index: u32, hits: In) {} }, "element type"),
+            (quote!(block = 0), quote! { fn k(index: u32) {} }, "1 to 1024"),
+            (quote!(grid = 4), quote! { fn k(index: u32) {} }, "block = N"),
+        ];
+        for (arguments, item, expected) in cases {
+            let message = expand(arguments, item).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn the_body_and_its_phases_are_inlined() {
+        let mut body: syn::Block = parse_quote!({
+            block.repeat(|| {
+                block.phase(4, |i| {});
+                false
+            })
+        });
+        InlinePhases.visit_block_mut(&mut body);
+        assert_eq!(quote!(#body).to_string().matches("inline (always)").count(), 2);
+    }
+}

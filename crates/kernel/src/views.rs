@@ -1,0 +1,70 @@
+//! The views that need no atomics: nobody writes an [`In`], and nobody else sees an [`Out`].
+
+/// A buffer that every item may read.
+#[derive(Clone, Copy, Debug)]
+pub struct In<'a, T>(&'a [T]);
+
+impl<'a, T: Copy> In<'a, T> {
+    /// A view of host memory.
+    #[inline(always)]
+    pub fn new(elements: &'a [T]) -> Self {
+        Self(elements)
+    }
+
+    /// The element at `index`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn at(&self, index: u32) -> T {
+        self.0[index as usize]
+    }
+
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    /// Whether there are no elements.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// The segment of a buffer that belongs to one item or block, indexed from 0.
+#[derive(Debug)]
+pub struct Out<'a, T>(&'a mut [T]);
+
+impl<'a, T: Copy> Out<'a, T> {
+    /// A view of host memory.
+    #[inline(always)]
+    pub fn new(elements: &'a mut [T]) -> Self {
+        Self(elements)
+    }
+
+    /// The element at `index`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(&self, index: u32) -> T {
+        self.0[index as usize]
+    }
+
+    /// Replaces the element at `index`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn set(&mut self, index: u32, value: T) {
+        self.0[index as usize] = value;
+    }
+
+    /// The number of elements in the segment.
+    #[inline(always)]
+    pub fn len(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    /// Whether the segment has no elements.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

@@ -1,0 +1,100 @@
+//! Maps each parameter of a kernel to what its `launch` takes.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{Error, FnArg, GenericArgument, Ident, Pat, PathArguments, PathSegment, Result, Signature, Type};
+
+pub struct Parameter {
+    pub name: Ident,
+    kind: Kind,
+}
+
+/// How a kernel sees a parameter, with the type of its elements.
+enum Kind {
+    Value(Type),
+    In(Type),
+    Own(Type),
+    Out(Type),
+    Scatter(Type),
+    Faults,
+}
+
+impl Parameter {
+    pub fn parse((position, argument): (usize, &FnArg)) -> Result<Self> {
+        let FnArg::Typed(argument) = argument else {
+            return Err(Error::new_spanned(argument, "a kernel is a free function"));
+        };
+        let name = match &*argument.pat {
+            Pat::Ident(pattern) => pattern.ident.clone(),
+            _ => format_ident!("parameter_{position}"),
+        };
+        let kind = match (&*argument.ty, last_segment(&argument.ty)) {
+            (Type::Reference(to), _) if to.mutability.is_some() => Kind::Own((*to.elem).clone()),
+            (Type::Reference(to), _) => {
+                return Err(Error::new_spanned(to, "pass settings by value, and buffers as `In<T>`"));
+            }
+            (_, Some(view)) if view.ident == "In" => Kind::In(element(view)?),
+            (_, Some(view)) if view.ident == "Out" => Kind::Out(element(view)?),
+            (_, Some(view)) if view.ident == "Scatter" => Kind::Scatter(element(view)?),
+            (_, Some(view)) if view.ident == "Faults" => Kind::Faults,
+            (value, _) => Kind::Value(value.clone()),
+        };
+        Ok(Self { name, kind })
+    }
+
+    /// Its place in the signature of `launch`, if it has one.
+    pub fn declaration(&self) -> Option<TokenStream> {
+        let name = &self.name;
+        Some(match &self.kind {
+            Kind::Value(value) => quote!(#name: #value),
+            Kind::In(element) => quote!(#name: &::driftline_runtime::Buffer<#element>),
+            Kind::Own(element) | Kind::Scatter(element) => {
+                quote!(#name: &mut ::driftline_runtime::Buffer<#element>)
+            }
+            Kind::Out(element) => quote!(#name: ::driftline_runtime::Segments<'_, #element>),
+            Kind::Faults => return None,
+        })
+    }
+
+    /// The expression that hands it to the runtime.
+    pub fn binding(&self) -> TokenStream {
+        let name = &self.name;
+        match self.kind {
+            Kind::Value(_) => quote!(::driftline_runtime::launch::Value(#name)),
+            Kind::In(_) => quote!(::driftline_runtime::launch::Read(#name)),
+            Kind::Own(_) => quote!(::driftline_runtime::launch::Own(#name)),
+            Kind::Out(_) => quote!(#name),
+            Kind::Scatter(_) => quote!(::driftline_runtime::launch::Scattered(#name)),
+            Kind::Faults => quote!(::driftline_runtime::launch::Report),
+        }
+    }
+}
+
+/// Tells a block kernel from an item kernel.
+pub fn first_is_block(signature: &Signature) -> Result<bool> {
+    let first = match signature.inputs.first() {
+        Some(FnArg::Typed(argument)) => last_segment(&argument.ty),
+        _ => None,
+    };
+    match first {
+        Some(segment) if segment.ident == "Block" => Ok(true),
+        Some(segment) if segment.ident == "u32" => Ok(false),
+        _ => Err(Error::new_spanned(signature, "a kernel's first parameter is a `u32` index or a `Block`")),
+    }
+}
+
+fn last_segment(of: &Type) -> Option<&PathSegment> {
+    match of {
+        Type::Path(path) => path.path.segments.last(),
+        _ => None,
+    }
+}
+
+fn element(view: &PathSegment) -> Result<Type> {
+    if let PathArguments::AngleBracketed(arguments) = &view.arguments
+        && let Some(GenericArgument::Type(element)) = arguments.args.last()
+    {
+        return Ok(element.clone());
+    }
+    Err(Error::new_spanned(view, "a view needs its element type, as in `In<u32>`"))
+}
