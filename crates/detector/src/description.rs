@@ -75,6 +75,8 @@ pub struct Tpc {
     pub first_sector_angle: f32,
     /// Whether pad numbers on side 1 rise towards -y. On side 0 they rise towards +y.
     pub mirror_pads: bool,
+    /// Dead strip at each end of a row, in cm, left free where pads are fitted to their sector.
+    pub edge_gap: f32,
     /// From the cathode to the pads, in cm.
     pub drift_length: f32,
     /// In cm/µs.
@@ -117,7 +119,7 @@ pub struct RowGroup {
 
 /// The number of pads in the rows of a group.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
+#[serde(untagged, expecting = "pads must be a whole number, or a list with one for each row")]
 pub enum Pads {
     /// The same in each.
     Each(u32),
@@ -171,6 +173,7 @@ impl Default for Tpc {
             sides: 1,
             first_sector_angle: 0.0,
             mirror_pads: false,
+            edge_gap: 0.0,
             drift_length: 100.0,
             drift_velocity: 2.58,
             time_bin: 0.2,

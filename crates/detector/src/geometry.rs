@@ -18,6 +18,13 @@ pub struct PadRow {
     pub pads: u32,
 }
 
+impl PadRow {
+    /// From the sector's centre line to the outer edge of the last pad, in cm.
+    pub fn half_length(&self) -> f32 {
+        0.5 * self.pads as f32 * self.pad_width
+    }
+}
+
 impl Tpc {
     /// Every row of a sector, from the inside out.
     pub fn pad_rows(&self) -> Vec<PadRow> {
@@ -49,9 +56,9 @@ impl Tpc {
         self.drift_velocity * self.time_bin
     }
 
-    fn pad_row(&self, group: &RowGroup, row: u32) -> PadRow {
+    pub(crate) fn pad_row(&self, group: &RowGroup, row: u32) -> PadRow {
         let x = group.x + row as f32 * group.pitch;
-        let width = self.sector_width(x);
+        let width = self.sector_width(x) - 2.0 * self.edge_gap;
         let pads = match &group.pads {
             Some(Pads::Each(pads)) => *pads,
             Some(Pads::Listed(pads)) => pads.get(row as usize).copied().unwrap_or(0),

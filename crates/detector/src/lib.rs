@@ -1,7 +1,13 @@
 //! Detector descriptions for Driftline.
+//!
+//! A [`Detector`] holds what a detector file says; [`Detector::validate`] checks it, and
+//! [`Tpc::pad_rows`] expands it into one [`PadRow`] a row. The built-in files are in [`presets`].
 
 mod description;
 mod geometry;
+pub mod presets;
+mod validate;
 
 pub use description::{Detector, Electronics, Field, Gas, Pads, Readout, RowGroup, Shape, Shell, Tpc};
 pub use geometry::PadRow;
+pub use validate::{Invalid, MAX_DRIFT_BINS, MAX_PADS, MAX_ROWS, MAX_SECTORS};

@@ -1,0 +1,90 @@
+//! The presets, and what validation refuses.
+
+use driftline_detector::{Detector, Pads, Shape, presets};
+
+fn parse(text: &str) -> Detector {
+    let mut table: toml::Table = text.parse().unwrap();
+    assert_eq!(table.remove("version"), Some(1.into()));
+    table.try_into().unwrap()
+}
+
+fn preset(name: &str) -> Detector {
+    parse(presets::text(name).unwrap())
+}
+
+fn plane() -> Detector {
+    parse(include_str!("../examples/test-beam.toml"))
+}
+
+#[test]
+fn presets_are_valid_and_have_their_rows() {
+    let expected = [(152, 245.65), (159, 245.85), (48, 75.367), (53, 119.0), (45, 189.2)];
+    for (name, (count, last)) in presets::NAMES.into_iter().zip(expected) {
+        let detector = preset(name);
+        assert_eq!((detector.name.as_str(), detector.validate()), (name, Ok(())));
+        let rows = detector.tpc.pad_rows();
+        assert_eq!(rows.len(), count);
+        assert!((rows[count - 1].x - last).abs() < 1e-3, "{name}");
+    }
+    assert_eq!(plane().validate(), Ok(()));
+    assert_eq!(presets::text("ALICE"), presets::text("alice"));
+    assert_eq!(presets::text("atlas"), None);
+}
+
+#[test]
+fn alice_has_its_524160_pads() {
+    let tpc = preset("alice").tpc;
+    assert_eq!(tpc.pad_rows().iter().map(|row| row.pads).sum::<u32>() * tpc.all_sectors(), 524_160);
+    assert!((tpc.sector_angle(19).to_degrees() - 30.0).abs() < 1e-5);
+}
+
+#[test]
+fn fitted_pads_leave_the_edge_gap_free() {
+    for name in ["alice-run1", "sphenix", "mpd"] {
+        let tpc = preset(name).tpc;
+        for row in tpc.pad_rows() {
+            let spare = 0.5 * tpc.sector_width(row.x) - row.half_length() - tpc.edge_gap;
+            assert!((-1e-4..0.5 * row.pad_width + 1e-4).contains(&spare), "{name}: {row:?}");
+        }
+    }
+}
+
+#[test]
+fn faults_are_named_by_key_and_cause() {
+    type Fault = (fn(&mut Detector), &'static str, &'static str);
+    let faults: [Fault; 18] = [
+        (|d| d.field.bz = f32::NAN, "field.bz", "NaN is out of range"),
+        (|d| d.tpc.sectors = 2, "tpc.sectors", "3 or more"),
+        (|d| d.tpc.sectors = 1025, "tpc.sectors", "1024"),
+        (|d| d.tpc.shape = Shape::Plane, "tpc.sectors", "a plane has 1"),
+        (|d| d.tpc.sectors = 24, "tpc.rows.0.pads", "the sector is"),
+        (|d| d.tpc.sides = 0, "tpc.sides", "from 1 to 2"),
+        (|d| d.tpc.edge_gap = 20.0, "tpc.edge_gap", "no room"),
+        (|d| d.tpc.time_bin = 200.0, "tpc.time_bin", "time bins"),
+        (|d| d.tpc.rows.clear(), "tpc.rows", "no pad rows"),
+        (|d| d.tpc.rows[1].count = u32::MAX, "tpc.rows", "4096"),
+        (|d| d.tpc.rows[1].count = 14, "tpc.rows.1.pads", "15 numbers for 14 rows"),
+        (|d| d.tpc.rows[1].x = 97.5, "tpc.rows.1.x", "overlap"),
+        (|d| d.tpc.rows.swap(8, 9), "tpc.rows.9.x", "ascend"),
+        (|d| d.tpc.rows[0].pad_height = Some(1.0), "tpc.rows.0.pitch", "overlap"),
+        (|d| d.tpc.rows[2].pads = Some(Pads::Each(16_001)), "tpc.rows.2.pads", "16000"),
+        (|d| d.tpc.gas.density = f32::INFINITY, "tpc.gas.density", "inf"),
+        (|d| d.tpc.electronics.pedestal = 1023.0, "tpc.electronics.pedestal", "1022"),
+        (|d| d.material[3].radius = 0.0, "material.3.radius", "out of range"),
+    ];
+    for (spoil, key, cause) in faults {
+        let mut detector = preset("alice");
+        spoil(&mut detector);
+        let error = detector.validate().unwrap_err();
+        assert!(error.key == key && error.reason.contains(cause), "{key}: got {error}");
+    }
+}
+
+#[test]
+fn a_plane_may_lie_anywhere_but_needs_its_pads() {
+    let mut detector = plane();
+    detector.tpc.rows[0].x = -10.0;
+    assert_eq!(detector.validate(), Ok(()));
+    detector.tpc.rows[0].pads = None;
+    assert_eq!(detector.validate().unwrap_err().key, "tpc.rows.0.pads");
+}
