@@ -1,1 +1,17 @@
-//! Tables and result folders of Driftline.
+//! The files of Driftline: tables of numbers in, folders of Parquet tables out.
+//!
+//! A [`Reader`] decodes a Parquet, CSV or gzipped CSV file on all cores and hands each [`Batch`] to
+//! the caller, who checks and packs it. A [`Table`] describes output whose columns are built block
+//! by block when they are written or hashed. A [`Folder`] collects output files out of sight and
+//! then puts them in place.
+
+mod error;
+mod read;
+mod write;
+
+pub use error::{Error, Place};
+pub use read::{Batch, Flaw, Reader, find_table, table_name};
+pub use write::{Folder, Format, Number, Rows, Table, checksum};
+
+/// Is told which share of a job is done, from 0 to 1, by any thread.
+pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);

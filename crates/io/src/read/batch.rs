@@ -1,0 +1,156 @@
+//! Some rows of a table, and the checks that turn any numeric column into the numbers wanted.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Decimal128Type, Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
+    UInt8Type, UInt16Type, UInt32Type, UInt64Type,
+};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
+use arrow_schema::DataType;
+
+/// From here on, neighbouring whole numbers share one `f64`.
+const EXACT_REALS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// What is wrong with one row of a batch.
+#[derive(Debug)]
+pub struct Flaw {
+    pub(super) row: usize,
+    pub(super) column: Option<&'static str>,
+    pub(super) cause: String,
+}
+
+impl Flaw {
+    /// A bad value; `row` counts from the start of the batch.
+    pub fn new(row: usize, column: &'static str, cause: impl Display) -> Self {
+        Self { row, column: Some(column), cause: cause.to_string() }
+    }
+}
+
+/// Consecutive rows of the wanted columns.
+pub struct Batch {
+    pub(super) rows: usize,
+    pub(super) columns: Vec<(&'static str, ArrayRef)>,
+}
+
+enum Numbers {
+    Integers(Vec<i64>),
+    Reals(Vec<f64>),
+}
+
+impl Batch {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Whether this column was asked for.
+    pub fn has(&self, column: &str) -> bool {
+        self.columns.iter().any(|(name, _)| *name == column)
+    }
+
+    /// A column of whole numbers within `range`. `what` says in a message what the range is.
+    pub fn integers(
+        &self,
+        column: &'static str,
+        range: RangeInclusive<i64>,
+        what: &str,
+    ) -> Result<Vec<i64>, Flaw> {
+        let values = match self.numbers(column)? {
+            Numbers::Integers(values) => values,
+            Numbers::Reals(values) => {
+                require_finite(column, &values)?;
+                let exact = |value: f64| value.abs() < EXACT_REALS;
+                require(column, &values, exact, "is too large for an exact whole number")?;
+                require(column, &values, |value| value as i64 as f64 == value, "is not a whole number")?;
+                values.into_iter().map(|value| value as i64).collect()
+            }
+        };
+        require_within(column, &values, &range, what)?;
+        Ok(values)
+    }
+
+    /// A column of finite numbers within `range`. `what` says in a message what the range is.
+    pub fn reals(
+        &self,
+        column: &'static str,
+        range: RangeInclusive<f64>,
+        what: &str,
+    ) -> Result<Vec<f64>, Flaw> {
+        let values = match self.numbers(column)? {
+            Numbers::Integers(values) => values.into_iter().map(|value| value as f64).collect(),
+            Numbers::Reals(values) => values,
+        };
+        require_finite(column, &values)?;
+        require_within(column, &values, &range, what)?;
+        Ok(values)
+    }
+
+    fn numbers(&self, column: &'static str) -> Result<Numbers, Flaw> {
+        use Numbers::{Integers, Reals};
+        let Some((_, array)) = self.columns.iter().find(|(name, _)| *name == column) else {
+            return Err(Flaw::new(0, column, "the column was not read"));
+        };
+        let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
+        if let Some(row) = nulls.and_then(|nulls| nulls.iter().position(|valid| !valid)) {
+            return Err(Flaw::new(row, column, "the value is missing (null)"));
+        }
+        Ok(match array.data_type() {
+            DataType::Int8 => Integers(convert::<Int8Type, _>(array, i64::from)),
+            DataType::Int16 => Integers(convert::<Int16Type, _>(array, i64::from)),
+            DataType::Int32 => Integers(convert::<Int32Type, _>(array, i64::from)),
+            DataType::Int64 => Integers(convert::<Int64Type, _>(array, i64::from)),
+            DataType::UInt8 => Integers(convert::<UInt8Type, _>(array, i64::from)),
+            DataType::UInt16 => Integers(convert::<UInt16Type, _>(array, i64::from)),
+            DataType::UInt32 => Integers(convert::<UInt32Type, _>(array, i64::from)),
+            DataType::UInt64 => {
+                let values = array.as_primitive::<UInt64Type>().values();
+                require(column, values, |value| i64::try_from(value).is_ok(), "is 2^63 or more")?;
+                Integers(convert::<UInt64Type, _>(array, u64::cast_signed))
+            }
+            DataType::Float16 => Reals(convert::<Float16Type, _>(array, f64::from)),
+            DataType::Float32 => Reals(convert::<Float32Type, _>(array, f64::from)),
+            DataType::Float64 => Reals(convert::<Float64Type, _>(array, f64::from)),
+            DataType::Decimal128(_, scale) => {
+                let unit = 10f64.powi(i32::from(*scale));
+                Reals(convert::<Decimal128Type, _>(array, |value| value as f64 / unit))
+            }
+            other => return Err(Flaw::new(0, column, format!("the column holds {other}, not numbers"))),
+        })
+    }
+}
+
+fn convert<T: ArrowPrimitiveType, U>(array: &ArrayRef, to: impl Fn(T::Native) -> U) -> Vec<U> {
+    array.as_primitive::<T>().values().iter().map(|&value| to(value)).collect()
+}
+
+fn require<T: Copy + std::fmt::Debug>(
+    column: &'static str,
+    values: &[T],
+    good: impl Fn(T) -> bool,
+    otherwise: impl Display,
+) -> Result<(), Flaw> {
+    // The pass that nearly always succeeds has no early exit, so that it is vectorised.
+    if values.iter().fold(true, |all, &value| all & good(value)) {
+        return Ok(());
+    }
+    let row = values.iter().take_while(|&&value| good(value)).count();
+    Err(Flaw::new(row, column, format!("{:?} {otherwise}", values[row])))
+}
+
+fn require_finite(column: &'static str, values: &[f64]) -> Result<(), Flaw> {
+    require(column, values, f64::is_finite, "is not a finite number")
+}
+
+fn require_within<T: Copy + PartialOrd + Display + std::fmt::Debug>(
+    column: &'static str,
+    values: &[T],
+    range: &RangeInclusive<T>,
+    what: &str,
+) -> Result<(), Flaw> {
+    let (&low, &high) = (range.start(), range.end());
+    let within = |value| (low <= value) & (value <= high);
+    require(column, values, within, format_args!("is outside {what} ({low} to {high})"))
+}

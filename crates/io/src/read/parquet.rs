@@ -1,0 +1,110 @@
+//! Parquet files, one row group at a time.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::iter;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use arrow_array::RecordBatch;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::FileMetaData;
+
+use super::{Batch, Failure, Flaw, Selected, normalise};
+use crate::{Error, Progress};
+
+/// Few enough for a batch to stay in cache from decoding to packing.
+const BATCH_ROWS: usize = 1 << 14;
+
+pub(crate) struct ParquetFile {
+    path: PathBuf,
+    metadata: ArrowReaderMetadata,
+}
+
+impl ParquetFile {
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        let file = File::open(path).map_err(|cause| Error::new(path, cause))?;
+        if path.is_dir() {
+            return Err(Error::new(path, "is a folder; a table must be one file"));
+        }
+        // Without the writer's Arrow types, a categorical column comes as plain numbers.
+        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+        let damaged = |cause| Error::new(path, format!("truncated, corrupt or not Parquet ({cause})"));
+        let metadata = guarded(|| ArrowReaderMetadata::load(&file, options)).map_err(damaged)?;
+        let parquet = metadata.metadata();
+        let rows: i128 = parquet.row_groups().iter().map(|group| i128::from(group.num_rows())).sum();
+        if rows != i128::from(parquet.file_metadata().num_rows()) {
+            return Err(damaged("its row counts disagree".to_owned()));
+        }
+        Ok(Self { path: path.to_owned(), metadata })
+    }
+
+    pub(crate) fn about(&self) -> &FileMetaData {
+        self.metadata.metadata().file_metadata()
+    }
+
+    pub(super) fn names(&self) -> Vec<String> {
+        self.metadata.schema().fields().iter().map(|field| normalise(field.name())).collect()
+    }
+
+    pub(super) fn groups(&self, progress: Progress) -> impl Iterator<Item = usize> + Send {
+        let groups = self.metadata.metadata().num_row_groups();
+        (0..groups).inspect(move |&group| progress(group as f32 / groups as f32))
+    }
+
+    /// The batches of one row group. The caller stops at the first failure.
+    pub(super) fn batches(
+        &self,
+        group: usize,
+        columns: &[Selected],
+    ) -> impl Iterator<Item = Result<Batch, Failure>> {
+        let mut left = self.metadata.metadata().row_group(group).num_rows();
+        let mut reader = guarded(|| self.reader(group, columns));
+        let mut next = move || {
+            let reader = reader.as_mut().map_err(|cause| cause.clone())?;
+            let batch = guarded(|| reader.next().transpose())?;
+            left = left.saturating_sub(batch.as_ref().map_or(0, |batch| batch.num_rows() as i64));
+            if left < 0 || (batch.is_none() && left > 0) {
+                return Err("a row group's length is not what the footer says".to_owned());
+            }
+            batch.map(|batch| by_name(&batch, columns)).transpose()
+        };
+        iter::from_fn(move || next().transpose()).map(|batch| {
+            batch.map_err(|cause| {
+                let cause = format!("the file is corrupt from about here ({cause})");
+                Flaw { row: 0, column: None, cause }.into()
+            })
+        })
+    }
+
+    fn reader(&self, group: usize, columns: &[Selected]) -> Result<ParquetRecordBatchReader, ParquetError> {
+        let positions = columns.iter().map(|&(_, position)| position);
+        // Clones of one `File` share a cursor, so each thread opens its own.
+        ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(&self.path)?, self.metadata.clone())
+            .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), positions))
+            .with_row_groups(vec![group])
+            .with_batch_size(BATCH_ROWS)
+            .build()
+    }
+}
+
+fn by_name(batch: &RecordBatch, columns: &[Selected]) -> Result<Batch, String> {
+    let fields = batch.schema_ref().fields();
+    let find = |&(name, _): &Selected| match fields.iter().position(|field| normalise(field.name()) == name) {
+        Some(position) => Ok((name, batch.column(position).clone())),
+        None => Err(format!("the column `{name}` has no data")),
+    };
+    Ok(Batch { rows: batch.num_rows(), columns: columns.iter().map(find).collect::<Result<_, _>>()? })
+}
+
+/// The decoder panics on some corrupt files.
+fn guarded<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    match catch_unwind(AssertUnwindSafe(decode)) {
+        Ok(outcome) => outcome.map_err(|cause| cause.to_string()),
+        Err(_) => Err("the decoder met impossible values".to_owned()),
+    }
+}
