@@ -1,0 +1,228 @@
+//! The host's cores as a device. Work is done by the time that its call returns, so queues and events are empty.
+
+use std::alloc::{self, Layout};
+use std::num::NonZero;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::{ALIGNMENT, Command, Driver, Handle, Memory, Place, Span};
+use crate::{Backend, DeviceInfo, DeviceOptions, Error, Result};
+
+/// More threads than any machine has; starting millions would hang.
+const MAX_THREADS: usize = 4096;
+/// Enough chunks that a thread with costly items holds up the others only briefly.
+const CHUNKS_PER_THREAD: usize = 64;
+/// Enough items that claiming a chunk costs nothing beside even trivial ones.
+const LONGEST_CHUNK: usize = 8192;
+/// Elements of a plain pass over memory that are worth waking another thread for.
+const PIECE: usize = 1 << 18;
+/// Kernels keep their block memory and private arrays on the stack.
+const STACK: usize = 16 << 20;
+
+pub(crate) struct Cpu {
+    pub workers: ThreadPool,
+    pub backwards: bool,
+    #[cfg(target_arch = "x86_64")]
+    pub has_avx2: bool,
+}
+
+pub(crate) fn describe() -> DeviceInfo {
+    let field = |file, key| {
+        let text = std::fs::read_to_string(file).ok()?;
+        let (_, value) = text.lines().find(|line| line.starts_with(key))?.split_once(':')?;
+        Some(value.trim().to_owned())
+    };
+    let kibibytes =
+        field("/proc/meminfo", "MemTotal").and_then(|text| text.trim_end_matches(" kB").parse().ok());
+    DeviceInfo {
+        backend: Backend::Cpu,
+        index: 0,
+        name: field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into()),
+        memory: kibibytes.unwrap_or(0) * 1024,
+        compute_units: hardware_threads() as u32,
+        is_gpu: false,
+    }
+}
+
+fn hardware_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+impl Cpu {
+    pub fn new(options: &DeviceOptions) -> Result<Self> {
+        let threads = options.threads.unwrap_or_else(hardware_threads);
+        if !(1..=MAX_THREADS).contains(&threads) {
+            let reason = format!("expected 1 to {MAX_THREADS}, found {threads}");
+            return Err(Error::Argument { operation: "threads", reason });
+        }
+        let workers = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .stack_size(STACK)
+            .thread_name(|index| format!("driftline-{index}"))
+            .start_handler(|_| reset_float_mode())
+            .build()
+            .map_err(|error| Error::Driver { call: "starting threads", reason: error.to_string() })?;
+        Ok(Self {
+            workers,
+            backwards: options.backwards,
+            #[cfg(target_arch = "x86_64")]
+            has_avx2: is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("fma")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("popcnt")
+                && is_x86_feature_detected!("lzcnt"),
+        })
+    }
+
+    pub fn is_alone(&self) -> bool {
+        self.workers.current_num_threads() == 1
+    }
+
+    /// Runs a kernel's items on the workers, whose floating-point mode is known.
+    pub fn for_each_chunk(&self, count: u32, job: &(dyn Fn(Range<u32>) + Sync)) {
+        let count = count as usize;
+        let length =
+            (count / (self.workers.current_num_threads() * CHUNKS_PER_THREAD)).clamp(1, LONGEST_CHUNK);
+        self.share(count, length, &|chunk| job(chunk.start as u32..chunk.end as u32));
+    }
+
+    /// Runs a pass over `count` integers, on this thread if it is short.
+    pub fn for_each_piece(&self, count: usize, job: &(dyn Fn(Range<usize>) + Sync)) {
+        if count <= PIECE { job(0..count) } else { self.share(count, PIECE, job) }
+    }
+
+    /// Cuts `0..count` into ranges of `length`, which the workers claim one after another.
+    fn share(&self, count: usize, length: usize, job: &(dyn Fn(Range<usize>) + Sync)) {
+        let (ranges, claimed) = (count.div_ceil(length), AtomicUsize::new(0));
+        let work = || {
+            while let turn = claimed.fetch_add(1, Relaxed)
+                && turn < ranges
+            {
+                let start = length * if self.backwards { ranges - 1 - turn } else { turn };
+                job(start..count.min(start + length));
+            }
+        };
+        self.workers.scope(|scope| {
+            for _ in 1..ranges.min(self.workers.current_num_threads()) {
+                scope.spawn(|_| work());
+            }
+            work();
+        });
+    }
+
+    /// # Safety
+    /// The ranges are valid and apart.
+    unsafe fn copy(&self, from: Handle, to: Handle, bytes: usize) {
+        // SAFETY: each piece lies within them.
+        self.for_each_piece(bytes, &|piece| unsafe {
+            (to as *mut u8)
+                .add(piece.start)
+                .copy_from_nonoverlapping((from as *const u8).add(piece.start), piece.len());
+        });
+    }
+}
+
+/// Threads inherit flush-to-zero from a host program that has it on.
+fn reset_float_mode() {
+    // SAFETY: these are the modes that Rust assumes: round to nearest, keep subnormals, no traps.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("ldmxcsr [{}]", in(reg) &0x1f80_u32, options(nostack, readonly));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("msr fpcr, xzr", options(nostack, nomem));
+    }
+}
+
+/// Aligned by hand: only at a small alignment does the allocator hand out zero pages without touching them.
+fn padded(bytes: u64) -> Option<Layout> {
+    Layout::array::<u8>(usize::try_from(bytes).ok()?.checked_add(ALIGNMENT)?).ok()
+}
+
+/// Huge pages spare most page faults, and most TLB misses of scattered reads.
+#[cfg(target_os = "linux")]
+fn advise_huge_pages(address: *mut u8, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = address.align_offset(HUGE_PAGE);
+    let len = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if len > 0 {
+        // SAFETY: the range lies in the block, and advice changes no contents. It may be refused.
+        unsafe { libc::madvise(address.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
+    }
+}
+
+impl Driver for Cpu {
+    fn allocate(&self, _: Place, bytes: u64) -> Result<Option<Memory>> {
+        // SAFETY: the layout is not empty.
+        let start = padded(bytes).map(|layout| unsafe { alloc::alloc_zeroed(layout) });
+        Ok(start.filter(|start| !start.is_null()).map(|start| {
+            let padding = ALIGNMENT - start.addr() % ALIGNMENT;
+            // SAFETY: there is room for the padding, whose last byte keeps its length for `free`.
+            let address = unsafe {
+                start.add(padding - 1).write(padding as u8);
+                start.add(padding)
+            };
+            #[cfg(target_os = "linux")]
+            advise_huge_pages(address, bytes as usize);
+            Memory { handle: address as Handle, address, bytes }
+        }))
+    }
+
+    unsafe fn free(&self, _: Place, memory: Memory) {
+        if let Some(layout) = padded(memory.bytes) {
+            // SAFETY: this undoes `allocate`.
+            unsafe { alloc::dealloc(memory.address.sub(memory.address.sub(1).read().into()), layout) }
+        }
+    }
+
+    fn create_queue(&self) -> Result<Handle> {
+        Ok(0)
+    }
+
+    unsafe fn destroy_queue(&self, _: Handle) {}
+
+    unsafe fn submit(&self, _: Handle, command: Command, _: bool) -> Result<Option<Span>> {
+        // SAFETY: the caller vouches for the ranges.
+        unsafe {
+            match command {
+                Command::Launch { .. } => unreachable!("the CPU runs kernels natively"),
+                Command::Upload { from, to, bytes } => self.copy(from as Handle, to, bytes),
+                Command::Download { from, offset, to, bytes } => {
+                    self.copy(from + offset, to as Handle, bytes)
+                }
+                Command::Copy { from, from_offset, to, to_offset, bytes } => {
+                    self.copy(from + from_offset, to + to_offset, bytes);
+                }
+                Command::Fill { to, value, words } => self.for_each_piece(words, &|piece| {
+                    std::slice::from_raw_parts_mut((to as *mut u32).add(piece.start), piece.len())
+                        .fill(value);
+                }),
+            }
+        }
+        Ok(None)
+    }
+
+    unsafe fn finish(&self, _: Handle) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn record(&self, _: Handle) -> Result<Handle> {
+        Ok(0)
+    }
+
+    unsafe fn wait_on_device(&self, _: Handle, _: Handle) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn wait_on_host(&self, _: Handle) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn release_event(&self, _: Handle) {}
+
+    unsafe fn measure(&self, _: Span) -> Result<f64> {
+        unreachable!("the CPU is timed by the host's clock")
+    }
+}

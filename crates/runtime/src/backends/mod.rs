@@ -1,0 +1,110 @@
+//! The thin layer over each driver. Checks, pools and ordering are written once, above it.
+
+pub(crate) mod cpu;
+
+use std::sync::Arc;
+
+use driftline_codegen::{Target, Translation};
+
+use crate::device::Executor;
+use crate::{Backend, DeviceInfo, DeviceOptions, Result};
+
+/// The alignment of all memory, in bytes.
+pub(crate) const ALIGNMENT: usize = 64;
+
+/// A driver's name for a block of memory, a queue, an event or a function.
+pub(crate) type Handle = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    Device,
+    Host,
+}
+
+/// A block from a driver.
+#[derive(Clone, Copy)]
+pub(crate) struct Memory {
+    /// What commands and kernels are given.
+    pub handle: Handle,
+    /// Where the host sees it; null for the memory of a GPU.
+    pub address: *mut u8,
+    pub bytes: u64,
+}
+
+// SAFETY: this only names the block; its owner decides who may touch it.
+unsafe impl Send for Memory {}
+// SAFETY: as above.
+unsafe impl Sync for Memory {}
+
+/// Work for a queue. Offsets are in bytes, and no size is zero.
+#[derive(Clone, Copy)]
+pub(crate) enum Command<'a> {
+    Launch { function: Handle, blocks: u32, threads: u32, arguments: &'a [&'a [u8]] },
+    Upload { from: *const u8, to: Handle, bytes: usize },
+    Download { from: Handle, offset: usize, to: *mut u8, bytes: usize },
+    Copy { from: Handle, from_offset: usize, to: Handle, to_offset: usize, bytes: usize },
+    Fill { to: Handle, value: u32, words: usize },
+}
+
+/// The events that time one command.
+pub(crate) struct Span {
+    pub start: Handle,
+    pub end: Handle,
+}
+
+/// One open device, usable from any thread.
+///
+/// The unsafe methods need live handles of this driver, and ranges that stay valid until the command is done.
+pub(crate) trait Driver: Send + Sync {
+    /// None if the memory has run out.
+    fn allocate(&self, place: Place, bytes: u64) -> Result<Option<Memory>>;
+    unsafe fn free(&self, place: Place, memory: Memory);
+
+    fn create_queue(&self) -> Result<Handle>;
+    unsafe fn destroy_queue(&self, queue: Handle);
+    /// Queues a command without waiting, and returns its span if `timed`.
+    unsafe fn submit(&self, queue: Handle, command: Command, timed: bool) -> Result<Option<Span>>;
+    unsafe fn finish(&self, queue: Handle) -> Result<()>;
+
+    /// A new event that follows all work in the queue.
+    unsafe fn record(&self, queue: Handle) -> Result<Handle>;
+    unsafe fn wait_on_device(&self, queue: Handle, event: Handle) -> Result<()>;
+    unsafe fn wait_on_host(&self, event: Handle) -> Result<()>;
+    unsafe fn release_event(&self, event: Handle);
+    /// Waits for the span's end, releases it, and returns its seconds.
+    unsafe fn measure(&self, span: Span) -> Result<f64>;
+}
+
+/// A compiled kernel, which lives as long as its driver.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Function {
+    pub handle: Handle,
+    /// The largest block to launch it with.
+    pub max_threads: u32,
+}
+
+/// The part of a driver that runs translated kernels.
+pub(crate) trait Compiler: Send + Sync {
+    fn target(&self) -> Target;
+    /// The error is the compiler's log.
+    fn compile(&self, translation: &Translation) -> Result<Function, String>;
+}
+
+/// The devices of a back end, at least one, or the reason for none.
+pub(crate) fn list(backend: Backend) -> Result<Vec<DeviceInfo>, String> {
+    match backend {
+        Backend::Cpu => Ok(vec![cpu::describe()]),
+        _ => Err("not supported by this version of Driftline".into()),
+    }
+}
+
+/// The index of a back end's first real GPU.
+pub(crate) fn first_gpu(backend: Backend) -> Option<usize> {
+    list(backend).ok()?.iter().position(|device| device.is_gpu)
+}
+
+/// Opens a device from [`list`].
+pub(crate) fn connect(_info: &DeviceInfo, options: &DeviceOptions) -> Result<(Arc<dyn Driver>, Executor)> {
+    let cpu = Arc::new(cpu::Cpu::new(options)?);
+    Ok((cpu.clone(), Executor::Native(cpu)))
+}

@@ -1,0 +1,157 @@
+//! An open device, and all that its streams share.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use bytemuck::Pod;
+use driftline_kernel::Sources;
+
+use crate::backends::{self, Driver, Place, cpu::Cpu};
+use crate::pool::Pool;
+use crate::profile::Profile;
+use crate::programs::Programs;
+use crate::timeline::Timeline;
+use crate::{Backend, DeviceInfo, Error, HostBuffer, KernelTime, Result, Stream, self_test};
+
+/// How to open a device. None of these changes a result.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DeviceOptions {
+    /// Worker threads of the `cpu` back end. The default is one for each hardware thread.
+    pub threads: Option<usize>,
+    /// The most device memory to hold, in bytes. The default is all there is.
+    pub memory_limit: Option<u64>,
+    /// For tests: `cpu` runs items and phases backwards, poisons new buffers and uses no tuned code, to expose races.
+    pub backwards: bool,
+}
+
+/// The CPU or a GPU. Clones share its memory pools and compiled kernels.
+#[derive(Clone)]
+pub struct Device(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub info: DeviceInfo,
+    pub driver: Arc<dyn Driver>,
+    pub executor: Executor,
+    pub memory: Arc<Pool>,
+    pub host_memory: Arc<Pool>,
+    pub profile: Profile,
+    /// The queues of dropped streams, for new ones.
+    pub idle: Mutex<Vec<Arc<Timeline>>>,
+}
+
+/// What runs kernels.
+pub(crate) enum Executor {
+    Native(Arc<Cpu>),
+    Translated(Programs),
+}
+
+impl Device {
+    /// Opens device `index` of `backend`, and checks its arithmetic with a small kernel.
+    pub fn open(backend: Backend, index: usize, options: &DeviceOptions) -> Result<Self> {
+        let unavailable = |reason| Error::Unavailable { backend, reason };
+        let mut devices = backends::list(backend).map_err(unavailable)?;
+        if index >= devices.len() {
+            let reason = format!("there is no device {index}; the last is {backend}:{}", devices.len() - 1);
+            return Err(unavailable(reason));
+        }
+        let device = Self::connect(devices.swap_remove(index), options)
+            .and_then(|device| self_test::check(&device).map(|()| device))
+            .map_err(|error| unavailable(error.to_string()))?;
+        device.0.memory.set_limit(options.memory_limit)?;
+        device.reset_peak();
+        Ok(device)
+    }
+
+    fn connect(info: DeviceInfo, options: &DeviceOptions) -> Result<Self> {
+        let (driver, executor) = backends::connect(&info, options)?;
+        Ok(Self(Arc::new(Shared {
+            info,
+            executor,
+            memory: Pool::new(driver.clone(), Place::Device),
+            host_memory: Pool::new(driver.clone(), Place::Host),
+            profile: Profile::new(driver.clone()),
+            idle: Mutex::default(),
+            driver,
+        })))
+    }
+
+    /// Its back end.
+    pub fn backend(&self) -> Backend {
+        self.0.info.backend
+    }
+
+    /// The maker's name for it.
+    pub fn name(&self) -> &str {
+        &self.0.info.name
+    }
+
+    /// Its line in [`devices`](crate::devices).
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    /// The most device memory that buffers have needed at once: the lowest limit under which the same work runs.
+    pub fn peak_bytes(&self) -> u64 {
+        self.0.memory.peak()
+    }
+
+    /// Starts [`peak_bytes`](Self::peak_bytes) afresh from what is in use now.
+    pub fn reset_peak(&self) {
+        self.0.memory.reset_peak();
+    }
+
+    /// How often the pools have asked the driver for memory.
+    #[doc(hidden)]
+    pub fn allocations(&self) -> u64 {
+        self.0.memory.allocations() + self.0.host_memory.allocations()
+    }
+
+    /// Compiles the kernels of `sources` and the primitives now, in parallel. Otherwise each compiles at its first launch.
+    pub fn prepare(&self, sources: &'static Sources) -> Result<()> {
+        match &self.0.executor {
+            Executor::Native(_) => Ok(()),
+            Executor::Translated(programs) => programs.prepare(&[sources, &crate::SOURCES]),
+        }
+    }
+
+    /// A new stream.
+    pub fn stream(&self) -> Result<Stream> {
+        Stream::new(self)
+    }
+
+    /// Host memory from a pool, with unspecified contents, pinned if this device copies faster from that.
+    pub fn host_buffer<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
+        HostBuffer::new(&self.0.host_memory, len)
+    }
+
+    /// Starts or stops timing every kernel and copy.
+    pub fn set_profiling(&self, on: bool) {
+        self.0.profile.set(on);
+    }
+
+    /// Waits for the work timed so far, and takes its times, in order of first launch.
+    pub fn take_profile(&self) -> Result<Vec<KernelTime>> {
+        self.0.profile.take()
+    }
+
+    pub(crate) fn cpu(&self) -> Option<&Cpu> {
+        match &self.0.executor {
+            Executor::Native(cpu) => Some(cpu),
+            Executor::Translated(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let DeviceInfo { backend, index, name, .. } = self.info();
+        let direction = if self.cpu().is_some_and(|cpu| cpu.backwards) { ", backwards" } else { "" };
+        write!(formatter, "{backend}:{index} ({name}{direction})")
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}

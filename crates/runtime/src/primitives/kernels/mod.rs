@@ -1,0 +1,4 @@
+//! The portable primitives. They assume no block size and no warp.
+
+pub mod scan;
+pub mod sort;

@@ -1,0 +1,104 @@
+//! Scan, compaction and stable sort: how kernels place their output without depending on the order of threads.
+
+mod kernels;
+mod native;
+
+use kernels::scan::{SCAN_TILE, scan_spans, sum_spans};
+use kernels::sort::{KeyDigit, MAX_DIGIT_BITS, SORT_TILE, count_digits, gather_keys, place_digits};
+
+use crate::backends::cpu::Cpu;
+use crate::{Buffer, Error, Result, Stream};
+
+/// Enough blocks to fill a large GPU, and few enough that each can add up the totals of those before it.
+const MAX_SPANS: u32 = 2048;
+
+/// The exclusive prefix sums of `values`, wrapping around: one element longer, and ending with the total.
+pub fn scan(stream: &Stream, values: &Buffer<u32>) -> Result<Buffer<u32>> {
+    let too_long = || Error::Argument { operation: "scan", reason: "there is no room for the total".into() };
+    let mut sums = stream.buffer(values.len().checked_add(1).ok_or_else(too_long)?)?;
+    if let Some(cpu) = tuned(stream) {
+        native::scan(stream, cpu, values, &mut sums)?;
+        return Ok(sums);
+    }
+    let (spans, span) = spans_of(sums.len());
+    // No block needs the total of the last, so a short scan is one launch.
+    let mut totals = stream.buffer(spans - 1)?;
+    sum_spans::launch(stream, spans - 1, span, 0, values, &mut totals)?;
+    scan_spans::launch(stream, spans, span, 0, values, &totals, &mut sums)?;
+    Ok(sums)
+}
+
+/// The indices of the non-zero `flags`, ascending. It waits for the stream, to learn how many there are.
+pub fn compact(stream: &Stream, flags: &Buffer<u32>) -> Result<Buffer<u32>> {
+    if let Some(cpu) = tuned(stream) {
+        return native::compact(stream, cpu, flags);
+    }
+    if flags.is_empty() {
+        return stream.buffer(0);
+    }
+    let (spans, span) = spans_of(flags.len());
+    let mut totals = stream.buffer(spans)?;
+    sum_spans::launch(stream, spans, span, 1, flags, &mut totals)?;
+    let mut indices = stream.buffer(stream.read(&totals)?.iter().sum())?;
+    scan_spans::launch(stream, spans, span, 1, flags, &totals, &mut indices)?;
+    Ok(indices)
+}
+
+/// The indices in `order`, or else `0..keys.len()`, stably sorted by the low `bits` of `keys[index]`.
+///
+/// For longer keys, chain calls from the least significant word to the most.
+pub fn sort(
+    stream: &Stream,
+    keys: &Buffer<u32>,
+    bits: u32,
+    order: Option<&Buffer<u32>>,
+) -> Result<Buffer<u32>> {
+    if bits > u32::BITS {
+        return Err(Error::Argument { operation: "sort", reason: format!("a key has 32 bits, not {bits}") });
+    }
+    let len = order.unwrap_or(keys).len();
+    if len == 0 {
+        return stream.buffer(0);
+    }
+    if let Some(cpu) = tuned(stream) {
+        return native::sort(stream, cpu, keys, bits, order);
+    }
+    let mut moved_keys = None;
+    if let Some(order) = order {
+        gather_keys::launch(stream, len, keys, order, moved_keys.insert(stream.buffer(len)?))?;
+    }
+    let (tiles, in_order) = (len.div_ceil(SORT_TILE), stream.buffer(0)?);
+    let mut sorted = None;
+    for digit in digits(bits, MAX_DIGIT_BITS) {
+        let keys = moved_keys.as_ref().unwrap_or(keys);
+        let mut counts = stream.buffer(tiles << digit.bits)?;
+        count_digits::launch(stream, tiles, tiles, digit, keys, &mut counts)?;
+        let starts = scan(stream, &counts)?;
+
+        let indices = sorted.as_ref().or(order).unwrap_or(&in_order);
+        let mut next_keys = stream.buffer(if digit.shift + digit.bits < bits { len } else { 0 })?;
+        let mut next = stream.buffer(len)?;
+        place_digits::launch(stream, tiles, tiles, digit, keys, indices, &starts, &mut next_keys, &mut next)?;
+        (moved_keys, sorted) = (Some(next_keys), Some(next));
+    }
+    Ok(sorted.expect("there is always one pass"))
+}
+
+/// The CPU, unless it is asked to test the portable kernels.
+fn tuned(stream: &Stream) -> Option<&Cpu> {
+    stream.device().cpu().filter(|cpu| !cpu.backwards)
+}
+
+/// How many blocks share `len` elements, and how many tiles each takes.
+fn spans_of(len: u32) -> (u32, u32) {
+    let tiles = len.div_ceil(SCAN_TILE);
+    let span = tiles.div_ceil(MAX_SPANS);
+    (tiles.div_ceil(span), span)
+}
+
+/// Cuts `bits` into the fewest digits of at most `widest`, at least one, evenly: narrow digits scatter less.
+fn digits(bits: u32, widest: u32) -> impl Iterator<Item = KeyDigit> {
+    let passes = bits.div_ceil(widest).max(1);
+    let edge = move |pass| bits * pass / passes;
+    (0..passes).map(move |pass| KeyDigit { shift: edge(pass), bits: edge(pass + 1) - edge(pass) })
+}

@@ -1,0 +1,197 @@
+//! An ordered queue of work on a device.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use bytemuck::Pod;
+use driftline_kernel::{Fault, FaultLog};
+
+use crate::backends::Command;
+use crate::buffer::{Storage, bytes_of};
+use crate::pool::Lease;
+use crate::timeline::{Frontier, Point, Timeline};
+use crate::{Buffer, Device, Error, Event, Result, lock};
+
+/// A GPU's fault list: four words of which the first counts the reports, then four for each report kept.
+pub(crate) const FAULT_WORDS: u32 = 4 + 4 * FaultLog::CAPACITY as u32;
+
+/// Work on a stream runs in order; work on different streams may overlap unless an [`Event`] orders it.
+///
+/// Dropping a stream waits for its work.
+pub struct Stream {
+    pub(crate) device: Device,
+    pub(crate) timeline: Arc<Timeline>,
+    /// The points of other streams that this one has waited for.
+    awaited: Mutex<Frontier>,
+    /// Host memory that uploads read until the given point.
+    held: Mutex<Vec<(Point, Arc<dyn Send + Sync>)>>,
+    stage: Mutex<Arc<str>>,
+    pub(crate) native_faults: Mutex<FaultLog>,
+    /// Exists only between a launch that can report and the next `synchronize`.
+    pub(crate) device_faults: Mutex<Option<Buffer<u32>>>,
+}
+
+impl Stream {
+    pub(crate) fn new(device: &Device) -> Result<Self> {
+        let idle = lock(&device.0.idle).pop();
+        let create = || Timeline::new(device.0.driver.clone(), device.cpu().is_some());
+        Ok(Self {
+            device: device.clone(),
+            timeline: idle.map_or_else(create, Ok)?,
+            awaited: Mutex::default(),
+            held: Mutex::default(),
+            stage: Mutex::default(),
+            native_faults: Mutex::default(),
+            device_faults: Mutex::default(),
+        })
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// A buffer from the device's pool, with unspecified contents.
+    pub fn buffer<T: Pod>(&self, len: u32) -> Result<Buffer<T>> {
+        let bytes = bytes_of::<T>(len as usize);
+        let lease = self.device.0.memory.lease(bytes, Some(&self.timeline))?;
+        if self.device.cpu().is_some_and(|cpu| cpu.backwards) {
+            // SAFETY: the block is new to us, and holds this many bytes.
+            unsafe { lease.memory.address.write_bytes(0xcd, bytes as usize) };
+        }
+        Ok(Buffer { storage: Storage::Own(lease), len })
+    }
+
+    /// Marks the work queued so far.
+    pub fn record(&self) -> Result<Event> {
+        self.timeline.record()
+    }
+
+    /// Holds back this stream's later work until `event`. The host goes on.
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        if !event.point.timeline.is_of(&self.device.0.driver) {
+            return Err(Error::Argument {
+                operation: "wait",
+                reason: "the event is of another device".into(),
+            });
+        }
+        self.timeline.wait(event)?;
+        lock(&self.awaited).advance(&event.point);
+        Ok(())
+    }
+
+    /// Waits for all work queued so far, and returns the faults reported since the last call as [`Error::Kernel`].
+    pub fn synchronize(&self) -> Result<()> {
+        let list = lock(&self.device_faults).take();
+        let FaultLog { faults, total } = match list {
+            Some(list) => decode_faults(&self.read(&list)?),
+            None => self.finish().map(|()| std::mem::take(&mut *lock(&self.native_faults)))?,
+        };
+        if total == 0 { Ok(()) } else { Err(Error::Kernel { faults, total }) }
+    }
+
+    /// Counts later work towards the stage `name` in the profile.
+    pub fn stage(&self, name: &str) {
+        *lock(&self.stage) = name.into();
+    }
+
+    pub(crate) fn finish(&self) -> Result<()> {
+        let awaited = std::mem::take(&mut *lock(&self.awaited));
+        self.timeline.finish()?;
+        awaited.pending().for_each(Point::set_passed);
+        lock(&self.held).retain(|(point, _)| !point.is_passed());
+        Ok(())
+    }
+
+    /// Keeps `host` alive and unchanged until the work queued so far is done.
+    pub(crate) fn hold(&self, host: Arc<dyn Send + Sync>) {
+        let mut held = lock(&self.held);
+        held.retain(|(point, _)| !point.is_passed());
+        held.push((self.timeline.now(), host));
+    }
+
+    /// Checks that this stream may read `buffer`.
+    pub(crate) fn admit<T>(&self, operation: &'static str, buffer: &Buffer<T>) -> Result<()> {
+        let is_ours = match &buffer.storage {
+            Storage::Own(lease) => lease.is_from(&self.device.0.memory),
+            Storage::Shared(_) => self.device.cpu().is_some(),
+        };
+        if !is_ours {
+            return Err(Error::Argument { operation, reason: "a buffer is of another device".into() });
+        }
+        // The stream that took the block from the pool may still be running its previous owner's work.
+        if let Some(earlier) = &buffer.lease().inherited
+            && !earlier.is_on(&self.timeline)
+            && !earlier.is_passed()
+            && !lock(&self.awaited).pending().any(|point| point.covers(earlier))
+        {
+            self.wait(&earlier.timeline.record()?)?;
+        }
+        Ok(())
+    }
+
+    /// Checks that this stream may write `buffer`, and gives it memory of its own if it has none.
+    pub(crate) fn admit_mut<T: Pod>(&self, operation: &'static str, buffer: &mut Buffer<T>) -> Result<()> {
+        self.admit(operation, buffer)?;
+        if matches!(buffer.storage, Storage::Shared(_)) {
+            let mut own = self.buffer(buffer.len)?;
+            self.copy(buffer, 0, &mut own, 0, buffer.len)?;
+            *buffer = own;
+        }
+        Ok(())
+    }
+
+    /// Queues `command`, which the profile calls `name`.
+    ///
+    /// # Safety
+    /// The command stays within `leases`, which are all the memory that it touches, and are admitted for that use.
+    pub(crate) unsafe fn submit(
+        &self,
+        name: &'static str,
+        command: Command,
+        leases: &[&Lease],
+    ) -> Result<()> {
+        let shared = &self.device.0;
+        let timed = shared.profile.is_on();
+        // SAFETY: the caller vouches for the command, and the pool keeps its memory until it is done.
+        let submit = |timed| unsafe { shared.driver.submit(self.timeline.queue, command, timed) };
+        if self.device.cpu().is_some() {
+            return self.run_now(name, || submit(false).map(drop));
+        }
+        let span = submit(timed);
+        // Read after submitting, so that whoever ends this epoch also waits for the command.
+        let now = self.timeline.now();
+        leases.iter().for_each(|lease| lease.used_until(&now));
+        if let Some(span) = span? {
+            shared.profile.add_span(&lock(&self.stage), name, span);
+        }
+        Ok(())
+    }
+
+    /// Does work on the host, and counts it in the profile.
+    pub(crate) fn run_now<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
+        let profile = &self.device.0.profile;
+        let start = profile.is_on().then(Instant::now);
+        let result = work();
+        if let Some(start) = start {
+            profile.add_seconds(&lock(&self.stage), name, start.elapsed().as_secs_f64());
+        }
+        result
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.finish().is_ok() {
+            lock(&self.device.0.idle).push(self.timeline.clone());
+        }
+    }
+}
+
+fn decode_faults(words: &[u32]) -> FaultLog {
+    let total = words[0];
+    let reports = words[4..].as_chunks().0.iter().take(total as usize);
+    let mut faults: Vec<_> = reports.map(|&[code, a, b, c]| Fault { code, values: [a, b, c] }).collect();
+    faults.sort_unstable();
+    FaultLog { faults, total: total.into() }
+}

@@ -1,0 +1,54 @@
+//! For the tests of crates with kernels.
+
+use std::io::Write;
+use std::sync::OnceLock;
+
+use crate::{Backend, Device, DeviceEntry, DeviceOptions};
+
+/// The CPU, the CPU running backwards, and every CUDA and OpenCL device, opened once for the process.
+///
+/// # Panics
+/// If a listed device does not open, or as [`skip`].
+pub fn devices() -> &'static [Device] {
+    static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
+    DEVICES.get_or_init(|| {
+        for entry in crate::devices() {
+            if let DeviceEntry::Absent { backend, reason } = entry {
+                skip(backend.name(), &reason);
+            }
+        }
+        open_devices(&DeviceOptions::default())
+    })
+}
+
+/// The same devices opened afresh, for a test that needs its own pools or profile.
+///
+/// # Panics
+/// If a listed device does not open.
+pub fn open_devices(options: &DeviceOptions) -> Vec<Device> {
+    let open = |backend, index, backwards| {
+        let options = DeviceOptions { backwards, ..options.clone() };
+        Device::open(backend, index, &options).unwrap_or_else(|error| panic!("{error}"))
+    };
+    let mut devices = vec![open(Backend::Cpu, 0, false), open(Backend::Cpu, 0, true)];
+    for entry in crate::devices() {
+        if let DeviceEntry::Available(info) = entry
+            && info.backend != Backend::Cpu
+        {
+            devices.push(open(info.backend, info.index, false));
+        }
+    }
+    devices
+}
+
+/// Says that tests on `what` (a back end, or `nvrtc`) are skipped.
+///
+/// # Panics
+/// If the comma-separated list in `DRIFTLINE_REQUIRE` names it.
+pub fn skip(what: &str, reason: &str) {
+    let required = std::env::var("DRIFTLINE_REQUIRE").unwrap_or_default();
+    let is_required = required.split(',').any(|name| name.trim().eq_ignore_ascii_case(what));
+    assert!(!is_required, "DRIFTLINE_REQUIRE lists {what}, but: {reason}");
+    // Not `eprintln!`, which the harness hides for a test that passes.
+    let _ = writeln!(std::io::stderr(), "skipped on {what}: {reason}");
+}
