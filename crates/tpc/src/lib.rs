@@ -1,1 +1,73 @@
-//! TPC cluster finding, track finding and fitting as Driftline kernels.
+//! Reconstruction in a time projection chamber, from digits to fitted tracks.
+//!
+//! A [`Chain`] is made once for a detector and a [`Config`], and turns each [`Input`] into an [`Output`].
+//! All physics runs as kernels. Each stage is a folder whose `mod.rs` is its host sequence:
+//!
+//! | Stage | Job |
+//! | --- | --- |
+//! | `clusters` | digits to clusters, in tiles of one pad row |
+//! | `hits` | clusters or points to indexed positions, one window at a time |
+//! | `finder` | seeds, followed row by row into pieces of track |
+//! | `fit` | Kalman fit with outlier rejection |
+//! | `merge` | pieces joined across gaps, the cathode and the turns of loopers |
+//! | `tracks` | collision time, dE/dx and the results |
+
+mod chain;
+mod clusters;
+mod config;
+mod derived;
+mod digits;
+mod error;
+mod finder;
+mod fit;
+mod geometry;
+mod hits;
+mod input;
+mod launch;
+mod lines;
+mod merge;
+mod records;
+mod tally;
+mod tracks;
+
+use driftline_kernel::{Sources, source};
+
+pub use chain::{Chain, Output, Until};
+pub use config::{ClusterConfig, Config, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
+pub use digits::ChargeScale;
+pub use error::Error;
+pub use input::Input;
+pub use lines::Lines;
+pub use records::{Cluster, Digit, MAX_COORDINATE, MAX_TIME_BINS, Member, Point, Track};
+pub use tally::Tally;
+
+/// The text of this crate's kernel code.
+pub static SOURCES: Sources = Sources {
+    files: &[
+        source!("clusters/find.rs"),
+        source!("clusters/image.rs"),
+        source!("clusters/moments.rs"),
+        source!("clusters/order.rs"),
+        source!("clusters/tiles.rs"),
+        source!("digits/format.rs"),
+        source!("finder/follow.rs"),
+        source!("finder/seed.rs"),
+        source!("finder/select.rs"),
+        source!("finder/walk.rs"),
+        source!("fit/filter.rs"),
+        source!("geometry.rs"),
+        source!("hits/convert.rs"),
+        source!("hits/index.rs"),
+        source!("hits/resolution.rs"),
+        source!("hits/sort.rs"),
+        source!("merge/assemble.rs"),
+        source!("merge/ends.rs"),
+        source!("merge/link.rs"),
+        source!("records.rs"),
+        source!("tally/kinds.rs"),
+        source!("tracks/dedx.rs"),
+        source!("tracks/emit.rs"),
+        source!("tracks/judge.rs"),
+    ],
+    dependencies: &[&driftline_track::SOURCES],
+};

@@ -1,0 +1,105 @@
+//! Cuts a frame into ranges of lines that are clustered one after the other.
+//!
+//! Lines are independent, so the cut never changes a result. It bounds the memory and the device's
+//! indices, and lets the first sectors of an ordered frame be clustered while the rest arrive.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::digits::PackedDigits;
+use crate::error::{Result, within};
+
+/// Digits that a section should hold.
+const USUAL_DIGITS: u64 = 24 << 20;
+/// Digits that it may hold: each goes into four tiles at most.
+const MAX_DIGITS: u32 = (1 << 30) - 1;
+/// Counters that a section's tables should need.
+const USUAL_COUNTERS: u64 = 1 << 26;
+
+pub struct Sections<'a> {
+    digits: &'a PackedDigits,
+    /// For each chunk, a range that holds its lines.
+    zones: Vec<Range<u32>>,
+    rows: u32,
+    counters_per_line: u64,
+}
+
+fn overlap(a: &Range<u32>, b: &Range<u32>) -> u64 {
+    a.end.min(b.end).saturating_sub(a.start.max(b.start)).into()
+}
+
+impl<'a> Sections<'a> {
+    pub fn new(digits: &'a PackedDigits, rows: u32, counters_per_line: u64) -> Self {
+        let zones = digits.chunks.par_iter().map(|chunk| digits.lines_of(chunk)).collect();
+        Self { digits, zones, rows, counters_per_line }
+    }
+
+    /// The chunks that may hold digits of these lines.
+    pub fn chunks_of(&self, lines: &Range<u32>) -> Vec<usize> {
+        (0..self.zones.len()).filter(|&chunk| overlap(&self.zones[chunk], lines) > 0).collect()
+    }
+
+    /// The sections, in order.
+    pub fn plan(&self) -> Result<Vec<Range<u32>>> {
+        // Every section reads all of a shuffled frame, so their number must not grow with its size.
+        let total: u64 = self.digits.chunks.iter().map(|chunk| chunk.low.len() as u64).sum();
+        let mut sections = Vec::new();
+        self.split(
+            0..self.digits.lines.next_multiple_of(self.rows),
+            USUAL_DIGITS.max(total / 24),
+            &mut sections,
+        )?;
+        Ok(sections)
+    }
+
+    fn split(&self, lines: Range<u32>, usual: u64, sections: &mut Vec<Range<u32>>) -> Result<()> {
+        let chunks = self.chunks_of(&lines);
+        if chunks.is_empty() {
+            return Ok(());
+        }
+        let size = |chunk: usize| self.digits.chunks[chunk].low.len() as u64;
+        let share = |&chunk: &usize| {
+            size(chunk) * overlap(&self.zones[chunk], &lines) / self.zones[chunk].len() as u64
+        };
+        let count = lines.len() as u32;
+        let light = chunks.iter().map(share).sum::<u64>() <= usual || count <= self.rows;
+        let small = u64::from(count) * self.counters_per_line <= USUAL_COUNTERS || count == 1;
+        if light && small {
+            let mut digits = chunks.iter().map(|&chunk| size(chunk)).sum();
+            if digits > u64::from(MAX_DIGITS) {
+                let inside =
+                    |chunk| self.digits.digits_of(chunk).filter(|digit| lines.contains(&digit.line)).count();
+                digits = chunks.par_iter().map(|&chunk| inside(&self.digits.chunks[chunk]) as u64).sum();
+            }
+            if digits <= u64::from(MAX_DIGITS) || count == 1 {
+                within("digits in one pad row", digits, MAX_DIGITS)?;
+                sections.push(lines);
+                return Ok(());
+            }
+        }
+        let unit = if count > self.rows { self.rows } else { 1 };
+        let middle = lines.start + count / unit / 2 * unit;
+        self.split(lines.start..middle, usual, sections)?;
+        self.split(middle..lines.end, usual, sections)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use driftline_runtime::{Backend, Device, DeviceOptions};
+
+    use super::*;
+    use crate::Digit;
+
+    #[test]
+    fn sections_cover_the_lines_in_whole_sectors_until_one_is_too_large() {
+        let device = Device::open(Backend::Cpu, 0, &DeviceOptions::default()).unwrap();
+        let digits = [0, 35].map(|line| Digit { line, time: 5, pad: 1, charge: 64 });
+        let digits = PackedDigits::new(&device, &[digits.to_vec()]).unwrap();
+        let plan = |counters_per_line| Sections::new(&digits, 10, counters_per_line).plan().unwrap();
+        assert_eq!(plan(USUAL_COUNTERS / 20), [0..20, 20..40]);
+        assert_eq!(plan(USUAL_COUNTERS / 5)[..3], [0..5, 5..10, 10..15]);
+        assert_eq!(plan(2 * USUAL_COUNTERS).len(), 36);
+    }
+}

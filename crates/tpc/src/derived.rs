@@ -1,0 +1,249 @@
+//! What the kernels need, derived from a detector and the settings.
+
+use driftline_detector::{Detector, PadRow, Shape, Tpc};
+use driftline_kernel::math::{sin_cos, square};
+use driftline_runtime::{Buffer, Stream};
+use driftline_track::{CURVATURE_PER_TESLA, HitError, Hypothesis, Layer};
+
+use crate::clusters::find::ClusterCuts;
+use crate::error::Result;
+use crate::finder::rounds::{self, Round};
+use crate::finder::seed::SeedCuts;
+use crate::finder::walk::SearchCuts;
+use crate::fit::filter::FitCuts;
+use crate::geometry::{Axis, CYLINDRICAL, FLAT, Layout, PLANE, Row};
+use crate::hits::convert::Drift;
+use crate::hits::resolution::Resolution;
+use crate::merge::link::{MergeCuts, Wall};
+use crate::tracks::dedx::DedxCuts;
+use crate::{ChargeScale, Config, MAX_TIME_BINS};
+
+/// A field weaker than this, in tesla, counts as none.
+const WEAKEST_FIELD: f32 = 1e-4;
+
+/// What hits are made from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Signal {
+    Clusters,
+    Points,
+}
+
+pub struct Setup {
+    pub layout: Layout,
+    pub rows: Buffer<Row>,
+    pub axes: Buffer<Axis>,
+    pub walls: Buffer<Wall>,
+    pub max_pads: u32,
+    pub drift: Drift,
+    pub drift_bins: u32,
+    pub window_bins: u32,
+    pub overlap_bins: u32,
+    pub noisy_occupancy: f32,
+    pub clusters: ClusterCuts,
+    pub resolution: Resolution,
+    pub rounds: Vec<Round>,
+    pub row_rounds: Buffer<u32>,
+    pub seeding: SeedCuts,
+    pub search: SearchCuts,
+    pub fit: FitCuts,
+    pub merging: MergeCuts,
+    pub min_clusters: u32,
+    pub dedx: DedxCuts,
+}
+
+impl Setup {
+    pub fn new(stream: &Stream, detector: &Detector, config: &Config, signal: Signal) -> Result<Self> {
+        let Config { tracking, merging, fit, dedx, .. } = config;
+        let tpc = &detector.tpc;
+        let walls: Vec<_> = (detector.material.iter())
+            .map(|shell| Wall {
+                radius: shell.radius,
+                layer: Layer { x_over_x0: shell.x_over_x0, areal_density: shell.areal_density },
+            })
+            .collect();
+        let rows: Vec<_> = tpc.pad_rows().iter().map(|pads| row(tpc, config, signal, &walls, pads)).collect();
+        let layout = layout(tpc, signal, rows.len() as u32);
+
+        let (inner, outer) = (rows[0], rows[rows.len() - 1]);
+        let depth = outer.x - inner.x + outer.pad_height;
+        let pitch = depth / layout.rows as f32;
+        let widest_gap = rows.windows(2).map(|pair| pair[1].x - pair[0].x).fold(0.0, f32::max);
+        let hit_error = rows.iter().map(|row| row.error.y_y.max(row.error.z_z)).fold(0.0, f32::max).sqrt();
+        let share_of_rows =
+            |part: u32, most: u32| (layout.rows / part).clamp(4, most).min(layout.rows).max(3);
+        let min_piece = tracking.min_piece_clusters.unwrap_or(share_of_rows(7, 8));
+        let seed_hits = tracking.seed_clusters.unwrap_or(min_piece.min(6));
+        let (rounds, row_rounds) = rounds::plan(layout.rows, seed_hits, min_piece);
+
+        let has_field = detector.field.bz.abs() >= WEAKEST_FIELD;
+        let max_curvature = if has_field { 1.0 / tracking.min_radius.unwrap_or(10.0 * pitch) } else { 0.0 };
+        let particle = Hypothesis {
+            mass: fit.mass,
+            q_over_pt_per_curvature: if has_field {
+                1.0 / (CURVATURE_PER_TESLA * detector.field.bz)
+            } else {
+                0.0
+            },
+            inverse_momentum: if has_field { 0.0 } else { 1.0 / fit.momentum },
+        };
+        let outermost = if tpc.shape == Shape::Plane { depth } else { outer.x };
+        let drift_bins = tpc.drift_length / tpc.bin_length();
+        let bins = |drifts: f32| ((drifts * drift_bins).ceil() as u32).clamp(1, MAX_TIME_BINS);
+        Ok(Self {
+            layout,
+            axes: stream.upload(&axes(tpc))?,
+            walls: stream.upload(&walls)?,
+            max_pads: rows.iter().map(|row| row.pads).fold(0, u32::max),
+            rows: stream.upload(&rows)?,
+            drift: Drift {
+                length: tpc.drift_length,
+                velocity: tpc.drift_velocity,
+                time_bin: tpc.time_bin,
+                time_offset: tpc.time_offset,
+                far_side_pads: if tpc.mirror_pads { -1.0 } else { 1.0 },
+            },
+            drift_bins: bins(1.0),
+            window_bins: bins(tracking.window_length),
+            overlap_bins: bins(tracking.window_overlap),
+            noisy_occupancy: if config.clusters.noisy_occupancy < 1.0 {
+                config.clusters.noisy_occupancy
+            } else {
+                f32::MAX
+            },
+            clusters: cluster_cuts(tpc, config),
+            resolution: Resolution {
+                bin_length: tpc.bin_length(),
+                adc_per_electron: tpc.electronics.adc_per_electron,
+                threshold: tpc.electronics.threshold,
+                variance_scale: square(fit.error_scale),
+            },
+            rounds,
+            row_rounds: stream.upload(&row_rounds)?,
+            seeding: SeedCuts {
+                gap: 1,
+                hits: seed_hits,
+                max_slope_y: tracking.max_slope_y,
+                max_slope_z: tracking.max_slope_z,
+                max_partners: tracking.max_partners,
+            },
+            search: SearchCuts {
+                particle,
+                material_scale: tracking.material_scale,
+                gate: tracking.gate_chi2,
+                curvature_variance: square(0.25 * max_curvature),
+                max_curvature,
+                min_cosine: sin_cos(tracking.max_angle).1,
+                max_variance: square(tracking.max_error.unwrap_or((5.0 * hit_error).max(0.25 * widest_gap))),
+                max_misses: tracking.max_missed_rows,
+            },
+            fit: FitCuts {
+                particle,
+                outlier_chi2: fit.outlier_chi2,
+                max_curvature,
+                min_hits: (min_piece - 2).max(3),
+            },
+            merging: MergeCuts {
+                particle,
+                gas: layout.gas,
+                material_scale: tracking.material_scale,
+                error_scale: square(merging.error_scale),
+                max_chi2: merging.max_chi2,
+                max_gap: merging.max_gap.unwrap_or(depth),
+                max_overlap: merging.max_overlap.unwrap_or(8.0 * pitch),
+                looper_curvature: 1.0 / merging.looper_radius.unwrap_or(0.75 * outermost),
+                cathode_tolerance: 5.0 * hit_error,
+                sides: layout.sides,
+                triggered: 1,
+            },
+            min_clusters: tracking.min_clusters.unwrap_or(share_of_rows(4, 15)),
+            dedx: DedxCuts {
+                drop_low: dedx.drop_low,
+                drop_high: dedx.drop_high,
+                attachment: if signal == Signal::Points {
+                    0.0
+                } else {
+                    tpc.gas.attachment / tpc.drift_velocity
+                },
+            },
+        })
+    }
+
+    pub fn lines_per_event(&self) -> u32 {
+        self.layout.sides * self.layout.sectors * self.layout.rows
+    }
+}
+
+fn layout(tpc: &Tpc, signal: Signal, rows: u32) -> Layout {
+    Layout {
+        shape: match tpc.shape {
+            Shape::Flat => FLAT,
+            Shape::Cylindrical => CYLINDRICAL,
+            Shape::Plane => PLANE,
+        },
+        rows,
+        sectors: tpc.sectors,
+        sides: if signal == Signal::Points { 1 } else { tpc.sides },
+        gas: Layer { x_over_x0: 1.0 / tpc.gas.radiation_length, areal_density: tpc.gas.density },
+    }
+}
+
+fn axes(tpc: &Tpc) -> Vec<Axis> {
+    let axis = |sector| {
+        let (sin, cos) = libm::sincos(tpc.sector_angle(sector));
+        Axis { cos: cos as f32, sin: sin as f32 }
+    };
+    (0..tpc.sectors).map(axis).collect()
+}
+
+fn row(tpc: &Tpc, config: &Config, signal: Signal, walls: &[Wall], pads: &PadRow) -> Row {
+    let lateral = |length: f32| match tpc.shape {
+        Shape::Cylindrical => 2.0 * pads.x * sin_cos(0.25 * length / pads.x).0,
+        _ => (0.5 * length).min(1e30),
+    };
+    let (y_y, z_z) = match signal {
+        Signal::Points => (square(tpc.point_resolution_y), square(tpc.point_resolution_z)),
+        Signal::Clusters => typical_variances(tpc, pads),
+    };
+    let scale = square(config.fit.error_scale);
+    let inside = walls.iter().filter(|wall| wall.radius < pads.x && tpc.shape != Shape::Plane);
+    Row {
+        x: pads.x,
+        live: lateral(pads.pads as f32 * pads.pad_width),
+        edge: lateral(tpc.sector_width(pads.x)),
+        pad_height: pads.pad_height,
+        error: HitError {
+            x_x: square(config.fit.error_across_row * pads.pad_height) * scale,
+            y_y: y_y * scale,
+            z_z: z_z * scale,
+        },
+        pad_width: pads.pad_width,
+        shells: inside.fold(Layer::default(), |sum, wall| sum.plus(1.0, wall.layer)),
+        pads: pads.pads,
+        slack: if signal == Signal::Points { 0.5 * pads.pad_height } else { 0.0 },
+    }
+}
+
+/// Variances along the row and along z of a minimum-ionising cluster after a long drift, in cm².
+fn typical_variances(tpc: &Tpc, pads: &PadRow) -> (f32, f32) {
+    let electrons = tpc.gas.electrons_per_cm * pads.pad_height;
+    let variance = |diffusion: f32, cell: f32| {
+        4.5 * square(diffusion) * 0.8 * tpc.drift_length / electrons + 0.04 * square(cell)
+    };
+    (
+        variance(tpc.gas.diffusion_transverse, pads.pad_width),
+        variance(tpc.gas.diffusion_longitudinal, tpc.bin_length()),
+    )
+}
+
+fn cluster_cuts(tpc: &Tpc, config: &Config) -> ClusterCuts {
+    let (electronics, clusters) = (&tpc.electronics, &config.clusters);
+    let steps = ChargeScale::new(electronics).steps;
+    ClusterCuts {
+        min_peak: (clusters.min_peak.unwrap_or(electronics.threshold + electronics.noise) * steps).ceil()
+            as u32,
+        min_total: clusters.min_total.unwrap_or(electronics.threshold + 3.0 * electronics.noise) * steps,
+        valley_depth: clusters.valley_depth.unwrap_or(10.0 * electronics.noise) * steps,
+        valley_fraction: clusters.valley_fraction,
+        adc_per_step: 1.0 / steps,
+    }
+}

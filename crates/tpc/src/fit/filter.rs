@@ -1,0 +1,206 @@
+//! The Kalman fit: along the flight, then back, rejecting outliers on the way.
+
+use bytemuck::{Pod, Zeroable};
+use driftline_kernel::math::{max, min, square};
+use driftline_kernel::{In, Scatter, kernel};
+use driftline_track::{Bend, Covariance, Helix, Hypothesis, Residual, Spread, State};
+
+use crate::geometry::{Axis, Geometry, Layout, Row};
+use crate::hits::index::{Hit, Origin};
+
+/// Marks of a slot. Its leg is in the bits above them.
+pub const OUTLIER: u32 = 1;
+pub const MIRRORED: u32 = 2;
+pub const LEG_SHIFT: u32 = 2;
+
+/// The first pass knows the track from one side only, so its cut is looser by this factor.
+const FIRST_PASS_SLACK: f32 = 2.0;
+/// Hits between updates of the scattering angle.
+const REFRESH_HITS: u32 = 16;
+
+/// A hit on a track. A mirrored one is on the other side of the cathode from the track's start.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(8))]
+pub struct Slot {
+    pub hit: u32,
+    pub marks: u32,
+}
+
+/// Consecutive slots to fit, in flight order.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Run {
+    /// A first guess, near the first hit.
+    pub helix: Helix,
+    pub first: u32,
+    pub count: u32,
+    /// The z in which hits are mirrored.
+    pub cathode: f32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Fit {
+    /// At the first accepted hit.
+    pub start: State,
+    /// At the last one.
+    pub end: State,
+    pub chi2: f32,
+    /// Accepted hits; 0 if the fit failed.
+    pub hits: u32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct FitCuts {
+    pub particle: Hypothesis,
+    pub outlier_chi2: f32,
+    /// In 1/cm; 0 with no field.
+    pub max_curvature: f32,
+    pub min_hits: u32,
+}
+
+/// A hit's residual to the track as the hits before it alone give it, and that track's variances.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Prediction {
+    u: f32,
+    z: f32,
+    u_u: f32,
+    z_z: f32,
+}
+
+#[inline(always)]
+pub fn hit_in_slot(hits: In<Hit>, slot: Slot, cathode: f32) -> Hit {
+    let mut hit = hits.at(slot.hit);
+    if slot.marks & MIRRORED != 0 {
+        hit.z = 2.0 * cathode - hit.z;
+    }
+    hit
+}
+
+/// Errors some twenty times those that `length` cm of hits will leave: too wide to count, yet
+/// narrow enough for single precision.
+#[inline(always)]
+fn prior(cuts: FitCuts, helix: &Helix, row: &Row, length: f32) -> Covariance {
+    let position = 100.0 * (max(row.error.y_y, row.error.z_z) + row.error.x_x);
+    let angle = min(25.0 * position / square(length) + 0.01, 0.25);
+    let curvature = min(
+        100.0 * position / square(square(length)) + square(0.2 * helix.curvature),
+        square(cuts.max_curvature),
+    );
+    let slope = angle * helix.tan_lambda.mul_add(helix.tan_lambda, 1.0);
+    Covariance::diagonal(Bend { u: position, phi: angle, k: curvature }, position, slope)
+}
+
+/// The χ² of a hit against the track as all other hits give it. `state` runs against `before`.
+#[inline(always)]
+fn smoothed_chi2(before: Prediction, state: &State, residual: Residual, error: Spread) -> f32 {
+    let u_share = before.u_u / (before.u_u + state.covariance.u_u);
+    let z_share = before.z_z / (before.z_z + state.covariance.z_z);
+    let smoothed = Residual {
+        u: u_share.mul_add(residual.u + before.u, -before.u),
+        z: z_share.mul_add(residual.z - before.z, before.z),
+    };
+    let spread = Spread {
+        u_u: u_share.mul_add(state.covariance.u_u, error.u_u),
+        u_z: error.u_z,
+        z_z: z_share.mul_add(state.covariance.z_z, error.z_z),
+    };
+    spread.inverse().weigh(smoothed)
+}
+
+/// One thread a run: its length.
+#[kernel]
+pub fn measure_runs(index: u32, longest: u32, runs: In<Run>, key: &mut u32) {
+    *key = longest.saturating_sub(runs.at(index).count);
+}
+
+/// One thread a run, in an order that gives a warp runs of like length. Marks the outliers.
+#[kernel(block = 64)]
+pub fn fit_runs(
+    index: u32,
+    cuts: FitCuts,
+    layout: Layout,
+    rows: In<Row>,
+    axes: In<Axis>,
+    hits: In<Hit>,
+    origins: In<Origin>,
+    order: In<u32>,
+    runs: In<Run>,
+    slots: Scatter<Slot>,
+    predictions: Scatter<Prediction>,
+    fits: Scatter<Fit>,
+) {
+    let geometry = Geometry { layout, rows, axes };
+    let run = runs.at(order.at(index));
+    if run.count == 0 {
+        return;
+    }
+    let (first, last) = (slots.get(run.first).hit, slots.get(run.first + run.count - 1).hit);
+    let mut row = rows.at(u32::from(origins.at(first).row));
+    let (near, far) = (hits.at(first), hits.at(last));
+    let length = max((square(far.x - near.x) + square(far.y - near.y)).sqrt(), row.pad_height);
+
+    let mut state = State { helix: run.helix, covariance: prior(cuts, &run.helix, &row, length) };
+    let mut end = state;
+    let mut chi2 = 0.0;
+    let mut accepted = 0;
+    for pass in 0..2 {
+        let back = pass == 1;
+        if back {
+            end = state;
+            state = State { helix: end.helix.reversed(), covariance: prior(cuts, &end.helix, &row, length) };
+        }
+        let mut response = cuts.particle.response(&state.helix);
+        let mut shells = row.shells;
+        chi2 = 0.0;
+        accepted = 0;
+        for count in 0..run.count {
+            // The running curvature is wild at first; the guess it started from is not.
+            if count > REFRESH_HITS && count.is_multiple_of(REFRESH_HITS) {
+                response = cuts.particle.response(&state.helix);
+            }
+            let place = run.first + if back { run.count - 1 - count } else { count };
+            let slot = slots.get(place);
+            let (hit, origin) = (hit_in_slot(hits, slot, run.cathode), origins.at(slot.hit));
+            row = rows.at(u32::from(origin.row));
+            let step = state.helix.step_towards(hit.x, hit.y);
+            let mut there = state.transported(step);
+            let normal = geometry.normal(&row, u32::from(origin.sector), hit.x, hit.y);
+            let (ahead, left) = there.helix.components_of(normal.cos, normal.sin);
+            let matter = geometry.matter(step.length, shells, row.shells, ahead);
+            there.scatter(response, matter);
+            there.lose_energy(response, matter, if back { -1.0 } else { 1.0 });
+
+            let error = hit.error(row.error).spread(ahead, left, there.helix.tan_lambda);
+            let residual = there.helix.residual(hit.x, hit.y, hit.z);
+            let weight = there.spread_with(error).inverse();
+            let increment = weight.weigh(residual);
+            let fitting = if back {
+                smoothed_chi2(predictions.get(place), &there, residual, error) < cuts.outlier_chi2
+            } else {
+                let (u_u, z_z) = (there.covariance.u_u, there.covariance.z_z);
+                predictions.set(place, Prediction { u: residual.u, z: residual.z, u_u, z_z });
+                increment < FIRST_PASS_SLACK * cuts.outlier_chi2
+            };
+            if fitting {
+                there.update(residual, weight);
+                state = there;
+                shells = row.shells;
+                chi2 += increment;
+                accepted += 1;
+            } else if back {
+                slots.set(place, Slot { marks: slot.marks | OUTLIER, ..slot });
+            }
+        }
+    }
+    let finite =
+        (chi2 + state.helix.x + state.helix.z + state.helix.cos + end.helix.x + end.helix.z).is_finite();
+    let sound =
+        finite && accepted >= cuts.min_hits && state.covariance.is_sound() && end.covariance.is_sound();
+    fits.set(
+        order.at(index),
+        Fit { start: state.reversed(), end, chi2, hits: if sound { accepted } else { 0 } },
+    );
+}

@@ -1,0 +1,50 @@
+//! Fits runs of hits.
+
+pub mod filter;
+
+use driftline_runtime::{Buffer, Stream, primitives};
+
+use crate::derived::Setup;
+use crate::error::Result;
+use crate::hits::Hits;
+use crate::launch::bits_for;
+use filter::{Fit, Run, Slot, fit_runs, measure_runs};
+
+/// Runs, and the slots that they refer to.
+pub struct Runs {
+    pub runs: Buffer<Run>,
+    pub slots: Buffer<Slot>,
+}
+
+/// Fits each run that has hits into its place in `fits`, and marks its outliers.
+pub fn fit(
+    stream: &Stream,
+    setup: &Setup,
+    hits: &Hits,
+    runs: &mut Runs,
+    fits: &mut Buffer<Fit>,
+) -> Result<()> {
+    stream.stage("fit");
+    let Setup { fit, layout, rows, axes, .. } = setup;
+    let count = runs.runs.len();
+    let mut keys = stream.buffer(count)?;
+    measure_runs::launch(stream, count, layout.rows, &runs.runs, &mut keys)?;
+    let order = primitives::sort(stream, &keys, bits_for(layout.rows), None)?;
+    let mut predictions = stream.buffer(runs.slots.len())?;
+    fit_runs::launch(
+        stream,
+        count,
+        *fit,
+        *layout,
+        rows,
+        axes,
+        &hits.hits,
+        &hits.origins,
+        &order,
+        &runs.runs,
+        &mut runs.slots,
+        &mut predictions,
+        fits,
+    )?;
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! Turns the clusters or points of a window into hits.
+
+use bytemuck::{Pod, Zeroable};
+use driftline_kernel::math::sin_cos;
+use driftline_kernel::{In, kernel};
+
+use super::index::{Hit, Origin};
+use super::resolution::Resolution;
+use crate::geometry::{Axis, CYLINDRICAL, Layout, Row};
+use crate::records::POSITION_STEPS;
+use crate::{Cluster, Point};
+
+/// From pad and time to position.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Drift {
+    /// In cm.
+    pub length: f32,
+    /// In cm/µs.
+    pub velocity: f32,
+    /// In µs.
+    pub time_bin: f32,
+    /// When a signal with no drift is seen, in µs.
+    pub time_offset: f32,
+    /// The way that pad numbers run on side 1: 1 towards +y, else -1.
+    pub far_side_pads: f32,
+}
+
+impl Drift {
+    /// A hit's z, from its time in bins since the window's origin.
+    #[inline(always)]
+    pub fn z(&self, bins: f32) -> f32 {
+        self.length - bins.mul_add(self.time_bin, -self.time_offset) * self.velocity
+    }
+}
+
+/// The first cluster that is not before this time in this line.
+#[inline(always)]
+fn first_cluster_from(clusters: In<Cluster>, line: u32, time_steps: u32) -> u32 {
+    let (mut first, mut end) = (0, clusters.len());
+    while first < end {
+        let middle = first + (end - first) / 2;
+        let cluster = clusters.at(middle);
+        if cluster.line < line || (cluster.line == line && cluster.time_steps < time_steps) {
+            first = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    first
+}
+
+/// One thread an event, and one more: finds its first cluster.
+#[kernel]
+pub fn find_event_starts(event: u32, lines_per_event: u32, clusters: In<Cluster>, start: &mut u32) {
+    *start = first_cluster_from(clusters, event * lines_per_event, 0);
+}
+
+/// One thread a line of the window: finds its clusters from one time to another, both included.
+#[kernel]
+pub fn find_line_ranges(
+    index: u32,
+    first_line: u32,
+    first_steps: u32,
+    last_steps: u32,
+    clusters: In<Cluster>,
+    first: &mut u32,
+    count: &mut u32,
+) {
+    let line = first_line + index;
+    let (end_line, end_steps) = if last_steps == u32::MAX { (line + 1, 0) } else { (line, last_steps + 1) };
+    *first = first_cluster_from(clusters, line, first_steps);
+    *count = first_cluster_from(clusters, end_line, end_steps) - *first;
+}
+
+/// A hit's place among the ordered clusters, and its origin without the charge and flags.
+#[inline(always)]
+fn locate_hit(
+    layout: Layout,
+    line_starts: In<u32>,
+    firsts: In<u32>,
+    ids: In<u32>,
+    hit: u32,
+) -> (u32, Origin) {
+    let (mut line, mut end) = (0, line_starts.len() - 1);
+    while end - line > 1 {
+        let middle = line + (end - line) / 2;
+        if line_starts.at(middle) <= hit {
+            line = middle;
+        } else {
+            end = middle;
+        }
+    }
+    let place = firsts.at(line) + (hit - line_starts.at(line));
+    let sector = line / layout.rows;
+    let origin = Origin {
+        cluster: if ids.is_empty() { place } else { ids.at(place) },
+        charge: 0.0,
+        row: (line % layout.rows) as u16,
+        sector: (sector % layout.sectors) as u16,
+        volume: (sector / layout.sectors) as u16,
+        flags: 0,
+    };
+    (place, origin)
+}
+
+/// One thread a hit. `ids` is empty if the clusters are known by their place in the order.
+#[kernel]
+pub fn convert_clusters(
+    index: u32,
+    layout: Layout,
+    drift: Drift,
+    resolution: Resolution,
+    origin_bin: u32,
+    rows: In<Row>,
+    axes: In<Axis>,
+    line_starts: In<u32>,
+    firsts: In<u32>,
+    ids: In<u32>,
+    clusters: In<Cluster>,
+    hit: &mut Hit,
+    origin: &mut Origin,
+) {
+    let (place, located) = locate_hit(layout, line_starts, firsts, ids, index);
+    let cluster = clusters.at(place);
+    let row = rows.at(u32::from(located.row));
+    let way = if u32::from(located.volume) % layout.sides == 0 { 1.0 } else { drift.far_side_pads };
+    let along = (cluster.pad() - 0.5 * (row.pads - 1) as f32) * row.pad_width * way;
+    let (local_x, local_y) = if layout.shape == CYLINDRICAL {
+        let (sin, cos) = sin_cos(along / row.x);
+        (row.x * cos, row.x * sin)
+    } else {
+        (row.x, along)
+    };
+    let (x, y) = axes.at(u32::from(located.sector)).global(local_x, local_y);
+    let steps = cluster.time_steps as i32 - (origin_bin * POSITION_STEPS) as i32;
+    let (y_y, z_z) = resolution.variances(&row, &cluster);
+    *hit = Hit::new(x, y, drift.z(steps as f32 / POSITION_STEPS as f32), y_y, z_z);
+    *origin = Origin { charge: resolution.charge(&cluster), flags: u16::from(cluster.flags()), ..located };
+}
+
+/// One thread a hit.
+#[kernel]
+pub fn convert_points(
+    index: u32,
+    layout: Layout,
+    rows: In<Row>,
+    line_starts: In<u32>,
+    firsts: In<u32>,
+    ids: In<u32>,
+    points: In<Point>,
+    hit: &mut Hit,
+    origin: &mut Origin,
+) {
+    let located = locate_hit(layout, line_starts, firsts, ids, index).1;
+    let point = points.at(located.cluster);
+    let error = rows.at(u32::from(located.row)).error;
+    *hit = Hit::new(point.x, point.y, point.z, error.y_y, error.z_z);
+    *origin = Origin { charge: point.charge, ..located };
+}

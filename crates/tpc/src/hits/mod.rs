@@ -1,0 +1,169 @@
+//! From clusters or points to the indexed hits of each window.
+
+pub mod convert;
+pub mod index;
+pub mod resolution;
+mod sort;
+pub mod windows;
+
+use std::ops::Range;
+
+use driftline_runtime::{Buffer, Stream, primitives};
+
+use crate::derived::Setup;
+use crate::error::{Result, within};
+use crate::launch::offsets;
+use crate::records::POSITION_STEPS;
+use crate::{Cluster, Point};
+use convert::{convert_clusters, convert_points, find_event_starts, find_line_ranges};
+use index::{Cells, Hit, Origin, check_density, index_hits};
+use sort::{gather_clusters, key_points, take_sort_key};
+use windows::Window;
+
+/// Cells of the index for each hit.
+const CELLS_PER_HIT: u32 = 2;
+const MAX_WINDOW_HITS: u32 = 1 << 30;
+
+/// A frame's clusters or points, ordered by line and time.
+pub struct Ordered {
+    /// For points, only their sort keys.
+    pub clusters: Buffer<Cluster>,
+    /// The input row of each; empty if a cluster is known by its place here.
+    ids: Buffer<u32>,
+    points: Option<Buffer<Point>>,
+    /// The time bins that hold the clusters.
+    times: Range<u32>,
+}
+
+/// The hits of one window.
+pub struct Hits {
+    pub cells: Cells,
+    pub starts: Buffer<u32>,
+    pub hits: Buffer<Hit>,
+    pub origins: Buffer<Origin>,
+    pub volumes: u32,
+}
+
+impl Ordered {
+    /// From the cluster finder, whose order is the right one.
+    pub fn found(stream: &Stream, clusters: Buffer<Cluster>, times: Range<u32>) -> Result<Self> {
+        Ok(Self { clusters, ids: stream.buffer(0)?, points: None, times })
+    }
+
+    pub fn from_clusters(stream: &Stream, given: &Buffer<Cluster>, times: Range<u32>) -> Result<Self> {
+        let count = given.len();
+        let mut keys = stream.buffer(count)?;
+        let mut sorted_by = |which, order| -> Result<Buffer<u32>> {
+            take_sort_key::launch(stream, count, which, given, &mut keys)?;
+            Ok(primitives::sort(stream, &keys, u32::BITS, Option::as_ref(&order))?)
+        };
+        let first = sorted_by(0, None)?;
+        let ids = (1..4).try_fold(first, |order, which| sorted_by(which, Some(order)))?;
+        let mut clusters = stream.buffer(count)?;
+        gather_clusters::launch(stream, count, &ids, given, &mut clusters)?;
+        Ok(Self { clusters, ids, points: None, times })
+    }
+
+    pub fn from_points(
+        stream: &Stream,
+        setup: &Setup,
+        points: Buffer<Point>,
+        counters: &mut Buffer<u32>,
+    ) -> Result<Self> {
+        let mut keys = stream.buffer(points.len())?;
+        key_points::launch(
+            stream,
+            points.len(),
+            setup.layout,
+            &setup.rows,
+            &setup.axes,
+            &points,
+            &mut keys,
+            counters,
+        )?;
+        Ok(Self { points: Some(points), ..Self::from_clusters(stream, &keys, 0..0)? })
+    }
+
+    /// The frame's windows: of `events` triggered events, or else of continuous readout.
+    pub fn windows(&self, stream: &Stream, setup: &Setup, events: Option<u32>) -> Result<Vec<Window>> {
+        let Some(events) = events else {
+            return Ok(windows::continuous(&self.times, setup.window_bins, setup.overlap_bins));
+        };
+        let mut starts = stream.buffer(events + 1)?;
+        find_event_starts::launch(stream, events + 1, setup.lines_per_event(), &self.clusters, &mut starts)?;
+        Ok(windows::triggered(&stream.read(&starts)?, setup.lines_per_event()))
+    }
+
+    /// The hits of a window, if it has any.
+    pub fn hits(&self, stream: &Stream, setup: &Setup, window: &Window) -> Result<Option<Hits>> {
+        let events = window.events.len() as u32;
+        let (first_line, lines) =
+            (window.events.start * setup.lines_per_event(), events * setup.lines_per_event());
+        let seen = window.stretch.as_ref().map(|stretch| &stretch.seen);
+        let (from, to) =
+            seen.map_or((0, u32::MAX), |seen| (seen.start * POSITION_STEPS, seen.end * POSITION_STEPS - 1));
+        let (mut firsts, mut counts) = (stream.buffer(lines)?, stream.buffer(lines)?);
+        find_line_ranges::launch(
+            stream,
+            lines,
+            first_line,
+            from,
+            to,
+            &self.clusters,
+            &mut firsts,
+            &mut counts,
+        )?;
+        let (line_starts, count) = offsets(stream, &counts)?;
+        if within("hits in one event or time window", count.into(), MAX_WINDOW_HITS)? == 0 {
+            return Ok(None);
+        }
+
+        let (mut hits, mut origins) = (stream.buffer(count)?, stream.buffer(count)?);
+        let Setup { layout, drift, resolution, rows, axes, .. } = setup;
+        let (top, bottom) = if let Some(points) = &self.points {
+            convert_points::launch(
+                stream,
+                count,
+                *layout,
+                rows,
+                &line_starts,
+                &firsts,
+                &self.ids,
+                points,
+                &mut hits,
+                &mut origins,
+            )?;
+            (drift.length, -drift.length)
+        } else {
+            convert_clusters::launch(
+                stream,
+                count,
+                *layout,
+                *drift,
+                *resolution,
+                window.origin_bin(),
+                rows,
+                axes,
+                &line_starts,
+                &firsts,
+                &self.ids,
+                &self.clusters,
+                &mut hits,
+                &mut origins,
+            )?;
+            let seen = seen.unwrap_or(&self.times);
+            let z = |bin: u32| drift.z(bin as f32 - window.origin_bin() as f32);
+            (z(seen.start.max(self.times.start)), z(seen.end.min(self.times.end)))
+        };
+        check_density::launch(stream, lines, resolution.bin_length, &line_starts, &hits, &origins)?;
+
+        let per_line = (CELLS_PER_HIT * count / lines).max(1);
+        let cells =
+            Cells { per_line, per_cm: per_line as f32 / (top - bottom).max(resolution.bin_length), top };
+        let mut starts = stream.buffer(lines * per_line + 1)?;
+        index_hits::launch(stream, lines * per_line + 1, cells, &line_starts, &hits, &mut starts)?;
+        // A frame that is too dense must be refused before it is searched.
+        stream.synchronize()?;
+        Ok(Some(Hits { cells, starts, hits, origins, volumes: events * layout.sides }))
+    }
+}

@@ -1,0 +1,101 @@
+//! Puts given clusters and points in an order that follows from their content alone.
+
+use driftline_kernel::math::{atan2, round};
+use driftline_kernel::{In, Scatter, kernel};
+
+use crate::geometry::{Axis, CYLINDRICAL, Geometry, Layout, PLANE, Row};
+use crate::records::NONE;
+use crate::tally::kinds::POINTS_OFF_ROWS;
+use crate::{Cluster, Point};
+
+#[inline(always)]
+fn mixed(state: u32, word: u32) -> u32 {
+    let product = (state ^ word).wrapping_mul(0x9e37_79b1);
+    product ^ (product >> 15)
+}
+
+/// A key that falls as the float rises.
+#[inline(always)]
+fn falling_key(value: f32) -> u32 {
+    let bits = (value + 0.0).to_bits();
+    if bits >> 31 == 0 { !bits & 0x7fff_ffff } else { bits }
+}
+
+/// The row whose pads are nearest to local `x`, if it is near enough.
+#[inline(always)]
+fn row_at(rows: In<Row>, x: f32) -> Option<u32> {
+    let (mut first, mut last) = (0, rows.len() - 1);
+    while first < last {
+        let middle = (first + last) / 2;
+        let (below, above) = (rows.at(middle), rows.at(middle + 1));
+        if 2.0 * x < below.x + above.x + 0.5 * (below.pad_height - above.pad_height) {
+            last = middle;
+        } else {
+            first = middle + 1;
+        }
+    }
+    let row = rows.at(first);
+    if (x - row.x).abs() <= row.pad_height { Some(first) } else { None }
+}
+
+#[inline(always)]
+fn line_of_point(geometry: Geometry, point: Point) -> Option<u32> {
+    let sectors = geometry.layout.sectors as i32;
+    let (x, y) = geometry.axes.at(0).local(point.x, point.y);
+    let nearest = round(atan2(y, x) * sectors as f32 / std::f32::consts::TAU) as i32;
+    let sector = nearest.rem_euclid(sectors) as u32;
+    let (x, y) = geometry.axes.at(sector).local(point.x, point.y);
+    let curved = geometry.layout.shape == CYLINDRICAL;
+    let row = row_at(geometry.rows, if curved { x.mul_add(x, y * y).sqrt() } else { x })?;
+    let pads = geometry.rows.at(row);
+    if geometry.layout.shape == PLANE && y.abs() > pads.live + 2.0 * pads.pad_width {
+        return None;
+    }
+    Some(geometry.line(point.event, sector, row))
+}
+
+/// One thread a point: finds its line, and gives it the sort keys of a cluster.
+#[kernel]
+pub fn key_points(
+    index: u32,
+    layout: Layout,
+    rows: In<Row>,
+    axes: In<Axis>,
+    points: In<Point>,
+    key: &mut Cluster,
+    tallies: Scatter<u32>,
+) {
+    let point = points.at(index);
+    let line = line_of_point(Geometry { layout, rows, axes }, point).unwrap_or(NONE);
+    if line == NONE {
+        tallies.add(POINTS_OFF_ROWS, 1);
+    }
+    *key = Cluster {
+        line,
+        time_steps: falling_key(point.z),
+        pad_and_flags: falling_key(point.y),
+        total: mixed(mixed(0, point.x.to_bits()), point.charge.to_bits()),
+        peak: 0,
+        pad_width_steps: 0,
+        time_width_steps: 0,
+    };
+}
+
+/// One thread a cluster: one of its four sort keys, of which the last counts most.
+#[kernel]
+pub fn take_sort_key(index: u32, which: u32, clusters: In<Cluster>, key: &mut u32) {
+    let cluster = clusters.at(index);
+    let widths = (u32::from(cluster.time_width_steps) << 8) | u32::from(cluster.pad_width_steps);
+    *key = match which {
+        0 => mixed(mixed(0, (widths << 16) | u32::from(cluster.peak)), cluster.total),
+        1 => cluster.pad_and_flags,
+        2 => cluster.time_steps,
+        _ => cluster.line,
+    };
+}
+
+/// One thread a place in the order.
+#[kernel]
+pub fn gather_clusters(index: u32, order: In<u32>, clusters: In<Cluster>, sorted: &mut Cluster) {
+    *sorted = clusters.at(order.at(index));
+}

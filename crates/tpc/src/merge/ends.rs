@@ -1,0 +1,100 @@
+//! Indexes the ends of pieces by volume, dip angle and z, which change little along a track.
+//!
+//! End `2 p` is the inner one of piece `p` and `2 p + 1` the outer one. An end faces away from its piece.
+
+use bytemuck::{Pod, Zeroable};
+use driftline_kernel::{In, kernel};
+use driftline_track::{Helix, State};
+
+use crate::fit::filter::{Fit, Run, Slot};
+use crate::hits::index::Origin;
+
+pub const DIP_BINS: u32 = 64;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct End {
+    pub helix: Helix,
+    pub number: u32,
+}
+
+#[inline(always)]
+pub fn end_state(fits: In<Fit>, end: u32) -> State {
+    if end & 1 == 0 { fits.at(end >> 1).start.reversed() } else { fits.at(end >> 1).end }
+}
+
+#[inline(always)]
+pub fn dip_sine(tan_lambda: f32) -> f32 {
+    tan_lambda / tan_lambda.mul_add(tan_lambda, 1.0).sqrt()
+}
+
+#[inline(always)]
+pub fn dip_bin(sine: f32) -> u32 {
+    (((sine + 1.0) * (0.5 * DIP_BINS as f32)) as u32).min(DIP_BINS - 1)
+}
+
+/// A key that rises with the float.
+#[inline(always)]
+fn rising_key(value: f32) -> u32 {
+    let bits = value.to_bits();
+    if bits >> 31 == 0 { bits | 0x8000_0000 } else { !bits }
+}
+
+/// One thread an end: its two sort keys. Failed pieces form a last group, which no one searches.
+#[kernel]
+pub fn key_ends(
+    end: u32,
+    volumes: u32,
+    pieces: In<Run>,
+    slots: In<Slot>,
+    origins: In<Origin>,
+    fits: In<Fit>,
+    group: &mut u32,
+    height: &mut u32,
+) {
+    *group = volumes * DIP_BINS;
+    *height = 0;
+    if fits.at(end >> 1).hits > 0 {
+        let helix = end_state(fits, end).helix;
+        let volume = origins.at(slots.at(pieces.at(end >> 1).first).hit).volume;
+        *group = u32::from(volume) * DIP_BINS + dip_bin(dip_sine(helix.tan_lambda));
+        *height = rising_key(helix.z);
+    }
+}
+
+/// One thread a place in the order.
+#[kernel]
+pub fn gather_ends(index: u32, order: In<u32>, fits: In<Fit>, end: &mut End) {
+    let number = order.at(index);
+    *end = End { helix: end_state(fits, number).helix, number };
+}
+
+/// One thread a group, and one more: finds its first end.
+#[kernel]
+pub fn find_group_starts(group: u32, order: In<u32>, groups: In<u32>, start: &mut u32) {
+    let (mut first, mut end) = (0, order.len());
+    while first < end {
+        let middle = first + (end - first) / 2;
+        if groups.at(order.at(middle)) < group {
+            first = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    *start = first;
+}
+
+/// The first of a group's ends that is not below `z`.
+#[inline(always)]
+pub fn first_end_from(ends: In<End>, first: u32, end: u32, z: f32) -> u32 {
+    let (mut first, mut end) = (first, end);
+    while first < end {
+        let middle = first + (end - first) / 2;
+        if ends.at(middle).helix.z < z {
+            first = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    first
+}

@@ -1,0 +1,15 @@
+//! Places in the device's list of counters.
+
+pub const NOISY_PADS: u32 = 0;
+pub const NOISY_DIGITS: u32 = 1;
+pub const MERGED_PEAKS: u32 = 2;
+pub const FAINT_PEAKS: u32 = 3;
+pub const POINTS_OFF_ROWS: u32 = 4;
+pub const CROWDED_SEEDS: u32 = 5;
+pub const SHORT_TRACKS: u32 = 6;
+pub const FAILED_FITS: u32 = 7;
+pub const OUTLIERS: u32 = 8;
+
+/// Codes in the device's error list.
+pub const DUPLICATE_DIGIT: u32 = 1;
+pub const TOO_DENSE: u32 = 2;

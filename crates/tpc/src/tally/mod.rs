@@ -1,0 +1,55 @@
+//! Counts of everything that the chain drops.
+
+pub mod kinds;
+
+use driftline_runtime::{Buffer, Stream};
+
+use crate::error::Result;
+
+/// How often one kind of thing was dropped.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tally {
+    /// A short name, in snake case.
+    pub name: &'static str,
+    /// How many.
+    pub count: u64,
+    /// What was dropped, and why.
+    pub meaning: &'static str,
+    /// Whether any at all deserve a warning.
+    pub warns: bool,
+}
+
+/// In the order of [`kinds`].
+const KINDS: [(&str, &str, bool); 9] = [
+    ("noisy_pads", "pads were masked for firing too often (clusters.noisy_occupancy)", true),
+    ("noisy_digits", "digits were on noisy pads", false),
+    ("merged_peaks", "peaks were taken as part of a higher one beside them", false),
+    ("faint_peaks", "peaks had too little charge for a cluster", false),
+    ("points_off_rows", "points lay on no pad row and were not used; check units and geometry", true),
+    ("crowded_seeds", "seeds had more partners than were tried (tracking.max_partners)", true),
+    ("short_tracks", "tracks had too few clusters (tracking.min_clusters)", false),
+    ("failed_fits", "tracks could not be fitted", false),
+    ("outlier_clusters", "clusters were rejected by their track's fit (fit.outlier_chi2)", false),
+];
+
+/// The sums over a frame. A device counts in 32 bits, so it counts one part of the frame at a time.
+#[derive(Default)]
+pub struct Tallies([u64; KINDS.len()]);
+
+impl Tallies {
+    pub fn counters(stream: &Stream) -> Result<Buffer<u32>> {
+        Ok(stream.zeros(KINDS.len() as u32)?)
+    }
+
+    pub fn add(&mut self, stream: &Stream, counters: &Buffer<u32>) -> Result<()> {
+        for (sum, count) in self.0.iter_mut().zip(stream.read(counters)?) {
+            *sum += u64::from(count);
+        }
+        Ok(())
+    }
+
+    pub fn list(&self) -> Vec<Tally> {
+        let tally = |((name, meaning, warns), count)| Tally { name, count, meaning, warns };
+        KINDS.into_iter().zip(self.0).map(tally).collect()
+    }
+}

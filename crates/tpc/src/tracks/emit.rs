@@ -1,0 +1,172 @@
+//! Writes each reported track with its collision time, dE/dx and clusters.
+
+use bytemuck::{Pod, Zeroable};
+use driftline_kernel::math::{asinh, atan2, clamp, exp, max, min, square};
+use driftline_kernel::{In, Out, Scatter, kernel};
+use driftline_track::{Covariance, Helix, State};
+
+use super::dedx::{DedxCuts, truncated_mean};
+use super::judge::Extent;
+use crate::fit::filter::{Fit, LEG_SHIFT, OUTLIER, Slot};
+use crate::geometry::{Axis, Geometry, Layout, PLANE, Row};
+use crate::hits::convert::Drift;
+use crate::hits::index::{Hit, Origin};
+use crate::merge::assemble::Chain;
+use crate::records::{AT_EDGE, CROSSES_CATHODE};
+use crate::{Member, Track};
+
+/// Above this, a charge could overflow a sum; no electronics give one.
+const MAX_CHARGE: f32 = 1e30;
+
+/// What turns a window's tracks into the frame's.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Placement {
+    pub first_event: u32,
+    pub origin_bin: u32,
+    /// 1 if the collision is at time 0.
+    pub triggered: u32,
+    /// 0 with no field.
+    pub q_over_pt_per_curvature: f32,
+}
+
+/// How far a track must move along z for its true collision time: the estimate, the least and the most.
+#[inline(always)]
+fn collision_shift(
+    layout: Layout,
+    drift: Drift,
+    chain: Chain,
+    start: &Helix,
+    extent: Extent,
+) -> (f32, f32, f32) {
+    if chain.flags & CROSSES_CATHODE != 0 {
+        return (-chain.cathode, -chain.cathode, -chain.cathode);
+    }
+    let middle = 0.5 * (drift.length - extent.top - extent.bottom);
+    let (least, most) = (min(-extent.bottom, middle), max(drift.length - extent.top, middle));
+    let from_origin = -start.advanced(start.step_towards(0.0, 0.0)).z;
+    (if layout.shape == PLANE { middle } else { clamp(from_origin, least, most) }, least, most)
+}
+
+#[inline(always)]
+fn lower_triangle(c: &Covariance, scale: f32) -> [f32; 15] {
+    // Adding 0 turns the -0 of a fixed curvature into 0.
+    [
+        c.u_u,
+        c.z_bend.u,
+        c.z_z,
+        c.u_phi,
+        c.z_bend.phi,
+        c.phi_phi,
+        c.t_bend.u,
+        c.z_t,
+        c.t_bend.phi,
+        c.t_t,
+        c.u_k * scale + 0.0,
+        c.z_bend.k * scale + 0.0,
+        c.phi_k * scale + 0.0,
+        c.t_bend.k * scale + 0.0,
+        c.k_k * square(scale),
+    ]
+}
+
+/// The transverse path over a hit's pad, taking the direction from the track's circle.
+#[inline(always)]
+fn path_over_pad(geometry: Geometry, start: &Helix, hit: Hit, origin: Origin) -> f32 {
+    let row = geometry.rows.at(u32::from(origin.row));
+    let normal = geometry.normal(&row, u32::from(origin.sector), hit.x, hit.y);
+    let cos = (-start.curvature).mul_add(hit.y - start.y, start.cos);
+    let sin = start.curvature.mul_add(hit.x - start.x, start.sin);
+    row.pad_height / clamp(normal.local(cos, sin).0.abs(), 0.2, 1.0)
+}
+
+/// One thread a reported track: its number of clusters.
+#[kernel]
+pub fn size_tracks(index: u32, order: In<u32>, counts: In<u32>, size: &mut u32) {
+    *size = counts.at(order.at(index));
+}
+
+/// One thread a reported track. Sets its clusters' bits in `reported`, unless that is empty.
+#[kernel(block = 64)]
+pub fn emit_tracks(
+    index: u32,
+    placement: Placement,
+    layout: Layout,
+    drift: Drift,
+    dedx: DedxCuts,
+    rows: In<Row>,
+    axes: In<Axis>,
+    hits: In<Hit>,
+    origins: In<Origin>,
+    order: In<u32>,
+    chains: In<Chain>,
+    fits: In<Fit>,
+    extents: In<Extent>,
+    slots: In<Slot>,
+    track: &mut Track,
+    mut members: Out<Member>,
+    mut samples: Out<f32>,
+    reported: Scatter<u32>,
+) {
+    let geometry = Geometry { layout, rows, axes };
+    let number = order.at(index);
+    let (chain, fit) = (chains.at(number), fits.at(number));
+    let start = fit.start.helix;
+    let (shift, least, most) = if placement.triggered == 1 {
+        (0.0, 0.0, 0.0)
+    } else {
+        collision_shift(layout, drift, chain, &start, extents.at(number))
+    };
+
+    let (mut listed, mut sampled) = (0, 0);
+    for place in chain.first..chain.first + chain.count {
+        let slot = slots.at(place);
+        if slot.marks & OUTLIER != 0 {
+            continue;
+        }
+        let origin = origins.at(slot.hit);
+        let leg = slot.marks >> LEG_SHIFT;
+        members.set(listed, Member { cluster: origin.cluster, leg });
+        listed += 1;
+        if reported.len() > 0 {
+            reported.or(origin.cluster >> 5, 1 << (origin.cluster & 31));
+        }
+        if leg == 0 && origin.charge > 0.0 && u32::from(origin.flags) & AT_EDGE == 0 {
+            let hit = hits.at(slot.hit);
+            let drifted = clamp(drift.length - (hit.z + shift).abs(), 0.0, drift.length);
+            let charge = min(origin.charge * exp(dedx.attachment * drifted), MAX_CHARGE);
+            samples.set(sampled, charge / path_over_pad(geometry, &start, hit, origin));
+            sampled += 1;
+        }
+    }
+
+    let volume = u32::from(origins.at(slots.at(chain.first).hit).volume);
+    let placed = State { helix: Helix { z: start.z + shift, ..start }, ..fit.start };
+    let State { helix, covariance } = if volume % layout.sides == 0 { placed } else { placed.mirrored(0.0) };
+    let q_over_pt = helix.curvature * placement.q_over_pt_per_curvature + 0.0;
+    let parameters = if placement.q_over_pt_per_curvature == 0.0 { 4 } else { 5 };
+    *track = Track {
+        event: placement.first_event + volume / layout.sides,
+        x: helix.x,
+        y: helix.y,
+        z: helix.z,
+        phi: atan2(helix.sin, helix.cos),
+        tan_lambda: helix.tan_lambda,
+        q_over_pt,
+        covariance: lower_triangle(&covariance, placement.q_over_pt_per_curvature),
+        pt: if q_over_pt.abs() < 1e-30 { 0.0 } else { 1.0 / q_over_pt.abs() },
+        eta: asinh(helix.tan_lambda),
+        chi2: fit.chi2,
+        ndf: 2 * fit.hits - parameters,
+        clusters: listed,
+        legs: chain.legs,
+        dedx: truncated_mean(dedx, &mut samples, sampled)
+            / start.tan_lambda.mul_add(start.tan_lambda, 1.0).sqrt(),
+        dedx_clusters: sampled,
+        origin_bin: placement.origin_bin,
+        time: shift / drift.velocity,
+        time_min: least / drift.velocity,
+        time_max: most / drift.velocity,
+        flags: chain.flags,
+    };
+}
