@@ -1,45 +1,56 @@
 //! Translates Driftline kernels from Rust to CUDA and OpenCL C.
+//!
+//! A [`Library`] indexes kernel files, and gives one self-contained [`Translation`] per kernel and
+//! [`Target`]. Each function that the kernel reaches is lowered to typed, C-like statements, once per
+//! set of generic arguments, and then emitted. The text is expected to have passed `rustc`.
+//!
+//! ```
+//! use driftline_codegen::{Library, Target};
+//!
+//! let text = "#[kernel] fn double(index: u32, own: &mut f32) { *own *= 2.0; }";
+//! let translation = Library::parse(&[("double.rs", text)])?.translate("double", Target::Cuda)?;
+//! assert!(translation.source.contains(&translation.entry));
+//! # Ok::<(), driftline_codegen::Error>(())
+//! ```
+
+mod emit;
+mod error;
+mod evaluate;
+mod ir;
+mod items;
+mod layout;
+mod library;
+mod lower;
+mod types;
+
+pub use error::Error;
+pub use library::Library;
 
 /// A dialect of C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Target {
-    /// CUDA C++, for NVRTC.
+    /// CUDA C++, to be compiled with `--fmad=false`.
     Cuda,
-    /// OpenCL C 1.2.
+    /// OpenCL C 1.2, to be compiled with `-cl-fp32-correctly-rounded-divide-sqrt`.
     OpenCl,
 }
 
-/// Why a kernel cannot be translated.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
 /// One kernel as a self-contained program.
+///
+/// The entry takes the count of items or blocks as a `u32`, then for each further Rust parameter:
+///
+/// | Rust | Entry |
+/// | --- | --- |
+/// | `T` | `T` |
+/// | `In<T>`, `Scatter<T>` | pointer, `u32` length |
+/// | `&mut T` | pointer |
+/// | `Out<T>` | pointer, pointer to `u32` offsets or null, `u32` elements per item |
+/// | `Faults` | pointer to `u32`: word 0 counts reports, and report k < 64 fills four words from 4 + 4k |
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Translation {
     /// The program's text.
     pub source: String,
     /// The name of its entry function.
     pub entry: String,
-}
-
-/// Parsed kernel files.
-pub struct Library(Vec<syn::File>);
-
-impl Library {
-    /// Parses `(path, text)` pairs into one namespace.
-    pub fn parse(files: &[(&str, &str)]) -> Result<Library, Error> {
-        let parse = |(path, text): &(&str, &str)| syn::parse_file(text).map_err(|e| Error(format!("{path}: {e}")));
-        files.iter().map(parse).collect::<Result<_, _>>().map(Library)
-    }
-
-    /// The names of all kernels.
-    pub fn kernels(&self) -> Vec<String> {
-        Vec::with_capacity(self.0.len())
-    }
-
-    /// Translates a kernel and all that it reaches.
-    pub fn translate(&self, kernel: &str, target: Target) -> Result<Translation, Error> {
-        Err(Error(format!("{kernel}: translation to {target:?} is not implemented")))
-    }
 }

@@ -1,0 +1,50 @@
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef u32 usize;
+typedef float f32;
+
+#define ENTRY extern "C" __global__
+#define BLOCK_HINT(threads) __launch_bounds__(threads)
+#define FUNCTION __device__ __forceinline__
+#define TABLE static __device__ const
+#define GLOBAL
+#define LOCAL
+#define BLOCK_ARRAY __shared__
+#define RESTRICT __restrict__
+#define ALIGNED(bytes) __align__(bytes)
+#define MAKE(T) T
+#define ZERO(T) T{}
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+#define ITEM (blockIdx.x * blockDim.x + threadIdx.x)
+#define BLOCK blockIdx.x
+#define THREAD threadIdx.x
+#define THREADS blockDim.x
+#define BARRIER __syncthreads()
+
+#define ATOMIC_ADD atomicAdd
+#define ATOMIC_MIN atomicMin
+#define ATOMIC_MAX atomicMax
+#define ATOMIC_OR atomicOr
+
+#define F32_INFINITY __builtin_huge_valf()
+#define F32(function) function##f
+#define TO_BITS __float_as_uint
+#define FROM_BITS __uint_as_float
+#define COUNT_ONES __popc
+#define LEADING_ZEROS __clz
+
+// The hardware saturates as Rust does, but takes NaN to 0 only for 32 bits.
+#define SATURATE_i32 __float2int_rz
+#define SATURATE_u32 __float2uint_rz
+#define SATURATE_i64(x) ((x) != (x) ? (i64)0 : __float2ll_rz(x))
+#define SATURATE_u64(x) ((x) != (x) ? (u64)0 : __float2ull_rz(x))
+
+#pragma nv_diag_suppress 177, 186, 550

@@ -1,0 +1,51 @@
+#pragma OPENCL FP_CONTRACT OFF
+#pragma clang diagnostic ignored "-Weverything"
+
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef ulong u64;
+typedef char i8;
+typedef short i16;
+typedef int i32;
+typedef long i64;
+typedef u32 usize;
+typedef float f32;
+
+#define ENTRY __kernel
+#define BLOCK_HINT(threads)
+#define FUNCTION static inline __attribute__((always_inline))
+#define TABLE __constant
+#define GLOBAL __global
+#define LOCAL __local
+#define BLOCK_ARRAY __local
+#define RESTRICT restrict
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define MAKE(T) (T)
+#define ZERO(T) (T){0}
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+#define ITEM ((u32)get_global_id(0))
+#define BLOCK ((u32)get_group_id(0))
+#define THREAD ((u32)get_local_id(0))
+#define THREADS ((u32)get_local_size(0))
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+#define ATOMIC_ADD atomic_add
+#define ATOMIC_MIN atomic_min
+#define ATOMIC_MAX atomic_max
+#define ATOMIC_OR atomic_or
+
+#define F32_INFINITY INFINITY
+#define F32(function) function
+#define TO_BITS as_uint
+#define FROM_BITS as_float
+#define COUNT_ONES popcount
+#define LEADING_ZEROS clz
+
+// Not every driver takes NaN to 0, though the standard asks for it.
+#define SATURATE_i32(x) ((x) != (x) ? 0 : convert_int_sat(x))
+#define SATURATE_u32(x) ((x) != (x) ? 0u : convert_uint_sat(x))
+#define SATURATE_i64(x) ((x) != (x) ? 0l : convert_long_sat(x))
+#define SATURATE_u64(x) ((x) != (x) ? 0ul : convert_ulong_sat(x))
