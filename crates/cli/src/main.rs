@@ -1,3 +1,54 @@
-//! The `driftline` command.
+//! The `driftline` command: arguments in, tables and a short report out.
 
-fn main() {}
+mod args;
+mod bench;
+mod devices;
+mod progress;
+mod report;
+mod run;
+mod simulate;
+
+use std::io::{self, ErrorKind, Write};
+use std::panic;
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+use clap::Parser;
+
+use crate::args::{Arguments, Command};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+static FIRST_PANIC: OnceLock<String> = OnceLock::new();
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    // The Parquet decoder panics on some corrupt files, which the reader turns into an error of its
+    // own. So a panic is shown only if it gets as far as here.
+    panic::set_hook(Box::new(|panic| drop(FIRST_PANIC.set(panic.to_string()))));
+    let failure = match panic::catch_unwind(panic::AssertUnwindSafe(|| print(&execute(&command)?))) {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => format!("a bug in driftline: {}", FIRST_PANIC.get().map_or("", String::as_str)),
+    };
+    report::note("error", &failure);
+    ExitCode::FAILURE
+}
+
+/// Does the job, and returns what to print.
+fn execute(command: &Command) -> Result<String> {
+    match command {
+        Command::Run(args) => run::run(args),
+        Command::Bench(args) => bench::bench(args),
+        Command::Devices { json } => devices::list(*json),
+        Command::Simulate(args) => simulate::simulate(args),
+        Command::Demo(args) => simulate::demo(args),
+    }
+}
+
+fn print(text: &str) -> Result<()> {
+    match writeln!(io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot print: {error}").into()),
+        _ => Ok(()),
+    }
+}

@@ -1,1 +1,45 @@
-//! Reconstructs particle detector signals on CPU and GPU, with the same bits on each.
+//! Driftline turns a particle detector's raw signals into clusters and tracks, on a CPU or a GPU,
+//! with the same bits on each.
+//!
+//! An [`Engine`] is a [`Config`] made ready on one device. It loads a [`Frame`] from files and
+//! reconstructs it into [`Results`], which can be written to a folder or taken as Arrow tables.
+//!
+//! ```no_run
+//! use driftline::{Config, Engine, EngineOptions};
+//! use std::path::Path;
+//!
+//! let input = Path::new("frame");
+//! let config = Config::load(Some("alice"), Some(input), &[])?;
+//! let engine = Engine::new(config, &EngineOptions::default())?;
+//! let frame = engine.load(input, &|_| {})?;
+//! let results = engine.reconstruct(&frame, &[], &|share| eprintln!("{:.0}%", 100.0 * share))?;
+//! results.write(Path::new("out"), &|_| {})?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Files are decoded and encoded on the threads of the current `rayon` pool.
+
+mod config;
+mod devices;
+mod engine;
+mod error;
+mod frame;
+mod results;
+mod simulation;
+mod step;
+
+pub use config::{Config, ConfigError};
+pub use devices::{DeviceInfo, devices};
+pub use driftline_io::Progress;
+pub use driftline_runtime::BackendList;
+pub use engine::{Engine, EngineOptions, KernelTime};
+pub use error::Error;
+pub use frame::Frame;
+pub use results::{Dropped, Results, Summary};
+pub use simulation::{Simulation, System};
+pub use step::Step;
+
+/// The text of a JSON file.
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("all keys are text") + "\n"
+}

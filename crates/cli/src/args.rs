@@ -1,0 +1,151 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+use driftline::{BackendList, Step, System};
+
+/// Reconstructs particle detector signals on CPU and GPU, with the same bits on each.
+#[derive(Parser)]
+#[command(name = "driftline", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Reconstruct a frame, and write the tables and summary.json into a folder
+    Run(Run),
+    /// Time warm runs, from the input in pinned memory to the results in host memory
+    Bench(Bench),
+    /// List each device, or why a back end is absent
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write a frame, with its truth, from the built-in fast simulation
+    Simulate(Simulate),
+    /// Simulate a small frame, reconstruct it and print what was found
+    Demo(Demo),
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A folder of tables, or one .parquet, .csv or .csv.gz file
+    pub input: PathBuf,
+    /// The folder for the results
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// A folder of tables, or one .parquet, .csv or .csv.gz file
+    pub input: PathBuf,
+    /// Timed runs, after one that warms up
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
+    pub repeat: u32,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    /// The folder for the frame
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+    /// What collides: pp or pbpb
+    #[arg(long, default_value = "pp")]
+    pub system: System,
+    /// Collisions in the frame [default: 20 pp or 1 pbpb]
+    #[arg(long, value_name = "N")]
+    pub collisions: Option<u32>,
+    /// The same seed gives the same frame
+    #[arg(long, value_name = "S", default_value_t = 1)]
+    pub seed: u64,
+    /// Write tpc_points instead of tpc_digits
+    #[arg(long)]
+    pub points: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// Keep the frame and the results, as DIR/frame and DIR/results
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+/// The flags of every command that computes.
+#[derive(Args)]
+#[command(next_help_heading = "Detector, settings and device")]
+pub struct Common {
+    /// A preset (alice, alice-run1, sphenix, mpd, star) or a detector file; needed unless the frame names one
+    #[arg(long, value_name = "NAME|FILE.toml")]
+    pub detector: Option<String>,
+    /// Change a setting, such as field.bz=-0.5; may be repeated
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
+    pub overrides: Vec<String>,
+    /// Of clusters, tpc; what they need is implied [default: all that the input allows]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub steps: Vec<Step>,
+    /// Tried in order: cpu, cuda, hip, opencl, each with an optional :INDEX; auto takes a GPU if there is one
+    #[arg(long, value_name = "LIST", default_value = "auto")]
+    pub backend: BackendList,
+    /// Threads for files, the simulation and the cpu back end [default: all cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// Device memory that may be used, such as 2GiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub memory_limit: Option<u64>,
+}
+
+fn assignment(text: &str) -> Result<String, &'static str> {
+    text.contains('=').then(|| text.to_owned()).ok_or("write KEY=VALUE, such as field.bz=-0.5")
+}
+
+/// `2GiB` and `2G` count in powers of 1024, `2GB` in powers of 1000.
+fn size(text: &str) -> Result<u64, &'static str> {
+    const HELP: &str = "write a size such as 2GiB, 500MB or 1048576";
+    let text = text.trim().to_ascii_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let scale = match unit.as_bytes() {
+        b"" | b"b" => 1.0,
+        [prefix, rest @ ..] => {
+            let power = b"kmgt".iter().position(|known| known == prefix).ok_or(HELP)? as i32 + 1;
+            match rest {
+                b"" | b"ib" => 1024f64.powi(power),
+                b"b" => 1000f64.powi(power),
+                _ => return Err(HELP),
+            }
+        }
+    };
+    let bytes = number.trim().parse::<f64>().map_err(|_| HELP)? * scale;
+    if bytes >= 1.0 { Ok(bytes as u64) } else { Err(HELP) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::size;
+
+    #[test]
+    fn sizes() {
+        let good = [("2GiB", 2 << 30), ("2g", 2 << 30), ("1.5 MiB", 3 << 19), ("5MB", 5_000_000), ("77", 77)];
+        for (text, bytes) in good {
+            assert_eq!(size(text), Ok(bytes), "{text}");
+        }
+        for text in ["", "0", "-1GiB", "GiB", "2GiBs", "2 apples", "inf", "1,5G"] {
+            assert!(size(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The command as a user meets it: files in, files, text and an exit status out.
+
+mod bad_input;
+mod commands;
+mod inputs;
+mod support;

@@ -1,0 +1,35 @@
+//! Why a job failed.
+
+use crate::{ConfigError, Step};
+
+/// Why a job failed. Its message is complete: file, place and cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The detector or a setting is wrong.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// A file cannot be read or written, or holds bad data.
+    #[error(transparent)]
+    File(#[from] driftline_io::Error),
+    /// No device could be opened, or the one in use failed.
+    #[error(transparent)]
+    Device(#[from] driftline_runtime::Error),
+    /// The TPC chain failed.
+    #[error(transparent)]
+    Tpc(#[from] driftline_tpc::Error),
+    /// The simulation failed.
+    #[error(transparent)]
+    Simulation(#[from] driftline_sim::Error),
+    /// A step was asked for that this version or this input cannot do.
+    #[error("cannot do the step `{step}`: {reason}")]
+    Step {
+        /// The step.
+        step: Step,
+        /// Why not.
+        reason: String,
+    },
+    /// A frame is checked and packed for one detector and device.
+    #[error("the frame was loaded by another engine")]
+    ForeignFrame,
+}

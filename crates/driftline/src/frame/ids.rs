@@ -1,0 +1,55 @@
+//! The user's own numbers for events and clusters.
+
+use std::mem;
+
+use driftline_io::{Error, Reader};
+use rayon::prelude::*;
+
+use super::pack::{Packed, Packer, Row};
+
+/// Moves each row to the event that is its value's rank, and returns the values in that order.
+pub(super) fn number_events<R: Row>(
+    reader: &Reader,
+    packer: &Packer,
+    batches: &mut [Packed<R>],
+) -> Result<Vec<i64>, Error> {
+    let events = distinct(batches.par_iter().flat_map_iter(|batch| distinct(batch.events.clone())).collect());
+    let limit = packer.lines.max_events();
+    if events.len() > limit as usize {
+        let cause = format!(
+            "{} events are more than the {limit} that a frame of this detector can hold",
+            events.len()
+        );
+        return Err(Error::new(reader.path(), cause));
+    }
+    batches.par_iter_mut().for_each(|batch| {
+        let mut rank = 0;
+        for (row, event) in batch.rows.iter_mut().zip(mem::take(&mut batch.events)) {
+            if events[rank] != event {
+                rank = events.partition_point(|&other| other < event);
+            }
+            row.move_to_event(packer, rank as u32);
+        }
+    });
+    Ok(events)
+}
+
+fn distinct(mut values: Vec<i64>) -> Vec<i64> {
+    values.sort_unstable();
+    values.dedup();
+    values
+}
+
+pub(super) fn check_unique(reader: &Reader, ids: &[i64]) -> Result<(), Error> {
+    let mut sorted: Vec<_> = ids.par_iter().copied().zip(0..ids.len()).collect();
+    sorted.par_sort_unstable();
+    let repeats = sorted.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+    match repeats.min_by_key(|pair| pair[1].1) {
+        Some(&[(id, first), (_, second)]) => {
+            let earlier = reader.place(first as u64);
+            let cause = format!("{id} is also the id of {earlier}; ids must differ over the whole table");
+            Err(reader.error_at(second as u64, Some("cluster_id"), cause))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,125 @@
+//! Writes a frame from the built-in simulation.
+
+mod tables;
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use driftline_io::{Folder, Format};
+use serde::Serialize;
+
+use crate::{Config, Error, Progress};
+
+const FORMAT: Format = Format { name: "driftline-simulation", version: 1, tables: tables::NAMES };
+const DETECTOR_FILE: &str = "detector.toml";
+/// Of the time, roughly; the rest is writing.
+const SIMULATING_SHARE: f32 = 0.9;
+
+/// What collides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum System {
+    /// Protons.
+    Pp,
+    /// Lead nuclei, minimum bias.
+    PbPb,
+}
+
+impl fmt::Display for System {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for System {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.replace('-', "").to_lowercase().as_str() {
+            "pp" => Ok(Self::Pp),
+            "pbpb" => Ok(Self::PbPb),
+            _ => Err("the systems are pp and pbpb"),
+        }
+    }
+}
+
+/// A frame to simulate. The same settings give the same frame on any machine.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Simulation {
+    /// What collides.
+    pub system: System,
+    /// How often; with triggered readout each collision is an event. Default: 20 pp or 1 Pb-Pb.
+    pub collisions: u32,
+    /// Fixes every random number. Default: 1.
+    pub seed: u64,
+    /// Whether to write `tpc_points` instead of `tpc_digits`. Default: false.
+    pub points: bool,
+}
+
+/// `frame.json`.
+#[derive(Serialize)]
+struct Conditions {
+    // First, as it marks the file as one that a rerun may replace.
+    format: &'static str,
+    format_version: u32,
+    detector: &'static str,
+    bz: f32,
+    drift_velocity: f32,
+    time_bin: f32,
+    time_bins: u32,
+    system: String,
+    collisions: u32,
+    seed: u64,
+}
+
+impl Simulation {
+    /// A small frame.
+    pub fn new(system: System) -> Self {
+        Self { system, collisions: if system == System::Pp { 20 } else { 1 }, seed: 1, points: false }
+    }
+
+    /// Simulates the frame in the detector of `config`, and writes it with its truth into a folder,
+    /// whole or not at all. Returns each table's name and rows.
+    pub fn write(
+        &self,
+        config: &Config,
+        folder: &Path,
+        progress: Progress,
+    ) -> Result<Vec<(&'static str, u64)>, Error> {
+        let detector = &config.detector;
+        let frame =
+            driftline_sim::simulate(detector, &self.options(), &|share| progress(SIMULATING_SHARE * share))?;
+        let conditions = Conditions {
+            format: FORMAT.name,
+            format_version: FORMAT.version,
+            detector: DETECTOR_FILE,
+            bz: detector.field.bz,
+            drift_velocity: detector.tpc.drift_velocity,
+            time_bin: detector.tpc.time_bin,
+            time_bins: frame.time_bins,
+            system: self.system.to_string(),
+            collisions: self.collisions,
+            seed: self.seed,
+        };
+        let description = toml::to_string(detector).expect("a detector holds only what TOML can");
+        let texts = [
+            (DETECTOR_FILE, format!("# {}: the detector used\nversion = 1\n{description}", FORMAT.name)),
+            ("frame.json", crate::to_json(&conditions)),
+        ];
+        let tables = tables::all(&frame, self.points);
+        Folder { format: FORMAT, tables: &tables, texts: &texts, input: None }
+            .write(folder, &|share| progress(SIMULATING_SHARE + (1.0 - SIMULATING_SHARE) * share))?;
+        Ok(tables.iter().map(|table| (table.name(), table.rows() as u64)).collect())
+    }
+
+    fn options(&self) -> driftline_sim::Options {
+        let system = match self.system {
+            System::Pp => driftline_sim::System::Pp,
+            System::PbPb => driftline_sim::System::PbPb,
+        };
+        let (collisions, seed, digits) = (self.collisions, self.seed, !self.points);
+        driftline_sim::Options { system, collisions, seed, digits, ..Default::default() }
+    }
+}

@@ -1,0 +1,54 @@
+//! The steps that a user can ask for.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// A part of the reconstruction. Asking for one implies those that it needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Step {
+    /// TPC digits to clusters.
+    Clusters,
+    /// TPC clusters or points to fitted tracks.
+    Tpc,
+    /// Silicon tracks; not in this version.
+    Its,
+    /// Collision vertices; not in this version.
+    Vertices,
+    /// Matching of TPC and silicon tracks; not in this version.
+    Match,
+    /// TRD tracklets on tracks; not in this version.
+    Trd,
+    /// Calorimeter clusters; not in this version.
+    Calo,
+    /// Cluster compression; not in this version.
+    Compress,
+}
+
+impl Step {
+    const ALL: [Self; 8] = [
+        Self::Clusters,
+        Self::Tpc,
+        Self::Its,
+        Self::Vertices,
+        Self::Match,
+        Self::Trd,
+        Self::Calo,
+        Self::Compress,
+    ];
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for Step {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let step = Self::ALL.into_iter().find(|step| step.to_string().eq_ignore_ascii_case(name.trim()));
+        step.ok_or_else(|| format!("`{name}` is no step; this version has `clusters` and `tpc`"))
+    }
+}
