@@ -34,7 +34,7 @@ typedef float f32;
 #define ATOMIC_MAX atomicMax
 #define ATOMIC_OR atomicOr
 
-#define F32_INFINITY __builtin_huge_valf()
+#define F32_INFINITY (1.0f / 0.0f)
 #define F32(function) function##f
 #define TO_BITS __float_as_uint
 #define FROM_BITS __uint_as_float
@@ -47,4 +47,5 @@ typedef float f32;
 #define SATURATE_i64(x) ((x) != (x) ? (i64)0 : __float2ll_rz(x))
 #define SATURATE_u64(x) ((x) != (x) ? (u64)0 : __float2ull_rz(x))
 
-#pragma nv_diag_suppress 177, 186, 550
+// Division by zero, unused names, and unsigned comparisons with zero are all meant.
+#pragma nv_diag_suppress 39, 177, 186, 550
