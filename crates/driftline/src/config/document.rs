@@ -1,0 +1,116 @@
+//! The layout of a detector file.
+
+use driftline_detector::{Detector, Field, Invalid, Shell, Tpc};
+use driftline_tpc::{ClusterConfig, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::Config;
+
+/// The format that this program writes, and the newest that it reads.
+const VERSION: i64 = 1;
+
+/// The detector's tables and the reconstruction's, side by side. They are spelled out, as serde's
+/// `flatten` would lose both the lines of errors and the check for unknown keys.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Document {
+    version: Version,
+    pub name: String,
+    field: Field,
+    tpc: Tpc,
+    material: Vec<Shell>,
+    clusters: ClusterConfig,
+    tracking: TrackingConfig,
+    merging: MergingConfig,
+    fit: FitConfig,
+    dedx: DedxConfig,
+}
+
+/// A file's version alone. It is read first, as a newer file may have keys unknown here.
+#[derive(Deserialize)]
+pub(super) struct Header {
+    #[serde(default, rename = "version")]
+    _version: Version,
+}
+
+#[derive(Serialize)]
+struct Version(i64);
+
+impl Default for Version {
+    fn default() -> Self {
+        Self(VERSION)
+    }
+}
+
+impl<'de> Deserialize<'de> for Version {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let cause = match i64::deserialize(deserializer)? {
+            version @ 1..=VERSION => return Ok(Self(version)),
+            version @ ..1 => format!("there is no version {version}; the first is 1"),
+            version => {
+                format!("version {version} needs a newer Driftline; this one reads up to version {VERSION}")
+            }
+        };
+        Err(serde::de::Error::custom(cause))
+    }
+}
+
+impl Document {
+    /// The settings, if they are valid.
+    pub fn to_config(&self) -> Result<Config, Invalid> {
+        let Self { version: _, name, field, tpc, material, clusters, tracking, merging, fit, dedx } = self;
+        let detector =
+            Detector { name: name.clone(), field: *field, tpc: tpc.clone(), material: material.clone() };
+        detector.validate()?;
+        let tpc = driftline_tpc::Config {
+            clusters: clusters.to_owned(),
+            tracking: tracking.to_owned(),
+            merging: merging.to_owned(),
+            fit: fit.to_owned(),
+            dedx: dedx.to_owned(),
+        };
+        tpc.validate().map_err(|error| match error {
+            driftline_tpc::Error::Setting { key, reason } => Invalid { key: key.into(), reason },
+            other => Invalid { key: "settings".into(), reason: other.to_string() },
+        })?;
+        Ok(Config { detector, tpc })
+    }
+}
+
+impl From<&Config> for Document {
+    fn from(config: &Config) -> Self {
+        let Detector { name, field, tpc, material } = config.detector.clone();
+        let driftline_tpc::Config { clusters, tracking, merging, fit, dedx } = config.tpc.to_owned();
+        Self {
+            version: Version::default(),
+            name,
+            field,
+            tpc,
+            material,
+            clusters,
+            tracking,
+            merging,
+            fit,
+            dedx,
+        }
+    }
+}
+
+/// Serde's message in the words of a settings file.
+pub(super) fn cause(error: &toml::de::Error) -> String {
+    const WORDS: [(&str, &str); 10] = [
+        ("unknown field", "unknown key"),
+        ("missing field", "missing key"),
+        ("unknown variant", "unknown value"),
+        ("invalid type: map", "invalid type: table"),
+        ("invalid type: sequence", "invalid type: list"),
+        ("expected a sequence", "expected a list, or tables headed [[like.this]]"),
+        ("expected struct", "expected a table of type"),
+        ("expected f32", "expected a number"),
+        ("expected u32", "expected a whole number from 0 to 4294967295"),
+        ("expected i64", "expected a whole number"),
+    ];
+    WORDS
+        .iter()
+        .fold(error.message().trim().to_owned(), |message, (theirs, ours)| message.replace(theirs, ours))
+}

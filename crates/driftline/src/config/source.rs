@@ -1,0 +1,88 @@
+//! Finds and parses a detector file, and names places in it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use driftline_detector::presets;
+use toml::de::{DeTable, DeValue};
+
+use super::ConfigError;
+use super::document::{Document, Header, cause};
+
+/// The largest settings file, in bytes. The most rows, each in a table of its own, take a tenth of it.
+const MAX_BYTES: u64 = 8 << 20;
+
+/// The text of a detector file or preset.
+pub(super) struct Source {
+    /// What messages call it.
+    label: String,
+    default_name: String,
+    text: String,
+}
+
+/// Reads a settings file, unless it is far too large to be one.
+pub(super) fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(io::Error::other(format!(
+            "larger than the limit of {} MiB for settings",
+            MAX_BYTES >> 20
+        )));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("not UTF-8 text"))
+}
+
+impl Source {
+    /// A preset, or else a file relative to `folder`.
+    pub fn open(name: &str, folder: &Path) -> Result<Self, ConfigError> {
+        if let Some(text) = presets::text(name) {
+            return Ok(Self {
+                label: format!("preset {name}"),
+                default_name: name.into(),
+                text: text.into(),
+            });
+        }
+        let path = folder.join(name);
+        let label = path.display().to_string();
+        let text = read_text(&path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => ConfigError(format!(
+                "the detector `{name}` is no preset ({}), and there is no file {label}",
+                presets::NAMES.join(", ")
+            )),
+            _ => ConfigError::at(&label, error),
+        })?;
+        Ok(Self { label, default_name: path.file_stem().unwrap_or_default().to_string_lossy().into(), text })
+    }
+
+    pub fn parse(&self) -> Result<Document, ConfigError> {
+        let located = |error: toml::de::Error| {
+            ConfigError::at(self.place(error.span().map(|span| span.start)), cause(&error))
+        };
+        toml::from_str::<Header>(&self.text).map_err(located)?;
+        let mut document: Document = toml::from_str(&self.text).map_err(located)?;
+        if document.name.is_empty() {
+            document.name.clone_from(&self.default_name);
+        }
+        Ok(document)
+    }
+
+    /// The line of a dotted key or, if the file leaves it out, of the table in which it belongs.
+    pub fn place_of(&self, key: &str) -> String {
+        let Ok(root) = DeTable::parse(&self.text) else { return self.place(None) };
+        let (mut value, mut offset) = (&DeValue::Table(root.into_inner()), None);
+        for part in key.split('.') {
+            let inner = part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index));
+            let Some(inner) = inner else { break };
+            (value, offset) = (inner.get_ref(), Some(inner.span().start));
+        }
+        self.place(offset)
+    }
+
+    fn place(&self, offset: Option<usize>) -> String {
+        let Some(offset) = offset else { return self.label.clone() };
+        let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        format!("{}, line {line}", self.label)
+    }
+}
