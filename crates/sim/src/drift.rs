@@ -113,11 +113,12 @@ impl<'a> Signal<'a> {
                 let y = y + spread * response.normal.draw(field(1));
                 let drift = tpc.drift_length - self.side * z + spread_z * response.normal.draw(field(2));
                 let time = start + f64::from(drift) * bins_per_cm;
-                let bin = time.floor();
+                // A cast is much quicker than `floor`, but rounds towards zero.
+                let bin = (time as i32).saturating_sub(i32::from(time < 0.0));
                 self.waiting[*row].push(Electron {
                     pad: pad_sign * y / pads.pad_width + 0.5 * pads.pads as f32,
-                    bin: bin as i32,
-                    fraction: (time - bin) as f32,
+                    bin,
+                    fraction: (time - f64::from(bin)) as f32,
                     adc: response.gain * response.exponential.draw(field(3)),
                 });
                 if self.waiting[*row].len() == MAX_WAITING {
