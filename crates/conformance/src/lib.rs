@@ -1,0 +1,1 @@
+//! Holds only tests: that every construct of the kernel subset gives the same bits on every device.
