@@ -60,3 +60,19 @@ impl FaultLog {
         self.faults.truncate(Self::CAPACITY);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lowest_reports_are_kept_in_any_order() {
+        let mut log = FaultLog::default();
+        for share in [100..200, 0..30, 30..100] {
+            share.rev().for_each(|value| Faults.report(1, value, 0, 0));
+            log.merge(FaultLog::take());
+        }
+        assert_eq!(log.total, 200);
+        assert!(log.faults.iter().map(|fault| fault.values[0]).eq(0..64));
+    }
+}

@@ -182,3 +182,14 @@ impl Scatter<'_, u32> {
 fn out_of_bounds(index: u32, len: u32) -> ! {
     panic!("index out of bounds: the len is {len} but the index is {index}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic(expected = "the len is 2 but the index is 2")]
+    fn an_index_past_the_end_panics() {
+        Scatter::new(&mut [0u32; 2]).add(2, 1);
+    }
+}

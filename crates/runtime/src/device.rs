@@ -65,13 +65,13 @@ impl Device {
     fn connect(info: DeviceInfo, options: &DeviceOptions) -> Result<Self> {
         let (driver, executor) = backends::connect(&info, options)?;
         Ok(Self(Arc::new(Shared {
-            info,
             executor,
-            memory: Pool::new(driver.clone(), Place::Device),
-            host_memory: Pool::new(driver.clone(), Place::Host),
+            memory: Pool::new(driver.clone(), Place::Device, info.memory),
+            host_memory: Pool::new(driver.clone(), Place::Host, backends::cpu::describe().memory),
             profile: Profile::new(driver.clone()),
             idle: Mutex::default(),
             driver,
+            info,
         })))
     }
 

@@ -40,6 +40,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use driftline_kernel::{Sources, source};
 
+pub use backends::cuda::compile_for_cuda;
 pub use buffer::{Buffer, HostBuffer, Segments};
 pub use device::{Device, DeviceOptions};
 pub use driftline_kernel::Fault;

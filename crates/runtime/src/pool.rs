@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use crate::backends::{Driver, Memory, Place};
+use crate::backends::{ALIGNMENT, Driver, Memory, Place};
 use crate::timeline::{Frontier, Point, Timeline};
 use crate::{Error, Result, lock};
 
@@ -13,6 +13,8 @@ const SMALLEST: u64 = 512;
 pub(crate) struct Pool {
     driver: Arc<dyn Driver>,
     place: Place,
+    /// All the memory that there is. Drivers that allocate lazily would promise more.
+    capacity: u64,
     state: Mutex<State>,
 }
 
@@ -51,8 +53,10 @@ fn size_class(bytes: u64) -> Option<u64> {
 }
 
 impl Pool {
-    pub fn new(driver: Arc<dyn Driver>, place: Place) -> Arc<Self> {
-        Arc::new(Self { driver, place, state: Mutex::default() })
+    pub fn new(driver: Arc<dyn Driver>, place: Place, capacity: u64) -> Arc<Self> {
+        // A capacity of 0 is unknown.
+        let capacity = if capacity == 0 { isize::MAX as u64 } else { capacity };
+        Arc::new(Self { driver, place, capacity, state: Mutex::default() })
     }
 
     /// A block of at least `bytes` that work on `queue`, or with none the host, may use at once.
@@ -83,9 +87,10 @@ impl Pool {
     /// Asks the driver. When memory is short, waits for a busy block or gives idle ones back, largest first.
     fn obtain(&self, state: &mut State, class: u64) -> Result<Option<Idle>> {
         loop {
-            if state.limit.is_none_or(|limit| state.held + class <= limit)
+            if state.held.saturating_add(class) <= self.capacity.min(state.limit.unwrap_or(u64::MAX))
                 && let Some(memory) = self.driver.allocate(self.place, class)?
             {
+                assert!(memory.address.addr().is_multiple_of(ALIGNMENT), "the driver gave misaligned memory");
                 state.held += class;
                 state.allocations += 1;
                 return Ok(Some(Idle { memory, uses: Frontier::default() }));

@@ -141,8 +141,10 @@ impl Device {
             let candidates: Box<dyn Iterator<Item = _>> = match *choice {
                 Choice::Named(backend, index) => Box::new([(backend, index)].into_iter()),
                 Choice::Auto => {
-                    let gpus = [Backend::Cuda, Backend::OpenCl].into_iter().filter_map(first_gpu);
-                    Box::new(gpus.chain([(Backend::Cpu, 0)]))
+                    let gpus = [Backend::Cuda, Backend::OpenCl]
+                        .into_iter()
+                        .filter(|&backend| backends::has_gpu(backend));
+                    Box::new(gpus.chain([Backend::Cpu]).map(|backend| (backend, 0)))
                 }
             };
             for (backend, index) in candidates {
@@ -160,8 +162,4 @@ impl Device {
             _ => Err(Error::NoDevice(failures.iter().map(Error::to_string).collect())),
         }
     }
-}
-
-fn first_gpu(backend: Backend) -> Option<(Backend, usize)> {
-    backends::first_gpu(backend).map(|index| (backend, index))
 }

@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::sync::OnceLock;
 
-use crate::{Backend, Device, DeviceEntry, DeviceOptions};
+use driftline_kernel::Sources;
+
+use crate::{Backend, Device, DeviceEntry, DeviceOptions, Error, compile_for_cuda};
 
 /// The CPU, the CPU running backwards, and every CUDA and OpenCL device, opened once for the process.
 ///
@@ -39,6 +41,18 @@ pub fn open_devices(options: &DeviceOptions) -> Vec<Device> {
         }
     }
     devices
+}
+
+/// Compiles every kernel of `sources` for an H100, or says that there is no NVRTC.
+///
+/// # Panics
+/// If there is no kernel or one does not compile, or as [`skip`].
+pub fn assert_compiles_for_cuda(sources: &'static Sources) {
+    match compile_for_cuda(sources, "sm_90") {
+        Ok(kernels) => assert!(kernels > 0, "the sources hold no kernel"),
+        Err(Error::Unavailable { reason, .. }) => skip("nvrtc", &reason),
+        Err(error) => panic!("{error}"),
+    }
 }
 
 /// Says that tests on `what` (a back end, or `nvrtc`) are skipped.

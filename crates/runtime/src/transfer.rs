@@ -104,7 +104,9 @@ impl Stream {
         let buffer = self.buffer(device_len(host)?)?;
         let (from, to, bytes) = (&host.lease, buffer.lease(), bytes::<T>(buffer.len));
         if bytes > 0 {
-            let command = Command::Upload { from: from.memory.address, to: to.memory.handle, bytes };
+            let is_pinned = from.is_from(&self.device.0.host_memory);
+            let command =
+                Command::Upload { from: from.memory.address, to: to.memory.handle, bytes, is_pinned };
             // SAFETY: both are this long.
             unsafe { self.submit("upload", command, &[from, to]) }?;
         }

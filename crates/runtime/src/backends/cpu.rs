@@ -188,7 +188,7 @@ impl Driver for Cpu {
         unsafe {
             match command {
                 Command::Launch { .. } => unreachable!("the CPU runs kernels natively"),
-                Command::Upload { from, to, bytes } => self.copy(from as Handle, to, bytes),
+                Command::Upload { from, to, bytes, .. } => self.copy(from as Handle, to, bytes),
                 Command::Download { from, offset, to, bytes } => {
                     self.copy(from + offset, to as Handle, bytes)
                 }
@@ -224,5 +224,21 @@ impl Driver for Cpu {
 
     unsafe fn measure(&self, _: Span) -> Result<f64> {
         unreachable!("the CPU is timed by the host's clock")
+    }
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use crate::{Backend, Device, DeviceOptions};
+
+    #[test]
+    fn workers_do_not_inherit_flush_to_zero() {
+        let open = || {
+            // SAFETY: this thread does no arithmetic that the mode changes, and then ends.
+            unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &0x9fc0_u32, options(nostack, readonly)) };
+            // Opening checks a subnormal result.
+            Device::open(Backend::Cpu, 0, &DeviceOptions::default())
+        };
+        std::thread::spawn(open).join().unwrap().unwrap();
     }
 }

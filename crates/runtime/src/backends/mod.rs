@@ -1,13 +1,18 @@
 //! The thin layer over each driver. Checks, pools and ordering are written once, above it.
 
 pub(crate) mod cpu;
+pub(crate) mod cuda;
+mod opencl;
 
 use std::sync::Arc;
 
 use driftline_codegen::{Target, Translation};
 
 use crate::device::Executor;
-use crate::{Backend, DeviceInfo, DeviceOptions, Result};
+use crate::programs::Programs;
+use crate::{Backend, DeviceInfo, DeviceOptions, Error, Result};
+
+const UNSUPPORTED: &str = "not supported by this version of Driftline";
 
 /// The alignment of all memory, in bytes.
 pub(crate) const ALIGNMENT: usize = 64;
@@ -36,11 +41,12 @@ unsafe impl Send for Memory {}
 // SAFETY: as above.
 unsafe impl Sync for Memory {}
 
-/// Work for a queue. Offsets are in bytes, and no size is zero.
+/// Work for a queue. Offsets are in bytes, and no size is zero. A download goes to this driver's own host memory;
+/// an upload comes from there if `is_pinned`.
 #[derive(Clone, Copy)]
 pub(crate) enum Command<'a> {
     Launch { function: Handle, blocks: u32, threads: u32, arguments: &'a [&'a [u8]] },
-    Upload { from: *const u8, to: Handle, bytes: usize },
+    Upload { from: *const u8, to: Handle, bytes: usize, is_pinned: bool },
     Download { from: Handle, offset: usize, to: *mut u8, bytes: usize },
     Copy { from: Handle, from_offset: usize, to: Handle, to_offset: usize, bytes: usize },
     Fill { to: Handle, value: u32, words: usize },
@@ -94,17 +100,33 @@ pub(crate) trait Compiler: Send + Sync {
 pub(crate) fn list(backend: Backend) -> Result<Vec<DeviceInfo>, String> {
     match backend {
         Backend::Cpu => Ok(vec![cpu::describe()]),
-        _ => Err("not supported by this version of Driftline".into()),
+        Backend::Cuda => cuda::list(),
+        Backend::Hip => Err(UNSUPPORTED.into()),
+        Backend::OpenCl => opencl::list(),
     }
 }
 
-/// The index of a back end's first real GPU.
-pub(crate) fn first_gpu(backend: Backend) -> Option<usize> {
-    list(backend).ok()?.iter().position(|device| device.is_gpu)
+/// Whether device 0 of a back end is a real GPU. One that lacks its compiler counts, so that the user hears why.
+pub(crate) fn has_gpu(backend: Backend) -> bool {
+    match backend {
+        Backend::Cuda => cuda::has_gpu(),
+        _ => list(backend).is_ok_and(|devices| devices[0].is_gpu),
+    }
 }
 
 /// Opens a device from [`list`].
-pub(crate) fn connect(_info: &DeviceInfo, options: &DeviceOptions) -> Result<(Arc<dyn Driver>, Executor)> {
-    let cpu = Arc::new(cpu::Cpu::new(options)?);
-    Ok((cpu.clone(), Executor::Native(cpu)))
+pub(crate) fn connect(info: &DeviceInfo, options: &DeviceOptions) -> Result<(Arc<dyn Driver>, Executor)> {
+    fn translated(driver: impl Driver + Compiler + 'static) -> (Arc<dyn Driver>, Executor) {
+        let driver = Arc::new(driver);
+        (driver.clone(), Executor::Translated(Programs::new(driver)))
+    }
+    match info.backend {
+        Backend::Cpu => {
+            let cpu = Arc::new(cpu::Cpu::new(options)?);
+            Ok((cpu.clone(), Executor::Native(cpu)))
+        }
+        Backend::Cuda => cuda::Cuda::open(info.index).map(translated),
+        Backend::Hip => Err(Error::Unavailable { backend: Backend::Hip, reason: UNSUPPORTED.into() }),
+        Backend::OpenCl => opencl::OpenCl::open(info.index).map(translated),
+    }
 }

@@ -164,3 +164,9 @@ fn running_backwards_exposes_a_race() -> Result<()> {
 fn all_kernels_compile_ahead() {
     on_every_device(|device, _| device.prepare(&crate::SOURCES));
 }
+
+#[test]
+fn all_kernels_compile_for_cuda() {
+    driftline_runtime::testing::assert_compiles_for_cuda(&crate::SOURCES);
+    driftline_runtime::testing::assert_compiles_for_cuda(&driftline_runtime::SOURCES);
+}

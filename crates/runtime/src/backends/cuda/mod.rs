@@ -1,0 +1,253 @@
+//! NVIDIA GPUs through the driver API.
+
+mod api;
+mod discover;
+mod nvrtc;
+
+use std::ffi::{CString, c_uint, c_void};
+use std::ptr::null_mut;
+use std::sync::Mutex;
+
+use bytemuck::bytes_of;
+use driftline_codegen::{Target, Translation};
+
+use api::{Api, call};
+use discover::Gpu;
+pub(crate) use discover::{has_gpu, list};
+use nvrtc::Nvrtc;
+pub use nvrtc::compile_for_cuda;
+
+use super::{Command, Compiler, Driver, Function, Handle, Memory, Place, Span};
+use crate::programs::compile_error;
+use crate::{Error, Result, lock};
+
+/// A copy engine finishes one transfer before the next, so a count or a small table would wait for milliseconds
+/// behind another stream's data. Up to this many bytes, a kernel reaches into pinned host memory instead.
+const SMALL_COPY: usize = 16 << 10;
+const COPY_KERNEL: &str = r#"
+extern "C" __global__ void copy_bytes(unsigned char* to, const unsigned char* from, unsigned int bytes) {
+    unsigned int index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < bytes) to[index] = from[index];
+}"#;
+
+pub(crate) struct Cuda {
+    api: &'static Api,
+    gpu: Gpu,
+    nvrtc: &'static Nvrtc,
+    /// The device's primary context, which other libraries in the process share.
+    context: Handle,
+    modules: Mutex<Vec<Handle>>,
+    copy_bytes: Handle,
+}
+
+impl Cuda {
+    pub fn open(index: usize) -> Result<Self> {
+        let loading = |reason| Error::Driver { call: "loading CUDA", reason };
+        let gpu = Gpu::query(Api::get().map_err(loading)?, index)?;
+        let (api, nvrtc, mut context) = (gpu.api, gpu.compiler().map_err(loading)?, 0);
+        // SAFETY: the pointer is valid; `drop` releases the context.
+        unsafe { call!(api, cuDevicePrimaryCtxRetain(&mut context, gpu.device)) }?;
+        let mut cuda = Self { api, gpu, nvrtc, context, modules: Mutex::default(), copy_bytes: 0 };
+        let copy = Translation { source: COPY_KERNEL.into(), entry: "copy_bytes".into() };
+        cuda.copy_bytes = cuda.compile(&copy).map_err(|log| compile_error(&copy.entry, log))?.handle;
+        Ok(cuda)
+    }
+
+    /// Makes the context current on this thread for `calls`, and then puts back the one that was.
+    fn in_context<R>(&self, calls: impl FnOnce(&Api) -> Result<R>) -> Result<R> {
+        // SAFETY: the context lives as long as `self`.
+        unsafe { call!(self.api, cuCtxPushCurrent_v2(self.context)) }?;
+        let (result, mut ours) = (calls(self.api), 0);
+        // SAFETY: the pointer is valid.
+        let popped = unsafe { call!(self.api, cuCtxPopCurrent_v2(&mut ours)) };
+        result.and_then(|result| popped.map(|()| result))
+    }
+
+    /// For releasing things: a failure means that the context is lost, which the calls before have reported.
+    fn release(&self, calls: impl FnOnce(&Api) -> Result<()>) {
+        let _ = self.in_context(calls);
+    }
+
+    /// The context is current, here and in the next two.
+    unsafe fn new_event(&self, stream: Handle, flags: c_uint) -> Result<Handle> {
+        let mut event = 0;
+        // SAFETY: the caller vouches for the stream.
+        unsafe {
+            call!(self.api, cuEventCreate(&mut event, flags))?;
+            call!(self.api, cuEventRecord(event, stream)).inspect_err(|_| self.release_event(event))?;
+        }
+        Ok(event)
+    }
+
+    unsafe fn enqueue(&self, stream: Handle, command: Command) -> Result<()> {
+        let api = self.api;
+        // SAFETY: the caller vouches for the command. The driver has copied the arguments when a launch returns.
+        unsafe {
+            match command {
+                Command::Launch { function, blocks, threads, arguments } => {
+                    let mut pointers: Vec<*mut c_void> =
+                        arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+                    let pointers = pointers.as_mut_ptr();
+                    call!(
+                        api,
+                        cuLaunchKernel(
+                            function,
+                            blocks,
+                            1,
+                            1,
+                            threads,
+                            1,
+                            1,
+                            0,
+                            stream,
+                            pointers,
+                            null_mut()
+                        )
+                    )
+                }
+                Command::Upload { from, to, bytes, is_pinned: true } if bytes <= SMALL_COPY => {
+                    self.copy_by_kernel(stream, from as Handle, to, bytes as u32)
+                }
+                Command::Download { from, offset, to, bytes } if bytes <= SMALL_COPY => {
+                    self.copy_by_kernel(stream, from + offset, to as Handle, bytes as u32)
+                }
+                Command::Upload { from, to, bytes, .. } => {
+                    call!(api, cuMemcpyHtoDAsync_v2(to, from, bytes, stream))
+                }
+                Command::Download { from, offset, to, bytes } => {
+                    call!(api, cuMemcpyDtoHAsync_v2(to, from + offset, bytes, stream))
+                }
+                Command::Copy { from, from_offset, to, to_offset, bytes } => {
+                    call!(api, cuMemcpyDtoDAsync_v2(to + to_offset, from + from_offset, bytes, stream))
+                }
+                Command::Fill { to, value, words } => call!(api, cuMemsetD32Async(to, value, words, stream)),
+            }
+        }
+    }
+
+    /// With unified addressing, which every 64-bit program has, pinned memory has its host address on the device.
+    unsafe fn copy_by_kernel(&self, stream: Handle, from: Handle, to: Handle, bytes: u32) -> Result<()> {
+        let (threads, arguments) = (256, &[bytes_of(&to), bytes_of(&from), bytes_of(&bytes)]);
+        let blocks = bytes.div_ceil(threads);
+        // SAFETY: the arguments are those of `COPY_KERNEL`.
+        unsafe {
+            self.enqueue(stream, Command::Launch { function: self.copy_bytes, blocks, threads, arguments })
+        }
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        // SAFETY: every queue and pool holds this driver, so all work has finished.
+        unsafe {
+            for module in lock(&self.modules).drain(..) {
+                self.release(|api| call!(api, cuModuleUnload(module)));
+            }
+            (self.api.cuDevicePrimaryCtxRelease_v2)(self.gpu.device);
+        }
+    }
+}
+
+impl Compiler for Cuda {
+    fn target(&self) -> Target {
+        Target::Cuda
+    }
+
+    fn compile(&self, translation: &Translation) -> Result<Function, String> {
+        let cubin = self.nvrtc.compile(&translation.source, &format!("sm_{}", self.gpu.capability))?;
+        let entry = CString::new(&*translation.entry).map_err(|error| error.to_string())?;
+        let (mut module, mut handle, mut max_threads) = (0, 0, 0);
+        // SAFETY: the image is a whole cubin, which the driver copies; the module is kept until `drop`.
+        let loaded = self.in_context(|api| unsafe {
+            call!(api, cuModuleLoadData(&mut module, cubin.as_ptr()))?;
+            lock(&self.modules).push(module);
+            call!(api, cuModuleGetFunction(&mut handle, module, entry.as_ptr()))?;
+            call!(api, cuFuncGetAttribute(&mut max_threads, api::FUNCTION_MAX_THREADS_PER_BLOCK, handle))
+        });
+        loaded
+            .map(|()| Function { handle, max_threads: max_threads as u32 })
+            .map_err(|error| error.to_string())
+    }
+}
+
+// SAFETY, of every block below: the trait's callers vouch for handles and ranges, and other pointers are to locals.
+impl Driver for Cuda {
+    fn allocate(&self, place: Place, bytes: u64) -> Result<Option<Memory>> {
+        self.in_context(|api| {
+            let (mut handle, size) = (0, bytes as usize);
+            let (call, status) = match place {
+                Place::Device => ("cuMemAlloc", unsafe { (api.cuMemAlloc_v2)(&mut handle, size) }),
+                Place::Host => {
+                    let flags = api::HOST_PORTABLE_AND_MAPPED;
+                    ("cuMemHostAlloc", unsafe { (api.cuMemHostAlloc)(&mut handle, size, flags) })
+                }
+            };
+            if status == api::ERROR_OUT_OF_MEMORY {
+                return Ok(None);
+            }
+            api.check(call, status)?;
+            let address = if place == Place::Host { handle as *mut u8 } else { null_mut() };
+            Ok(Some(Memory { handle, address, bytes }))
+        })
+    }
+
+    unsafe fn free(&self, place: Place, memory: Memory) {
+        self.release(|api| match place {
+            Place::Device => unsafe { call!(api, cuMemFree_v2(memory.handle)) },
+            Place::Host => unsafe { call!(api, cuMemFreeHost(memory.handle)) },
+        });
+    }
+
+    fn create_queue(&self) -> Result<Handle> {
+        let mut stream = 0;
+        self.in_context(|api| unsafe { call!(api, cuStreamCreate(&mut stream, api::STREAM_NON_BLOCKING)) })?;
+        Ok(stream)
+    }
+
+    unsafe fn destroy_queue(&self, stream: Handle) {
+        self.release(|api| unsafe { call!(api, cuStreamDestroy_v2(stream)) });
+    }
+
+    unsafe fn submit(&self, stream: Handle, command: Command, timed: bool) -> Result<Option<Span>> {
+        self.in_context(|_| unsafe {
+            if !timed {
+                return self.enqueue(stream, command).map(|()| None);
+            }
+            let start = self.new_event(stream, api::EVENT_TIMED)?;
+            let end = self.enqueue(stream, command).and_then(|()| self.new_event(stream, api::EVENT_TIMED));
+            Ok(Some(Span { start, end: end.inspect_err(|_| self.release_event(start))? }))
+        })
+    }
+
+    unsafe fn finish(&self, stream: Handle) -> Result<()> {
+        self.in_context(|api| unsafe { call!(api, cuStreamSynchronize(stream)) })
+    }
+
+    unsafe fn record(&self, stream: Handle) -> Result<Handle> {
+        self.in_context(|_| unsafe { self.new_event(stream, api::EVENT_UNTIMED) })
+    }
+
+    unsafe fn wait_on_device(&self, stream: Handle, event: Handle) -> Result<()> {
+        self.in_context(|api| unsafe { call!(api, cuStreamWaitEvent(stream, event, 0)) })
+    }
+
+    unsafe fn wait_on_host(&self, event: Handle) -> Result<()> {
+        self.in_context(|api| unsafe { call!(api, cuEventSynchronize(event)) })
+    }
+
+    unsafe fn release_event(&self, event: Handle) {
+        self.release(|api| unsafe { call!(api, cuEventDestroy_v2(event)) });
+    }
+
+    unsafe fn measure(&self, Span { start, end }: Span) -> Result<f64> {
+        let mut milliseconds = 0.0;
+        let measured = self.in_context(|api| unsafe {
+            call!(api, cuEventSynchronize(end))?;
+            call!(api, cuEventElapsedTime(&mut milliseconds, start, end))
+        });
+        for event in [start, end] {
+            unsafe { self.release_event(event) };
+        }
+        measured.map(|()| f64::from(milliseconds) * 1e-3)
+    }
+}
