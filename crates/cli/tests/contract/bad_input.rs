@@ -37,6 +37,13 @@ fn bad_rows() {
 }
 
 #[test]
+fn a_heap_of_points() {
+    let scratch = Scratch::new();
+    scratch.write("in/tpc_points.csv", format!("x,y,z\n{}", "60,0,10\n".repeat(3000)));
+    scratch.fail(RUN, "tpc_points.csv, line ");
+}
+
+#[test]
 fn damaged_files() {
     let scratch = Scratch::with_frame("");
     let parquet = fs::read(scratch.path("frame/tpc_digits.parquet")).unwrap();

@@ -11,6 +11,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
+use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::FileMetaData;
 
@@ -39,6 +40,13 @@ impl ParquetFile {
         let rows: i128 = parquet.row_groups().iter().map(|group| i128::from(group.num_rows())).sum();
         if rows != i128::from(parquet.file_metadata().num_rows()) {
             return Err(damaged("its row counts disagree".to_owned()));
+        }
+        let mut chunks = parquet.row_groups().iter().flat_map(|group| group.columns());
+        if chunks.any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO)) {
+            return Err(Error::new(
+                path,
+                "Brotli and LZO cannot be read; use Zstandard, Snappy, gzip or LZ4",
+            ));
         }
         Ok(Self { path: path.to_owned(), metadata })
     }
