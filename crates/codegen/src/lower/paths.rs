@@ -169,9 +169,9 @@ impl Lowering<'_> {
                 })
             });
         }
-        // A type's own member hides a trait's, which hides a built-in one that would fit any argument.
+        // A type's own member hides a trait's, which hides the built-in conversions that fit any type.
         let rank = |&index: &usize| match &definitions[index] {
-            definition if definition.is_builtin() => 2,
+            definition if definition.is_builtin() && matches!(name, "from" | "into") => 2,
             definition => u8::from(definition.owner.as_ref().is_some_and(|owner| owner.implements_trait)),
         };
         found.sort_by_key(rank);

@@ -28,9 +28,17 @@ typedef float f32;
 
 #define ITEM ((u32)get_global_id(0))
 #define BLOCK ((u32)get_group_id(0))
-#define THREAD ((u32)get_local_id(0))
 #define THREADS ((u32)get_local_size(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+// PoCL 3.1 can abort once the optimiser has joined the tests of two phases across a barrier.
+// On a CPU, each phase therefore gets a thread number that the optimiser cannot see through.
+#if defined(__x86_64__) || defined(__aarch64__)
+FUNCTION u32 opaque(u32 number) { volatile u32 copy = number; return copy; }
+#define THREAD opaque(get_local_id(0))
+#else
+#define THREAD ((u32)get_local_id(0))
+#endif
 
 #define ATOMIC_ADD atomic_add
 #define ATOMIC_MIN atomic_min

@@ -119,3 +119,8 @@ fn blocks() {
         blocks::blocks::launch(stream, count, cases, &totals, words)
     });
 }
+
+#[test]
+fn every_kernel_compiles_for_cuda() {
+    testing::assert_compiles_for_cuda(&SOURCES);
+}
