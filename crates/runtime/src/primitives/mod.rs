@@ -14,6 +14,9 @@ const MAX_SPANS: u32 = 2048;
 
 /// The exclusive prefix sums of `values`, wrapping around: one element longer, and ending with the total.
 pub fn scan(stream: &Stream, values: &Buffer<u32>) -> Result<Buffer<u32>> {
+    if values.is_empty() {
+        return stream.zeros(1);
+    }
     let too_long = || Error::Argument { operation: "scan", reason: "there is no room for the total".into() };
     let mut sums = stream.buffer(values.len().checked_add(1).ok_or_else(too_long)?)?;
     if let Some(cpu) = tuned(stream) {

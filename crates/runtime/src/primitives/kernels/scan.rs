@@ -8,11 +8,13 @@ pub const FAN: u32 = 16;
 pub const RUNS: u32 = FAN * FAN;
 pub const SCAN_TILE: u32 = RUNS * FAN;
 
-/// The value at `index`, or with `flags` whether it is set; 0 past the end.
+/// The value at `index`, or with `flags` whether it is set; 0 past the end. `values` is not empty.
+///
+/// The load is under no branch, so that a thread's loads can all be in flight at once.
 #[inline(always)]
 fn addend(values: In<u32>, flags: u32, index: u32) -> u32 {
-    let value = if index < values.len() { values.at(index) } else { 0 };
-    if flags != 0 { value.min(1) } else { value }
+    let most = if flags != 0 { 1 } else { u32::MAX };
+    values.at(index.min(values.len() - 1)).min(most * u32::from(index < values.len()))
 }
 
 /// Skips a word in every 32, so that threads walking neighbouring runs use different banks.
@@ -104,7 +106,7 @@ pub fn scan_spans(
 
     block.repeat(|| {
         let first = tile * SCAN_TILE;
-        // Neighbouring threads load neighbouring words, each with all its loads in flight at once.
+        // Neighbouring threads load neighbouring words; in the next phase each walks a run.
         block.phase(RUNS, |lane| {
             for k in 0..FAN {
                 cells.set(spread(k * RUNS + lane), addend(values, flags, first + k * RUNS + lane));
@@ -125,16 +127,20 @@ pub fn scan_spans(
             bases.set(FAN, sum);
         });
         block.phase(RUNS, |lane| {
+            let mut set = 0u32;
+            if flags != 0 {
+                for group in 0..FAN {
+                    set |= addend(values, flags, first + group * RUNS + lane) << group;
+                }
+            }
             for group in 0..FAN {
                 let cell = group * RUNS + lane;
                 let in_group = runs.get(spread(cell / FAN)).wrapping_add(cells.get(spread(cell)));
                 let sum = bases.get(group).wrapping_add(in_group);
                 let index = first + cell;
-                if flags == 0 {
-                    if index < len {
-                        output.set(index, sum);
-                    }
-                } else if addend(values, flags, index) != 0 {
+                if flags == 0 && index < len {
+                    output.set(index, sum);
+                } else if (set >> group) & 1 != 0 {
                     output.set(sum, index);
                 }
             }
