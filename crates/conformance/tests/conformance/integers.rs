@@ -62,7 +62,7 @@ pub fn integers(index: u32, cases: In<Case>, words: Out<u32>) {
     let (signed, a, b) = (case.a as i32, case.a as u32, case.b as u32);
     record.word(signed.unsigned_abs());
     record.word(signed.signum() as u32);
-    record.word(signed.max(-i32::MAX).abs() as u32);
+    record.word((signed.max(-i32::MAX).abs() - 1) as u32);
     record.word(u32::from((case.a as i8).unsigned_abs()));
     record.word(a.div_ceil(b.max(1)));
     record.word((a >> 8).next_multiple_of(b % 9 + 1));
