@@ -48,7 +48,7 @@ fn jumps(a: u32, b: u32) -> u32 {
     let mut hash = 0;
     'rows: for row in 0..6 {
         let mut column = 0;
-        while mix(&mut hash, column) % 7 > 0 {
+        while mix(&mut hash, column) % 7 != 1 {
             column += 1;
             match (row + column + a) % 9 {
                 0 => continue 'rows,
