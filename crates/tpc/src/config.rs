@@ -63,7 +63,7 @@ pub struct TrackingConfig {
     /// Position error at which a track without clusters is given up, in cm. Default: five times a
     /// cluster's, and at least a quarter of the widest row spacing.
     pub max_error: Option<f32>,
-    /// Factor on the material while searching and merging, which allows for heavy particles.
+    /// Factor on the material while searching, which allows for heavy particles.
     pub material_scale: f32,
     /// Length of a time window of continuous readout, in drift times.
     pub window_length: f32,
@@ -77,6 +77,10 @@ pub struct TrackingConfig {
 pub struct MergingConfig {
     /// χ², of five degrees of freedom, within which two ends are joined.
     pub max_chi2: f32,
+    /// Least odds that two ends belong together, against their agreeing by chance.
+    pub min_odds: f32,
+    /// Factor on the material in a gap.
+    pub material_scale: f32,
     /// Factor on the errors of both ends.
     pub error_scale: f32,
     /// Longest gap in a track that does not curl, in cm. Default: the depth of all rows.
@@ -148,7 +152,15 @@ impl Default for TrackingConfig {
 
 impl Default for MergingConfig {
     fn default() -> Self {
-        Self { max_chi2: 25.0, error_scale: 1.5, max_gap: None, max_overlap: None, looper_radius: None }
+        Self {
+            max_chi2: 40.0,
+            min_odds: 1.0,
+            material_scale: 1.5,
+            error_scale: 1.5,
+            max_gap: None,
+            max_overlap: None,
+            looper_radius: None,
+        }
     }
 }
 
@@ -190,6 +202,8 @@ impl Config {
             ("tracking.window_length", Some(tracking.window_length), 1.0, 64.0),
             ("tracking.window_overlap", Some(tracking.window_overlap), 1.0, 4.0),
             ("merging.max_chi2", Some(merging.max_chi2), 0.0, 1000.0),
+            ("merging.min_odds", Some(merging.min_odds), 1e-9, 1e9),
+            ("merging.material_scale", Some(merging.material_scale), 1.0, 1000.0),
             ("merging.error_scale", Some(merging.error_scale), 0.1, 100.0),
             ("merging.max_gap", merging.max_gap, 0.0, 1e5),
             ("merging.max_overlap", merging.max_overlap, 0.01, 1e5),

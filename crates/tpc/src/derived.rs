@@ -1,7 +1,7 @@
 //! What the kernels need, derived from a detector and the settings.
 
 use driftline_detector::{Detector, PadRow, Shape, Tpc};
-use driftline_kernel::math::{sin_cos, square};
+use driftline_kernel::math::{ln, sin_cos, square};
 use driftline_runtime::{Buffer, Stream};
 use driftline_track::{CURVATURE_PER_TESLA, HitError, Hypothesis, Layer};
 
@@ -66,6 +66,9 @@ impl Setup {
 
         let (inner, outer) = (rows[0], rows[rows.len() - 1]);
         let depth = outer.x - inner.x + outer.pad_height;
+        let area =
+            rows.iter().map(|row| row.pads as f32 * row.pad_width).sum::<f32>() * tpc.sectors as f32 * depth
+                / layout.rows as f32;
         let pitch = depth / layout.rows as f32;
         let widest_gap = rows.windows(2).map(|pair| pair[1].x - pair[0].x).fold(0.0, f32::max);
         let hit_error = rows.iter().map(|row| row.error.y_y.max(row.error.z_z)).fold(0.0, f32::max).sqrt();
@@ -145,7 +148,9 @@ impl Setup {
             merging: MergeCuts {
                 particle,
                 gas: layout.gas,
-                material_scale: tracking.material_scale,
+                material_scale: merging.material_scale,
+                min_odds: ln(merging.min_odds),
+                per_area: 1.0 / area,
                 error_scale: square(merging.error_scale),
                 max_chi2: merging.max_chi2,
                 max_gap: merging.max_gap.unwrap_or(depth),

@@ -59,6 +59,15 @@ pub struct Covariance {
     pub t_t: f32,
 }
 
+/// How well two estimates agree.
+#[derive(Clone, Copy, Debug)]
+pub struct Agreement {
+    /// Infinite if rounding has spoilt the covariance.
+    pub chi2: f32,
+    /// The root of the covariance's determinant: the smaller, the less likely a chance agreement.
+    pub volume: f32,
+}
+
 impl Covariance {
     /// Uncorrelated errors with the given variances.
     #[inline(always)]
@@ -163,10 +172,9 @@ impl Covariance {
         Covariance { z_bend: self.z_bend.times(-1.0), t_bend: self.t_bend.times(-1.0), ..*self }
     }
 
-    /// The χ² of a difference in all five parameters; infinite if rounding has spoilt the matrix.
-    /// A curvature that is fixed, as with no field, adds nothing.
+    /// Weighs a difference in all five parameters. A curvature that is fixed, as with no field, is left out.
     #[inline(always)]
-    pub fn chi2(&self, bend: Bend, z: f32, t: f32) -> f32 {
+    pub fn compare(&self, bend: Bend, z: f32, t: f32) -> Agreement {
         let k_k = if self.k_k == 0.0 { 1.0 } else { self.k_k };
         let mut lower = [
             [self.u_u, 0.0, 0.0, 0.0, 0.0],
@@ -177,10 +185,12 @@ impl Covariance {
         ];
         let mut rest = [bend.u, bend.phi, bend.k, z, t];
         let mut chi2 = 0.0;
+        let mut volume = 1.0;
         let mut positive = true;
         for pivot in 0..5 {
             positive = positive && lower[pivot][pivot] > 0.0;
             let weight = 1.0 / lower[pivot][pivot];
+            volume *= lower[pivot][pivot].abs().sqrt();
             chi2 += rest[pivot] * rest[pivot] * weight;
             for row in pivot + 1..5 {
                 let factor = lower[row][pivot] * weight;
@@ -190,14 +200,14 @@ impl Covariance {
                 }
             }
         }
-        if positive && chi2 < f32::MAX { chi2 } else { f32::INFINITY }
+        Agreement { chi2: if positive && chi2 < f32::MAX { chi2 } else { f32::INFINITY }, volume }
     }
 
     /// Whether the matrix is finite and positive definite.
     #[inline(always)]
     pub fn is_sound(&self) -> bool {
         (self.u_u + self.phi_phi + self.k_k + self.z_z + self.t_t).is_finite()
-            && self.chi2(Bend { u: 0.0, phi: 0.0, k: 0.0 }, 0.0, 0.0) == 0.0
+            && self.compare(Bend { u: 0.0, phi: 0.0, k: 0.0 }, 0.0, 0.0).chi2 == 0.0
     }
 }
 
@@ -242,7 +252,8 @@ mod tests {
     fn chi2_weighs_correlations_and_refuses_a_spoilt_matrix() {
         let mut covariance = Covariance::diagonal(Bend { u: 2.0, phi: 1.0, k: 0.0 }, 2.0, 4.0);
         covariance.z_bend.u = 1.0;
-        assert!((covariance.chi2(Bend { u: 1.0, phi: 0.0, k: 0.0 }, -1.0, 2.0) - 3.0).abs() < 1e-6);
+        let agreement = covariance.compare(Bend { u: 1.0, phi: 0.0, k: 0.0 }, -1.0, 2.0);
+        assert!((agreement.chi2 - 3.0).abs() < 1e-6 && (agreement.volume.powi(2) - 12.0).abs() < 1e-5);
         assert!(covariance.is_sound());
         covariance.z_bend.u = 2.5;
         assert!(!covariance.is_sound());

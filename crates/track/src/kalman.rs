@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{Bend, Covariance, Helix, Step};
+use crate::{Agreement, Bend, Covariance, Helix, Step};
 
 /// A helix with its errors.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -164,15 +164,15 @@ impl State {
         self.helix.turn(shift.phi);
     }
 
-    /// The χ² between this state and another of the same track at the same place.
+    /// Compares this state with another at the same place.
     #[inline(always)]
-    pub fn chi2_to(&self, other: &State) -> f32 {
+    pub fn compare(&self, other: &State) -> Agreement {
         let residual = self.helix.residual(other.helix.x, other.helix.y, other.helix.z);
         let (cos, sin) = self.helix.components_of(other.helix.cos, other.helix.sin);
         let bend = Bend { u: residual.u, phi: sin, k: other.helix.curvature - self.helix.curvature };
         let slope = other.helix.tan_lambda - self.helix.tan_lambda;
-        let chi2 = self.covariance.plus(1.0, &other.covariance).chi2(bend, residual.z, slope);
-        if cos > 0.0 { chi2 } else { f32::INFINITY }
+        let agreement = self.covariance.plus(1.0, &other.covariance).compare(bend, residual.z, slope);
+        if cos > 0.0 { agreement } else { Agreement { chi2: f32::INFINITY, ..agreement } }
     }
 }
 

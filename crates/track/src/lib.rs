@@ -19,7 +19,7 @@ mod material;
 
 use driftline_kernel::{Sources, source};
 
-pub use covariance::{Bend, Covariance};
+pub use covariance::{Agreement, Bend, Covariance};
 pub use helix::{CURVATURE_PER_TESLA, Helix, Step};
 pub use kalman::{HitError, Residual, Spread, State};
 pub use material::{Hypothesis, Layer, Response};

@@ -225,7 +225,8 @@ impl Search<'_> {
             for candidate in first..end {
                 let hit = self.index.hits.at(candidate);
                 let chi2 = weight.weigh(helix.residual(hit.x, hit.y, hit.z));
-                let near = (hit.z - helix.z).abs() <= height
+                let near = hit.z <= helix.z + height
+                    && hit.z >= helix.z - height
                     && helix.offset_of(hit.x, hit.y).0.abs() < width + row.pad_height;
                 if near && chi2 < choice.chi2 {
                     if hit.is_used() {

@@ -18,6 +18,8 @@ const MAX_TURN: f32 = 0.95;
 /// Beyond these changes of the dip angle's sine and of the relative curvature, no errors excuse a link.
 const MAX_DIP_CHANGE: f32 = 0.15;
 const MAX_BEND_CHANGE: f32 = 0.5;
+/// (2π)^(5/2), which norms a Gaussian of five parameters.
+const GAUSSIAN_VOLUME: f32 = 98.96;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -30,6 +32,10 @@ pub struct MergeCuts {
     /// Factor on the pieces' covariances.
     pub error_scale: f32,
     pub max_chi2: f32,
+    /// Logarithm of the least odds against chance.
+    pub min_odds: f32,
+    /// One over the area of the pad rows, in 1/cm².
+    pub per_area: f32,
     /// Longest gap in a track that does not curl, in cm.
     pub max_gap: f32,
     /// How far two pieces may overlap, in cm.
@@ -100,15 +106,27 @@ fn walls_along(walls: In<Wall>, helix: &Helix, path: f32) -> Layer {
     matter
 }
 
-/// A state carried over `path` in two halves, with the matter spread over their three ends.
+/// A state carried over `path` in two halves, with the matter spread over their three ends. `sense` is
+/// 1 along the flight, -1 against it and 0 if that is unknown.
 #[inline(always)]
-fn carried(cuts: MergeCuts, walls: In<Wall>, from: &State, response: Response, path: f32) -> State {
-    let matter = walls_along(walls, &from.helix, path).plus(path.abs(), cuts.gas).times(cuts.material_scale);
+fn carried(
+    cuts: MergeCuts,
+    walls: In<Wall>,
+    from: &State,
+    response: Response,
+    path: f32,
+    sense: f32,
+) -> State {
+    let matter = walls_along(walls, &from.helix, path).plus(path.abs(), cuts.gas);
     let mut state = *from;
     for part in 0..3 {
-        state.scatter(response, matter.times(if part == 1 { 2.0 / 3.0 } else { 1.0 / 6.0 }));
+        state.scatter(
+            response,
+            matter.times(cuts.material_scale * if part == 1 { 2.0 / 3.0 } else { 1.0 / 6.0 }),
+        );
         if part == 1 {
-            state.doubt_energy(response, matter);
+            state.lose_energy(response, matter, sense);
+            state.doubt_energy(response, matter.times(cuts.material_scale - 0.5 * sense.abs()));
         }
         if part < 2 {
             state = state.transported(state.helix.step_of_length(0.5 * path));
@@ -135,8 +153,8 @@ impl Road {
     #[inline(always)]
     fn new(cuts: MergeCuts, walls: In<Wall>, from: &State, response: Response) -> Road {
         let path = cuts.longest_path(&from.helix);
-        let far = carried(cuts, walls, from, response, path).covariance;
-        let middle = carried(cuts, walls, from, response, 0.5 * path).covariance;
+        let far = carried(cuts, walls, from, response, path, 0.0).covariance;
+        let middle = carried(cuts, walls, from, response, 0.5 * path, 0.0).covariance;
         let secant2 = from.helix.tan_lambda.mul_add(from.helix.tan_lambda, 1.0);
         // Each end looks for ends that are measured at least as well as itself.
         let bend = (cuts.max_chi2 * (far.k_k + from.covariance.k_k)).sqrt();
@@ -178,6 +196,12 @@ pub fn bid_for_links(
     let road = Road::new(cuts, walls, &from, response);
     let volume = groups.at(own) / DIP_BINS;
     let sine = dip_sine(helix.tan_lambda);
+    let cosine = (1.0 - sine * sine).sqrt();
+    let bend_range = if from.covariance.k_k == 0.0 {
+        1.0
+    } else {
+        2.0 * max(helix.curvature.abs(), cuts.looper_curvature)
+    };
 
     for side in 0..cuts.sides {
         // Ends that meet face each other, unless the cathode mirrors one of them.
@@ -195,7 +219,17 @@ pub fn bid_for_links(
         for bin in dip_bin(facing - road.dip)..dip_bin(facing + road.dip) + 1 {
             let group = (volume ^ side) * DIP_BINS + bin;
             let last = first_end_from(ends, starts.at(group), starts.at(group + 1), highest);
-            for place in first_end_from(ends, starts.at(group), last, lowest)..last {
+            let first = first_end_from(ends, starts.at(group), last, lowest);
+            // Ends that are there by chance, for a unit of each of the five parameters.
+            let crowd = (last - first + 1) as f32 / (highest - lowest)
+                * (0.5 * DIP_BINS as f32)
+                * cosine
+                * cosine
+                * cosine
+                * longest
+                * cuts.per_area
+                / (TAU * bend_range);
+            for place in first..last {
                 let End { helix: other, number } = ends.at(place);
                 if (other.curvature + helix.curvature).abs() > road.curvature
                     || helix.distance_to(other.x, other.y).abs() > road.width
@@ -216,10 +250,22 @@ pub fn bid_for_links(
                 }
                 let to = doubted(end_state(fits, number), cuts.error_scale).reversed();
                 let to = if through { to.mirrored(cathode) } else { to };
-                let chi2 = carried(cuts, walls, &from, response, path).chi2_to(&to);
-                if chi2 < cuts.max_chi2 {
-                    let score = chi2 / cuts.max_chi2 + 0.25 * ln(1.0 + path.abs() / cuts.max_overlap);
-                    let bid = ((score * 96.0) as u32).min(254) << END_BITS;
+                let sense = 1.0_f32.copysign(other.curvature.abs() - helix.curvature.abs());
+                let there = carried(cuts, walls, &from, response, path, sense);
+                let agreement = there.transported(there.helix.step_towards(other.x, other.y)).compare(&to);
+                let free_z = if through && cuts.triggered == 0 {
+                    1.0 + rise.abs() * path.abs() / longest
+                } else {
+                    1.0
+                };
+                let chance = GAUSSIAN_VOLUME
+                    * agreement.volume
+                    * crowd
+                    * free_z
+                    * square(1.0 + path.abs() / cuts.max_overlap);
+                let odds = -0.5 * agreement.chi2 - ln(max(chance, 1e-35));
+                if agreement.chi2 < cuts.max_chi2 && odds > cuts.min_odds {
+                    let bid = 254_u32.saturating_sub(((odds - cuts.min_odds) * 8.0) as u32) << END_BITS;
                     bids.min(own, bid | number);
                     bids.min(number, bid | own);
                 }
