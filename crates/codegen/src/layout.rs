@@ -2,6 +2,7 @@
 
 use crate::Library;
 use crate::error::{Location, Result};
+use crate::ir::Value;
 use crate::items::TypeDefinition;
 use crate::lower;
 use crate::types::{Shape, Ty};
@@ -65,6 +66,24 @@ impl Library {
             read.map_err(|error| at.error(error))?;
         }
         Ok(repr)
+    }
+
+    /// The value that starts `bytes`, which hold a whole one. None if it has a NaN, which C cannot spell exactly.
+    pub(crate) fn decode(&self, ty: &Ty, bytes: &[u8], at: &Location) -> Result<Option<Value>> {
+        let bits = |size: usize| bytes[..size].iter().rfold(0, |bits, &byte| bits << 8 | i128::from(byte));
+        Ok(match ty {
+            Ty::F32 => Some(f32::from_bits(bits(4) as u32)).filter(|float| !float.is_nan()).map(Value::Float),
+            Ty::Integer(integer) => Some(Value::Integer(integer.wrap(bits(integer.bits as usize / 8)))),
+            _ => {
+                let (mut parts, mut end) = (Vec::new(), 0_usize);
+                for part in self.parts(ty)? {
+                    let (size, align) = self.layout(&part, at)?;
+                    end = end.next_multiple_of(align) + size;
+                    parts.push(self.decode(&part, &bytes[end - size..], at)?);
+                }
+                parts.into_iter().collect::<Option<_>>().map(Value::Aggregate)
+            }
+        })
     }
 
     /// Size and alignment in bytes. Refuses a type that host and device would lay out differently.

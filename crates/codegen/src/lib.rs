@@ -53,4 +53,21 @@ pub struct Translation {
     pub source: String,
     /// The name of its entry function.
     pub entry: String,
+    /// The threads that a block should have: the `N` of `#[kernel(block = N)]`, or a default.
+    pub threads: u32,
+    /// The blocks that should fit a multiprocessor at once: the `M` of `#[kernel(block = N, blocks = M)]`.
+    pub resident_blocks: Option<u32>,
+    /// The structs that the entry takes by value, which [`Library::specialise`] can make constants.
+    pub settings: Vec<Setting>,
+}
+
+/// A struct that an entry takes by value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setting {
+    /// Its place among the entry's parameters, where the count is 0.
+    pub position: usize,
+    /// The struct's name, without generic arguments.
+    pub type_name: String,
+    /// Its size.
+    pub bytes: usize,
 }

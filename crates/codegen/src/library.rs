@@ -48,9 +48,21 @@ impl Library {
 
     /// Translates a kernel and all that it reaches.
     pub fn translate(&self, kernel: &str, target: Target) -> Result<Translation> {
+        self.specialise(kernel, target, &[])
+    }
+
+    /// Translates a kernel with the given bytes as constants for the [`Setting`](crate::Setting)s at those positions.
+    ///
+    /// The entry keeps its parameters, and must be given the same bytes: a struct that holds a NaN is still read.
+    pub fn specialise(
+        &self,
+        kernel: &str,
+        target: Target,
+        fixed: &[(usize, Vec<u8>)],
+    ) -> Result<Translation> {
         let missing = || Error(format!("no kernel file defines the kernel `{kernel}`"));
         let definition = *self.kernels.get(kernel).ok_or_else(missing)?;
-        emit::kernel(self, &Instance { definition, generics: Vec::new() }, target)
+        emit::kernel(self, &Instance { definition, generics: Vec::new() }, target, fixed)
     }
 
     pub(crate) fn definition(&self, instance: &Instance) -> &Definition {

@@ -11,17 +11,20 @@ use parameter::{Parameter, first_is_block};
 
 /// The largest block that CUDA and HIP devices accept.
 const MAX_BLOCK: u32 = 1024;
+/// The most blocks, and threads, that a multiprocessor holds.
+const MAX_RESIDENT: (u32, u32) = (32, 2048);
 
 /// Marks a function as a kernel, and adds a module of the same name with a `launch` function.
 ///
-/// `#[kernel(block = N)]` asks a GPU for blocks of at most N threads; no result depends on it.
+/// `#[kernel(block = N)]` asks a GPU for blocks of at most N threads. With `blocks = M` too, it uses few enough
+/// registers for M blocks to share a multiprocessor. No result depends on either.
 #[proc_macro_attribute]
 pub fn kernel(arguments: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
     expand(arguments.into(), item.into()).unwrap_or_else(Error::into_compile_error).into()
 }
 
 fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
-    let threads = block_hint(arguments)?.map_or(quote!(None), |threads| quote!(Some(#threads)));
+    check_hints(arguments)?;
     let mut function: ItemFn = syn::parse2(item)?;
     let signature = &function.sig;
     if !signature.generics.params.is_empty() {
@@ -71,7 +74,6 @@ fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
                     name: #text,
                     sources: &crate::SOURCES,
                     is_block: #is_block,
-                    threads: #threads,
                 }
                 .launch(#stream, #count, #bound, #[inline(always)] |#block, #views| super::#name(#first, #(#names),*))
             }
@@ -84,21 +86,33 @@ fn nest(items: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
     items.rfold(quote!(()), |rest, item| quote!((#item, #rest)))
 }
 
-fn block_hint(arguments: TokenStream) -> Result<Option<u32>> {
-    let mut hint = None;
+/// The translator reads the hints; a mistake in them should still stop the build.
+fn check_hints(arguments: TokenStream) -> Result<()> {
+    let (mut threads, mut blocks) = (None, None);
     let parser = syn::meta::parser(|meta| {
-        if !meta.path.is_ident("block") {
-            return Err(meta.error("expected `block = N`"));
-        }
-        let threads = meta.value()?.parse::<LitInt>()?.base10_parse()?;
-        if !(1..=MAX_BLOCK).contains(&threads) {
-            return Err(meta.error(format!("a block has 1 to {MAX_BLOCK} threads")));
-        }
-        hint = Some(threads);
+        let hint = match meta.path.get_ident() {
+            Some(name) if name == "block" => &mut threads,
+            Some(name) if name == "blocks" => &mut blocks,
+            _ => return Err(meta.error("expected `block = N` or `blocks = M`")),
+        };
+        *hint = Some(meta.value()?.parse::<LitInt>()?.base10_parse::<u32>()?);
         Ok(())
     });
-    syn::parse::Parser::parse2(parser, arguments)?;
-    Ok(hint)
+    syn::parse::Parser::parse2(parser, arguments.clone())?;
+    let (most_blocks, most_threads) = MAX_RESIDENT;
+    let mistake = match (threads, blocks) {
+        (Some(threads), _) if !(1..=MAX_BLOCK).contains(&threads) => {
+            format!("a block has 1 to {MAX_BLOCK} threads")
+        }
+        (None, Some(_)) => "`blocks = M` needs `block = N`".into(),
+        (Some(threads), Some(blocks))
+            if !(1..=most_blocks).contains(&blocks) || threads * blocks > most_threads =>
+        {
+            format!("a multiprocessor holds 1 to {most_blocks} blocks, and at most {most_threads} threads")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::new_spanned(arguments, mistake))
 }
 
 /// A closure left out of line would lose the CPU features of the chunk that runs it.
@@ -130,6 +144,8 @@ mod tests {
             (quote!(), quote! { fn k(index: u32, cuts: &Cuts) {} }, "by value"),
             (quote!(), quote! { fn k(index: u32, hits: In) {} }, "element type"),
             (quote!(block = 0), quote! { fn k(index: u32) {} }, "1 to 1024"),
+            (quote!(blocks = 4), quote! { fn k(index: u32) {} }, "needs `block = N`"),
+            (quote!(block = 256, blocks = 9), quote! { fn k(index: u32) {} }, "2048 threads"),
             (quote!(grid = 4), quote! { fn k(index: u32) {} }, "block = N"),
         ];
         for (arguments, item, expected) in cases {

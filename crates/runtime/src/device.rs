@@ -1,6 +1,8 @@
 //! An open device, and all that its streams share.
 
 use std::fmt;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
@@ -11,17 +13,40 @@ use crate::pool::Pool;
 use crate::profile::Profile;
 use crate::programs::Programs;
 use crate::timeline::Timeline;
-use crate::{Backend, DeviceInfo, Error, HostBuffer, KernelTime, Result, Stream, self_test};
+use crate::{
+    Backend, Constants, DeviceInfo, Error, HostBuffer, KernelTime, Result, Stream, TraceEvent, cache,
+    self_test,
+};
 
 /// How to open a device. None of these changes a result.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeviceOptions {
     /// Worker threads of the `cpu` back end. The default is one for each hardware thread.
     pub threads: Option<usize>,
     /// The most device memory to hold, in bytes. The default is all there is.
     pub memory_limit: Option<u64>,
+    /// Whether [`Device::specialise`] compiles constants into kernels. The default is true.
+    pub specialise: bool,
+    /// Where to keep compiled kernels, or None for nowhere. The default is `$DRIFTLINE_CACHE`, else `driftline` in the
+    /// user's cache folder.
+    pub cache: Option<PathBuf>,
+    /// For tests: an OpenCL device that is not a GPU is specialised and cached too.
+    pub as_gpu: bool,
     /// For tests: `cpu` runs items and phases backwards, poisons new buffers and uses no tuned code, to expose races.
     pub backwards: bool,
+}
+
+impl Default for DeviceOptions {
+    fn default() -> Self {
+        Self {
+            threads: None,
+            memory_limit: None,
+            specialise: true,
+            cache: cache::default_folder(),
+            as_gpu: false,
+            backwards: false,
+        }
+    }
 }
 
 /// The CPU or a GPU. Clones share its memory pools and compiled kernels.
@@ -34,7 +59,10 @@ pub(crate) struct Shared {
     pub executor: Executor,
     pub memory: Arc<Pool>,
     pub host_memory: Arc<Pool>,
+    pub budget: u64,
     pub profile: Profile,
+    /// How many queues have been made.
+    pub queues: AtomicU32,
     /// The queues of dropped streams, for new ones.
     pub idle: Mutex<Vec<Arc<Timeline>>>,
 }
@@ -69,6 +97,8 @@ impl Device {
             memory: Pool::new(driver.clone(), Place::Device, info.memory),
             host_memory: Pool::new(driver.clone(), Place::Host, backends::cpu::describe().memory),
             profile: Profile::new(driver.clone()),
+            budget: driver.free_memory()?.min(options.memory_limit.unwrap_or(u64::MAX)),
+            queues: AtomicU32::new(0),
             idle: Mutex::default(),
             driver,
             info,
@@ -90,6 +120,18 @@ impl Device {
         &self.0.info
     }
 
+    /// The bytes that work may use in all: what was free at opening, or the limit if that is lower.
+    ///
+    /// `cpu` has `u64::MAX` free, and an OpenCL device, which cannot tell, all its memory.
+    pub fn memory_budget(&self) -> u64 {
+        self.0.budget
+    }
+
+    /// The bytes of the budget that live buffers take.
+    pub fn used_bytes(&self) -> u64 {
+        self.0.memory.used()
+    }
+
     /// The most device memory that buffers have needed at once: the lowest limit under which the same work runs.
     pub fn peak_bytes(&self) -> u64 {
         self.0.memory.peak()
@@ -108,9 +150,16 @@ impl Device {
 
     /// Compiles the kernels of `sources` and the primitives now, in parallel. Otherwise each compiles at its first launch.
     pub fn prepare(&self, sources: &'static Sources) -> Result<()> {
+        self.specialise(sources, &[])
+    }
+
+    /// As [`prepare`](Self::prepare), but for each set, with the parameters of its types as compile-time constants.
+    ///
+    /// A launch with exactly those values takes such a variant. Any other takes the general kernel, which compiles then.
+    pub fn specialise(&self, sources: &'static Sources, sets: &[Constants]) -> Result<()> {
         match &self.0.executor {
             Executor::Native(_) => Ok(()),
-            Executor::Translated(programs) => programs.prepare(&[sources, &crate::SOURCES]),
+            Executor::Translated(programs) => programs.prepare(&[sources, &crate::SOURCES], sets),
         }
     }
 
@@ -131,7 +180,26 @@ impl Device {
 
     /// Waits for the work timed so far, and takes its times, in order of first launch.
     pub fn take_profile(&self) -> Result<Vec<KernelTime>> {
-        self.0.profile.take()
+        self.0.profile.take_rows()
+    }
+
+    /// Starts a new trace of every kernel and copy, with the clock at 0. A failure is kept for `take_trace`.
+    pub fn start_trace(&self) {
+        self.0.profile.start_trace(self.stream().and_then(|stream| stream.mark_time()));
+    }
+
+    /// Ends the trace, waits for its work, and takes its events, in order of starting.
+    pub fn take_trace(&self) -> Result<Vec<TraceEvent>> {
+        self.0.profile.take_trace()
+    }
+
+    /// How many launches have taken a specialised kernel, and how many kernels were compiled instead of loaded.
+    #[doc(hidden)]
+    pub fn compile_counts(&self) -> (u64, u64) {
+        match &self.0.executor {
+            Executor::Native(_) => (0, 0),
+            Executor::Translated(programs) => programs.counts(),
+        }
     }
 
     pub(crate) fn cpu(&self) -> Option<&Cpu> {

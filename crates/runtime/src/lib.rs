@@ -20,6 +20,8 @@ extern crate self as driftline_runtime;
 
 mod backends;
 mod buffer;
+mod cache;
+mod constants;
 mod device;
 mod error;
 #[doc(hidden)]
@@ -35,6 +37,7 @@ mod stream;
 pub mod testing;
 mod timeline;
 mod transfer;
+mod translate;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -42,10 +45,11 @@ use driftline_kernel::{Sources, source};
 
 pub use backends::cuda::compile_for_cuda;
 pub use buffer::{Buffer, HostBuffer, Segments};
+pub use constants::Constants;
 pub use device::{Device, DeviceOptions};
 pub use driftline_kernel::Fault;
 pub use error::{Error, Result};
-pub use profile::KernelTime;
+pub use profile::{KernelTime, TraceEvent};
 pub use select::{Backend, BackendList, DeviceEntry, DeviceInfo, devices};
 pub use stream::Stream;
 pub use timeline::Event;

@@ -123,6 +123,10 @@ impl Pool {
         Ok(())
     }
 
+    pub fn used(&self) -> u64 {
+        lock(&self.state).used
+    }
+
     pub fn peak(&self) -> u64 {
         lock(&self.state).peak
     }

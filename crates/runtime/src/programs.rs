@@ -1,116 +1,114 @@
-//! Translates and compiles kernels, each once for a device.
+//! A device's compiled kernels: each variant is built once, and a launch finds the one that suits its arguments.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::num::NonZero;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use driftline_codegen::{Library, Target, Translation};
 use driftline_kernel::Sources;
 
 use crate::backends::{Compiler, Function};
-use crate::{Error, Result, lock};
+use crate::cache::Cache;
+use crate::translate::{Variant, compile_error, reachable, translate};
+use crate::{Constants, Error, Result, lock};
 
 /// Compilers recurse deeply on long kernels.
 const COMPILER_STACK: usize = 64 << 20;
 
 pub(crate) struct Programs {
     compiler: Arc<dyn Compiler>,
+    cache: Cache,
+    specialise: bool,
+    specialised_launches: AtomicU64,
     /// By the address of their `Sources`, since two crates may use one kernel name.
-    crates: Mutex<HashMap<usize, Arc<Kernels>>>,
+    crates: Mutex<HashMap<usize, Kernels>>,
 }
 
-/// One crate's own kernels, by name.
-type Kernels = HashMap<String, Program>;
+/// The variants of one crate's own kernels, by name.
+type Kernels = HashMap<String, Vec<Arc<Program>>>;
 
 struct Program {
-    translation: Result<Translation>,
+    variant: Variant,
     function: OnceLock<Result<Function>>,
 }
 
+fn address(sources: &'static Sources) -> usize {
+    std::ptr::from_ref(sources).addr()
+}
+
 impl Programs {
-    pub fn new(compiler: Arc<dyn Compiler>) -> Self {
-        Self { compiler, crates: Mutex::default() }
+    pub fn new(compiler: Arc<dyn Compiler>, cache: Cache, specialise: bool) -> Self {
+        Self {
+            compiler,
+            cache,
+            specialise,
+            specialised_launches: AtomicU64::new(0),
+            crates: Mutex::default(),
+        }
     }
 
-    pub fn function(&self, sources: &'static Sources, name: &str) -> Result<Function> {
-        let kernels = self.kernels(sources)?;
-        let missing = || compile_error(name, "its file is not listed in its crate's SOURCES");
-        self.compile(name, kernels.get(name).ok_or_else(missing)?)
-    }
-
-    /// Compiles every kernel of `roots` and of all that they depend on.
-    pub fn prepare(&self, roots: &[&'static Sources]) -> Result<()> {
-        let crates = reachable(roots).into_iter().map(|sources| self.kernels(sources));
-        let crates = crates.collect::<Result<Vec<_>>>()?;
-        let mut programs: Vec<_> = crates.iter().flat_map(|kernels| kernels.iter()).collect();
-        // The longest first, so that none starts last and runs alone.
-        programs.sort_by_key(|&(name, program)| {
-            (
-                std::cmp::Reverse(program.translation.as_ref().map_or(usize::MAX, |text| text.source.len())),
-                name,
-            )
+    /// The variant that has the most of `arguments` as constants.
+    pub fn function(&self, sources: &'static Sources, name: &str, arguments: &[&[u8]]) -> Result<Function> {
+        if !lock(&self.crates).contains_key(&address(sources)) {
+            self.register(sources, &[])?;
+        }
+        let suitable = lock(&self.crates)[&address(sources)].get(name).and_then(|programs| {
+            let suitable = programs.iter().filter(|program| program.variant.suits(arguments));
+            suitable.max_by_key(|program| program.variant.fixed.len()).cloned()
         });
-        in_parallel(&programs, |(name, program)| self.compile(name, program).map(drop))
+        let program =
+            suitable.ok_or_else(|| compile_error(name, "its file is not listed in its crate's SOURCES"))?;
+        self.specialised_launches.fetch_add((!program.variant.fixed.is_empty()).into(), Relaxed);
+        self.compile(&program)
     }
 
-    /// A `Library` cannot be kept across threads, so all of a crate's kernels are translated while it is at hand.
-    fn kernels(&self, sources: &'static Sources) -> Result<Arc<Kernels>> {
-        let mut crates = lock(&self.crates);
-        let key = std::ptr::from_ref(sources).addr();
-        if let Some(kernels) = crates.get(&key) {
-            return Ok(kernels.clone());
+    /// Compiles what `sets` call for of every kernel of `roots` and of all that they depend on.
+    pub fn prepare(&self, roots: &[&'static Sources], sets: &[Constants]) -> Result<()> {
+        let sets = if self.specialise { sets } else { &[] };
+        let mut programs = Vec::new();
+        for sources in reachable(roots) {
+            programs.extend(self.register(sources, sets)?);
         }
-        let program = |(name, translation)| (name, Program { translation, function: OnceLock::new() });
-        let kernels = translate(sources, self.compiler.target())?.into_iter().map(program).collect();
-        Ok(crates.entry(key).or_insert(Arc::new(kernels)).clone())
+        // The longest first, so that none starts last and runs alone.
+        programs.sort_by_key(|program| {
+            Reverse(program.variant.translation.as_ref().map_or(usize::MAX, |text| text.source.len()))
+        });
+        in_parallel(&programs, |program| self.compile(program).map(drop))
     }
 
-    fn compile(&self, name: &str, program: &Program) -> Result<Function> {
+    /// Specialised launches and compilations so far.
+    pub fn counts(&self) -> (u64, u64) {
+        (self.specialised_launches.load(Relaxed), self.cache.misses())
+    }
+
+    /// Translates a crate's kernels, adds the variants that are new, and returns those that `sets` call for.
+    fn register(&self, sources: &'static Sources, sets: &[Constants]) -> Result<Vec<Arc<Program>>> {
+        let variants = translate(sources, self.compiler.target(), sets)?;
+        let (mut crates, mut wanted) = (lock(&self.crates), Vec::new());
+        let kernels = crates.entry(address(sources)).or_default();
+        for variant in variants {
+            let (programs, is_wanted) =
+                (kernels.entry(variant.kernel.clone()).or_default(), variant.is_wanted);
+            let known = programs.iter().position(|program| program.variant.fixed == variant.fixed);
+            let position = known.unwrap_or_else(|| {
+                programs.push(Arc::new(Program { variant, function: OnceLock::new() }));
+                programs.len() - 1
+            });
+            wanted.extend(is_wanted.then(|| programs[position].clone()));
+        }
+        Ok(wanted)
+    }
+
+    fn compile(&self, Program { variant, function }: &Program) -> Result<Function> {
         let compile = || {
-            let translation = program.translation.as_ref().map_err(Error::clone)?;
-            self.compiler.compile(translation).map_err(|log| compile_error(name, log))
+            let translation = variant.translation.as_ref().map_err(Error::clone)?;
+            self.cache
+                .function(&*self.compiler, translation)
+                .map_err(|log| compile_error(&variant.kernel, log))
         };
-        program.function.get_or_init(compile).clone()
+        function.get_or_init(compile).clone()
     }
-}
-
-pub(crate) fn compile_error(kernel: &str, log: impl ToString) -> Error {
-    Error::Compile { kernel: kernel.into(), log: log.to_string() }
-}
-
-/// `roots` and all that they depend on, each once.
-pub(crate) fn reachable(roots: &[&'static Sources]) -> Vec<&'static Sources> {
-    let (mut found, mut waiting) = (Vec::<&Sources>::new(), roots.to_vec());
-    while let Some(sources) = waiting.pop() {
-        if !found.iter().any(|known| std::ptr::eq(*known, sources)) {
-            found.push(sources);
-            waiting.extend(sources.dependencies);
-        }
-    }
-    found
-}
-
-/// The kernels of the crate's own files, by name.
-pub(crate) fn translate(
-    sources: &'static Sources,
-    target: Target,
-) -> Result<Vec<(String, Result<Translation>)>> {
-    let parse = |roots| {
-        let files = reachable(roots).into_iter().flat_map(|sources| sources.files);
-        let mut files: Vec<_> = files.map(|file| (file.path, file.text)).collect();
-        files.sort_unstable();
-        files.dedup();
-        Library::parse(&files).map_err(|error| compile_error("*", error))
-    };
-    let roots = [sources];
-    let (library, inherited) = (parse(&roots)?, parse(sources.dependencies)?.kernels());
-    let own = library.kernels().into_iter().filter(|name| !inherited.contains(name));
-    let translate = |name: String| {
-        let translation = library.translate(&name, target).map_err(|error| compile_error(&name, error));
-        (name, translation)
-    };
-    Ok(own.map(translate).collect())
 }
 
 /// Runs `job` on each task, in order of starting, and returns the error of the first task that failed.

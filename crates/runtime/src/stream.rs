@@ -1,14 +1,16 @@
 //! An ordered queue of work on a device.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use bytemuck::Pod;
 use driftline_kernel::{Fault, FaultLog};
 
-use crate::backends::Command;
+use crate::backends::{Command, Usage};
 use crate::buffer::{Storage, bytes_of};
 use crate::pool::Lease;
+use crate::profile::{Timing, Work};
 use crate::timeline::{Frontier, Point, Timeline};
 use crate::{Buffer, Device, Error, Event, Result, lock};
 
@@ -34,7 +36,8 @@ pub struct Stream {
 impl Stream {
     pub(crate) fn new(device: &Device) -> Result<Self> {
         let idle = lock(&device.0.idle).pop();
-        let create = || Timeline::new(device.0.driver.clone(), device.cpu().is_some());
+        let number = || device.0.queues.fetch_add(1, Relaxed);
+        let create = || Timeline::new(device.0.driver.clone(), number(), device.cpu().is_some());
         Ok(Self {
             device: device.clone(),
             timeline: idle.map_or_else(create, Ok)?,
@@ -163,20 +166,36 @@ impl Stream {
         let now = self.timeline.now();
         leases.iter().for_each(|lease| lease.used_until(&now));
         if let Some(span) = span? {
-            shared.profile.add_span(&lock(&self.stage), name, span);
+            let usage = if let Command::Launch { function, .. } = command { function.usage } else { None };
+            self.log(name, usage, Timing::Device(span));
         }
         Ok(())
     }
 
     /// Does work on the host, and counts it in the profile.
     pub(crate) fn run_now<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
-        let profile = &self.device.0.profile;
-        let start = profile.is_on().then(Instant::now);
+        let start = self.device.0.profile.is_on().then(Instant::now);
         let result = work();
         if let Some(start) = start {
-            profile.add_seconds(&lock(&self.stage), name, start.elapsed().as_secs_f64());
+            self.log(name, None, Timing::Host(start..Instant::now()));
         }
         result
+    }
+
+    fn log(&self, name: &'static str, usage: Option<Usage>, timing: Timing) {
+        let stage = lock(&self.stage).clone();
+        self.device.0.profile.add(Work { name, stage, stream: self.timeline.number, usage, timing });
+    }
+
+    /// Now, on the clock that times this device's work.
+    pub(crate) fn mark_time(&self) -> Result<Timing> {
+        let word = self.buffer::<u32>(1)?;
+        // Some drivers give times only to a command that does something.
+        let command = Command::Fill { to: word.lease().memory.handle, value: 0, words: 1 };
+        // SAFETY: the word is ours until the stream has finished.
+        let span = unsafe { self.device.0.driver.submit(self.timeline.queue, command, true) }?;
+        self.finish()?;
+        Ok(span.map_or_else(|| Timing::Host(Instant::now()..Instant::now()), Timing::Device))
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use driftline_kernel::Sources;
 
-use crate::{Backend, Device, DeviceEntry, DeviceOptions, Error, compile_for_cuda};
+use crate::backends::cuda::compile_variants;
+use crate::{Backend, Constants, Device, DeviceEntry, DeviceOptions, Error};
 
 /// The CPU, the CPU running backwards, and every CUDA and OpenCL device, opened once for the process.
 ///
@@ -19,7 +20,7 @@ pub fn devices() -> &'static [Device] {
                 skip(backend.name(), &reason);
             }
         }
-        open_devices(&DeviceOptions::default())
+        open_devices(&DeviceOptions { cache: None, ..DeviceOptions::default() })
     })
 }
 
@@ -48,7 +49,12 @@ pub fn open_devices(options: &DeviceOptions) -> Vec<Device> {
 /// # Panics
 /// If there is no kernel or one does not compile, or as [`skip`].
 pub fn assert_compiles_for_cuda(sources: &'static Sources) {
-    match compile_for_cuda(sources, "sm_90") {
+    assert_variants_compile_for_cuda(sources, &[]);
+}
+
+/// As [`assert_compiles_for_cuda`], and with the kernels specialised for `sets` too.
+pub fn assert_variants_compile_for_cuda(sources: &'static Sources, sets: &[Constants]) {
+    match compile_variants(sources, sets, "sm_90") {
         Ok(kernels) => assert!(kernels > 0, "the sources hold no kernel"),
         Err(Error::Unavailable { reason, .. }) => skip("nvrtc", &reason),
         Err(error) => panic!("{error}"),

@@ -12,6 +12,8 @@ use crate::backends::{Driver, Handle};
 pub(crate) struct Timeline {
     driver: Arc<dyn Driver>,
     pub queue: Handle,
+    /// What the trace calls it.
+    pub number: u32,
     /// The epoch that new work joins.
     current: AtomicU64,
     /// The last epoch known to have finished.
@@ -20,10 +22,10 @@ pub(crate) struct Timeline {
 
 impl Timeline {
     /// A new queue. If `immediate`, its work is done by the time that it has been submitted.
-    pub fn new(driver: Arc<dyn Driver>, immediate: bool) -> Result<Arc<Self>> {
+    pub fn new(driver: Arc<dyn Driver>, number: u32, immediate: bool) -> Result<Arc<Self>> {
         let queue = driver.create_queue()?;
         let finished = AtomicU64::new(if immediate { u64::MAX } else { 0 });
-        Ok(Arc::new(Self { driver, queue, current: AtomicU64::new(1), finished }))
+        Ok(Arc::new(Self { driver, queue, number, current: AtomicU64::new(1), finished }))
     }
 
     /// A point that is not before any work submitted so far.

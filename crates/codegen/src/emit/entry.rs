@@ -1,13 +1,17 @@
 //! A kernel's entry: builds views from plain arguments and calls the translated function.
 
-use super::{Program, identifier};
+use super::{Program, Writer, identifier};
 use crate::error::{Location, Result};
 use crate::ir::{Function, Instance};
 use crate::items::Definition;
 use crate::types::{Shape, Ty};
+use crate::{Setting, Translation};
 
 /// What every GPU offers a block.
 const MOST_BLOCK_BYTES: usize = 32 * 1024;
+/// Threads in a block of an item kernel and of a block kernel, unless the kernel asks for others.
+const ITEM_THREADS: u32 = 128;
+const BLOCK_THREADS: u32 = 256;
 
 #[derive(Default)]
 struct Entry {
@@ -15,27 +19,31 @@ struct Entry {
     before: Vec<String>,
     arguments: Vec<String>,
     after: Vec<String>,
+    /// Each with its place in `arguments`.
+    settings: Vec<(usize, Setting)>,
 }
 
-/// The `N` of `#[kernel(block = N)]`.
-fn block_hint(definition: &Definition) -> Result<Option<u32>> {
-    let mut threads = None;
+/// The `N` and `M` of `#[kernel(block = N, blocks = M)]`.
+fn hints(definition: &Definition) -> Result<(Option<u32>, Option<u32>)> {
+    let (mut threads, mut blocks) = (None, None);
     if let Some(attribute) = definition.attribute("kernel").filter(|it| it.meta.require_list().is_ok()) {
         let read = attribute.parse_nested_meta(|meta| {
-            if !meta.path.is_ident("block") {
-                return Err(meta.error("expected `block = N`"));
-            }
-            threads = Some(meta.value()?.parse::<syn::LitInt>()?.base10_parse()?);
+            let hint = match meta.path.get_ident() {
+                Some(name) if name == "block" => &mut threads,
+                Some(name) if name == "blocks" => &mut blocks,
+                _ => return Err(meta.error("expected `block = N` or `blocks = M`")),
+            };
+            *hint = Some(meta.value()?.parse::<syn::LitInt>()?.base10_parse()?);
             Ok(())
         });
         read.map_err(|error| definition.at.error(error))?;
     }
-    Ok(threads)
+    Ok((threads, blocks))
 }
 
 impl Program<'_> {
-    /// The entry's name and text.
-    pub(super) fn entry(&mut self, instance: &Instance) -> Result<(String, String)> {
+    /// A translation whose source is the entry alone.
+    pub(super) fn entry(&mut self, instance: &Instance, fixed: &[(usize, Vec<u8>)]) -> Result<Translation> {
         let definition = self.library.definition(instance);
         let at = &definition.at;
         if definition.all_generics().next().is_some() {
@@ -60,17 +68,46 @@ impl Program<'_> {
             let ty = function.types.settled(&parameter.ty);
             self.parameter(&mut entry, parameter.name().unwrap_or_default(), &ty, is_block, at)?;
         }
+        for (position, bytes) in fixed {
+            self.fix(&mut entry, &function, *position, bytes, at)?;
+        }
         self.block_arrays(&mut entry, &function, at)?;
 
         let (callee, _) = self.function(instance)?;
         let name = format!("driftline_{}", identifier(&definition.name));
-        let hint =
-            block_hint(definition)?.map(|threads| format!("BLOCK_HINT({threads}) ")).unwrap_or_default();
+        let (threads, resident_blocks) = hints(definition)?;
+        let hint = match (threads, resident_blocks) {
+            (Some(threads), Some(blocks)) => format!("RESIDENT_HINT({threads}, {blocks}) "),
+            (Some(threads), None) => format!("BLOCK_HINT({threads}) "),
+            (None, _) => String::new(),
+        };
         let call = format!("{callee}(\n        {});", entry.arguments.join(",\n        "));
         let body = [entry.before, vec![call], entry.after].concat().join("\n    ");
         let parameters = entry.parameters.join(",\n    ");
-        let text = format!("ENTRY void {hint}{name}(\n    {parameters})\n{{\n    {body}\n}}\n");
-        Ok((name, text))
+        let source = format!("ENTRY void {hint}{name}(\n    {parameters})\n{{\n    {body}\n}}\n");
+        let threads = threads.unwrap_or(if is_block { BLOCK_THREADS } else { ITEM_THREADS });
+        let settings = entry.settings.into_iter().map(|(_, setting)| setting).collect();
+        Ok(Translation { source, entry: name, threads, resident_blocks, settings })
+    }
+
+    /// Passes a constant to the kernel's function in place of the entry's parameter at `position`.
+    fn fix(
+        &mut self,
+        entry: &mut Entry,
+        function: &Function,
+        position: usize,
+        bytes: &[u8],
+        at: &Location,
+    ) -> Result<()> {
+        let found = entry.settings.iter().find(|(_, it)| it.position == position && it.bytes == bytes.len());
+        let Some(&(argument, _)) = found else {
+            return Err(at.error(format!("parameter {position} is not a struct of {} bytes", bytes.len())));
+        };
+        let ty = function.types.settled(&function.parameters[argument].ty);
+        if let Some(value) = self.library.decode(&ty, bytes, at)? {
+            entry.arguments[argument] = Writer::new(self, function, at).value(&value, &ty, "setting")?;
+        }
+        Ok(())
     }
 
     /// The C name of a type that host and device both read.
@@ -124,7 +161,16 @@ impl Program<'_> {
                 entry.after.push(format!("{name}[index] = {name}own;"));
                 (format!("GLOBAL {element}* RESTRICT {name}"), format!("&{name}own"))
             }
-            _ => (format!("{} {name}", self.shared_type(ty, at)?), name.into()),
+            (_, named) => {
+                let (bytes, _) = self.library.layout(ty, at)?;
+                if let Some((type_name, _)) = named {
+                    // A view is several parameters in C.
+                    let position = entry.parameters.iter().map(|list| list.split(',').count()).sum();
+                    let setting = Setting { position, type_name: type_name.to_string(), bytes };
+                    entry.settings.push((entry.arguments.len(), setting));
+                }
+                (format!("{view} {name}"), name.into())
+            }
         };
         entry.parameters.push(parameter);
         entry.arguments.push(argument);

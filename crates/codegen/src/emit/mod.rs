@@ -63,16 +63,21 @@ struct Writer<'p, 'a> {
     computed_indices: usize,
 }
 
-pub(crate) fn kernel(library: &Library, instance: &Instance, target: Target) -> Result<Translation> {
+pub(crate) fn kernel(
+    library: &Library,
+    instance: &Instance,
+    target: Target,
+    fixed: &[(usize, Vec<u8>)],
+) -> Result<Translation> {
     let (types, tables, functions, names, type_names, table_names, emitted) = Default::default();
     let mut program = Program { library, types, tables, functions, names, type_names, table_names, emitted };
-    let (entry, entry_text) = program.entry(instance)?;
+    let entry = program.entry(instance, fixed)?;
     let prelude = match target {
         Target::Cuda => include_str!("../prelude/cuda.h"),
         Target::OpenCl => include_str!("../prelude/opencl.h"),
     };
     let Program { types, tables, functions, .. } = program;
-    Ok(Translation { source: format!("{prelude}\n{types}{tables}\n{functions}{entry_text}"), entry })
+    Ok(Translation { source: format!("{prelude}\n{types}{tables}\n{functions}{}", entry.source), ..entry })
 }
 
 /// Text reduced to what a C name may hold.

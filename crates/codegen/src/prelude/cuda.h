@@ -11,6 +11,7 @@ typedef float f32;
 
 #define ENTRY extern "C" __global__
 #define BLOCK_HINT(threads) __launch_bounds__(threads)
+#define RESIDENT_HINT(threads, blocks) __launch_bounds__(threads, blocks)
 #define FUNCTION __device__ __forceinline__
 #define TABLE static __device__ const
 #define GLOBAL

@@ -14,6 +14,7 @@ typedef float f32;
 
 #define ENTRY __kernel
 #define BLOCK_HINT(threads)
+#define RESIDENT_HINT(threads, blocks)
 #define FUNCTION static inline __attribute__((always_inline))
 #define TABLE __constant
 #define GLOBAL __global

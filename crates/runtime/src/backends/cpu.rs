@@ -177,6 +177,10 @@ impl Driver for Cpu {
         }
     }
 
+    fn free_memory(&self) -> Result<u64> {
+        Ok(u64::MAX)
+    }
+
     fn create_queue(&self) -> Result<Handle> {
         Ok(0)
     }
@@ -222,7 +226,7 @@ impl Driver for Cpu {
 
     unsafe fn release_event(&self, _: Handle) {}
 
-    unsafe fn measure(&self, _: Span) -> Result<f64> {
+    unsafe fn measure(&self, _: &Span, _: &Span) -> Result<(f64, f64)> {
         unreachable!("the CPU is timed by the host's clock")
     }
 }

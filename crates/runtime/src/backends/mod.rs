@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use driftline_codegen::{Target, Translation};
 
+use crate::cache::Cache;
 use crate::device::Executor;
 use crate::programs::Programs;
 use crate::{Backend, DeviceInfo, DeviceOptions, Error, Result};
@@ -45,7 +46,7 @@ unsafe impl Sync for Memory {}
 /// an upload comes from there if `is_pinned`.
 #[derive(Clone, Copy)]
 pub(crate) enum Command<'a> {
-    Launch { function: Handle, blocks: u32, threads: u32, arguments: &'a [&'a [u8]] },
+    Launch { function: Function, blocks: u32, arguments: &'a [&'a [u8]] },
     Upload { from: *const u8, to: Handle, bytes: usize, is_pinned: bool },
     Download { from: Handle, offset: usize, to: *mut u8, bytes: usize },
     Copy { from: Handle, from_offset: usize, to: Handle, to_offset: usize, bytes: usize },
@@ -65,6 +66,8 @@ pub(crate) trait Driver: Send + Sync {
     /// None if the memory has run out.
     fn allocate(&self, place: Place, bytes: u64) -> Result<Option<Memory>>;
     unsafe fn free(&self, place: Place, memory: Memory);
+    /// The bytes of device memory that could be allocated now, as far as the driver tells.
+    fn free_memory(&self) -> Result<u64>;
 
     fn create_queue(&self) -> Result<Handle>;
     unsafe fn destroy_queue(&self, queue: Handle);
@@ -77,23 +80,35 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn wait_on_device(&self, queue: Handle, event: Handle) -> Result<()>;
     unsafe fn wait_on_host(&self, event: Handle) -> Result<()>;
     unsafe fn release_event(&self, event: Handle);
-    /// Waits for the span's end, releases it, and returns its seconds.
-    unsafe fn measure(&self, span: Span) -> Result<f64>;
+    /// Waits for the span's end, and returns the seconds to its start from that of `earlier`, and its own.
+    unsafe fn measure(&self, earlier: &Span, span: &Span) -> Result<(f64, f64)>;
 }
 
 /// A compiled kernel, which lives as long as its driver.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Function {
     pub handle: Handle,
-    /// The largest block to launch it with.
-    pub max_threads: u32,
+    /// The size of its blocks.
+    pub threads: u32,
+    pub usage: Option<Usage>,
 }
 
-/// The part of a driver that runs translated kernels.
+/// What a kernel takes of a multiprocessor.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Usage {
+    pub registers: u32,
+    pub occupancy: f32,
+}
+
+/// The part of a driver that runs translated kernels. An error is the compiler's log, or the driver's reason.
 pub(crate) trait Compiler: Send + Sync {
     fn target(&self) -> Target;
-    /// The error is the compiler's log.
-    fn compile(&self, translation: &Translation) -> Result<Function, String>;
+    /// All that a binary depends on besides its source: options, device, compiler and driver.
+    fn identity(&self) -> &str;
+    /// The kernel, and if `keep` a binary that `load` makes it from.
+    fn compile(&self, translation: &Translation, keep: bool) -> Result<(Function, Option<Vec<u8>>), String>;
+    /// The binary is whole, and from a compiler of the same identity.
+    fn load(&self, translation: &Translation, binary: &[u8]) -> Result<Function, String>;
 }
 
 /// The devices of a back end, at least one, or the reason for none.
@@ -116,17 +131,25 @@ pub(crate) fn has_gpu(backend: Backend) -> bool {
 
 /// Opens a device from [`list`].
 pub(crate) fn connect(info: &DeviceInfo, options: &DeviceOptions) -> Result<(Arc<dyn Driver>, Executor)> {
-    fn translated(driver: impl Driver + Compiler + 'static) -> (Arc<dyn Driver>, Executor) {
+    fn translated(
+        driver: impl Driver + Compiler + 'static,
+        cache: Cache,
+        specialise: bool,
+    ) -> (Arc<dyn Driver>, Executor) {
         let driver = Arc::new(driver);
-        (driver.clone(), Executor::Translated(Programs::new(driver)))
+        (driver.clone(), Executor::Translated(Programs::new(driver, cache, specialise)))
     }
+    // OpenCL on a CPU compiles slowly, and keeps a cache of its own.
+    let is_gpu = info.is_gpu || options.as_gpu;
+    let cache = Cache::new(options.cache.as_deref().filter(|_| is_gpu));
+    let specialise = options.specialise && is_gpu;
     match info.backend {
         Backend::Cpu => {
             let cpu = Arc::new(cpu::Cpu::new(options)?);
             Ok((cpu.clone(), Executor::Native(cpu)))
         }
-        Backend::Cuda => cuda::Cuda::open(info.index).map(translated),
+        Backend::Cuda => Ok(translated(cuda::Cuda::open(info.index, &cache)?, cache, specialise)),
         Backend::Hip => Err(Error::Unavailable { backend: Backend::Hip, reason: UNSUPPORTED.into() }),
-        Backend::OpenCl => opencl::OpenCl::open(info.index).map(translated),
+        Backend::OpenCl => Ok(translated(opencl::OpenCl::open(info.index)?, cache, specialise)),
     }
 }

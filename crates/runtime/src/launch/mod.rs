@@ -20,8 +20,6 @@ pub struct Kernel {
     pub name: &'static str,
     pub sources: &'static Sources,
     pub is_block: bool,
-    /// The `block = N` of its attribute.
-    pub threads: Option<u32>,
 }
 
 impl Kernel {
@@ -69,12 +67,9 @@ impl Kernel {
     }
 
     fn submit(self, stream: &Stream, programs: &Programs, count: u32, arguments: &Arguments) -> Result<()> {
-        let function = programs.function(self.sources, self.name)?;
-        let wanted = self.threads.unwrap_or(if self.is_block { 256 } else { 128 });
-        let threads = wanted.min(function.max_threads);
-        let blocks = if self.is_block { count } else { count.div_ceil(threads) };
-        let command =
-            Command::Launch { function: function.handle, blocks, threads, arguments: &arguments.bytes };
+        let function = programs.function(self.sources, self.name, &arguments.bytes)?;
+        let blocks = if self.is_block { count } else { count.div_ceil(function.threads) };
+        let command = Command::Launch { function, blocks, arguments: &arguments.bytes };
         // SAFETY: the arguments follow the signature that the function was translated from.
         unsafe { stream.submit(self.name, command, &arguments.leases) }
     }

@@ -45,9 +45,15 @@ pub type Status = c_int;
 
 pub const ERROR_OUT_OF_MEMORY: Status = 2;
 pub const DEVICE_MULTIPROCESSOR_COUNT: c_int = 16;
+pub const DEVICE_THREADS_PER_MULTIPROCESSOR: c_int = 39;
 pub const DEVICE_CAPABILITY_MAJOR: c_int = 75;
 pub const DEVICE_CAPABILITY_MINOR: c_int = 76;
+pub const DEVICE_SHARED_BYTES_PER_MULTIPROCESSOR: c_int = 81;
+pub const DEVICE_RESERVED_SHARED_BYTES_PER_BLOCK: c_int = 111;
 pub const FUNCTION_MAX_THREADS_PER_BLOCK: c_int = 0;
+pub const FUNCTION_SHARED_BYTES: c_int = 1;
+pub const FUNCTION_REGISTERS: c_int = 4;
+pub const FUNCTION_SHARED_CARVEOUT_PERCENT: c_int = 9;
 pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const EVENT_TIMED: c_uint = 0;
 pub const EVENT_UNTIMED: c_uint = 2;
@@ -68,6 +74,7 @@ function_table!(Api {
     fn cuCtxPushCurrent_v2(context: Handle) -> Status;
     fn cuCtxPopCurrent_v2(context: *mut Handle) -> Status;
 
+    fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> Status;
     fn cuMemAlloc_v2(memory: *mut Handle, bytes: usize) -> Status;
     fn cuMemFree_v2(memory: Handle) -> Status;
     fn cuMemHostAlloc(memory: *mut Handle, bytes: usize, flags: c_uint) -> Status;
@@ -91,6 +98,10 @@ function_table!(Api {
     fn cuModuleUnload(module: Handle) -> Status;
     fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char) -> Status;
     fn cuFuncGetAttribute(value: *mut c_int, attribute: c_int, function: Handle) -> Status;
+    fn cuFuncSetAttribute(function: Handle, attribute: c_int, value: c_int) -> Status;
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        blocks: *mut c_int, function: Handle, threads: c_int, dynamic_shared_bytes: usize
+    ) -> Status;
     fn cuLaunchKernel(
         function: Handle,
         grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,

@@ -14,9 +14,14 @@ pub struct Gpu {
     pub device: c_int,
     /// The compute capability, as 90 for 9.0.
     pub capability: c_int,
-    /// The major version of CUDA that the driver supports.
-    driver_major: c_int,
-    info: DeviceInfo,
+    /// The version of CUDA that the driver supports, as 12040 for 12.4.
+    pub driver_version: c_int,
+    /// What one multiprocessor holds.
+    pub resident_threads: c_int,
+    pub shared_bytes: c_int,
+    /// The shared memory that the driver adds to each block's own.
+    pub reserved_shared_bytes: c_int,
+    pub info: DeviceInfo,
 }
 
 impl Gpu {
@@ -44,16 +49,24 @@ impl Gpu {
         };
         let capability =
             10 * attribute(api::DEVICE_CAPABILITY_MAJOR)? + attribute(api::DEVICE_CAPABILITY_MINOR)?;
-        Ok(Self { api, device, capability, driver_major: version / 1000, info })
+        Ok(Self {
+            api,
+            device,
+            capability,
+            driver_version: version,
+            resident_threads: attribute(api::DEVICE_THREADS_PER_MULTIPROCESSOR)?,
+            shared_bytes: attribute(api::DEVICE_SHARED_BYTES_PER_MULTIPROCESSOR)?,
+            reserved_shared_bytes: attribute(api::DEVICE_RESERVED_SHARED_BYTES_PER_BLOCK)?,
+            info,
+        })
     }
 
     pub fn compiler(&self) -> Result<&'static Nvrtc, String> {
-        if self.driver_major < 12 {
-            return Err(format!("the driver supports CUDA {}, but 12 or later is needed", self.driver_major));
+        let driver_major = self.driver_version / 1000;
+        if driver_major < 12 {
+            return Err(format!("the driver supports CUDA {driver_major}, but 12 or later is needed"));
         }
-        Nvrtc::find(|major| {
-            major <= self.driver_major && (major < 13 || self.capability >= OLDEST_OF_NVRTC_13)
-        })
+        Nvrtc::find(|major| major <= driver_major && (major < 13 || self.capability >= OLDEST_OF_NVRTC_13))
     }
 }
 

@@ -1,24 +1,27 @@
 //! NVIDIA GPUs through the driver API.
 
 mod api;
+mod compile;
 mod discover;
 mod nvrtc;
 
-use std::ffi::{CString, c_uint, c_void};
+use std::ffi::{c_uint, c_void};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
 use bytemuck::bytes_of;
-use driftline_codegen::{Target, Translation};
+use driftline_codegen::Translation;
 
 use api::{Api, call};
 use discover::Gpu;
 pub(crate) use discover::{has_gpu, list};
 use nvrtc::Nvrtc;
 pub use nvrtc::compile_for_cuda;
+pub(crate) use nvrtc::compile_variants;
 
-use super::{Command, Compiler, Driver, Function, Handle, Memory, Place, Span};
-use crate::programs::compile_error;
+use super::{Command, Driver, Function, Handle, Memory, Place, Span};
+use crate::cache::Cache;
+use crate::translate::compile_error;
 use crate::{Error, Result, lock};
 
 /// A copy engine finishes one transfer before the next, so a count or a small table would wait for milliseconds
@@ -37,19 +40,35 @@ pub(crate) struct Cuda {
     /// The device's primary context, which other libraries in the process share.
     context: Handle,
     modules: Mutex<Vec<Handle>>,
-    copy_bytes: Handle,
+    identity: String,
+    copy_bytes: Function,
 }
 
 impl Cuda {
-    pub fn open(index: usize) -> Result<Self> {
+    pub fn open(index: usize, cache: &Cache) -> Result<Self> {
         let loading = |reason| Error::Driver { call: "loading CUDA", reason };
         let gpu = Gpu::query(Api::get().map_err(loading)?, index)?;
         let (api, nvrtc, mut context) = (gpu.api, gpu.compiler().map_err(loading)?, 0);
+        let identity = compile::identity(&gpu, nvrtc).map_err(loading)?;
         // SAFETY: the pointer is valid; `drop` releases the context.
         unsafe { call!(api, cuDevicePrimaryCtxRetain(&mut context, gpu.device)) }?;
-        let mut cuda = Self { api, gpu, nvrtc, context, modules: Mutex::default(), copy_bytes: 0 };
-        let copy = Translation { source: COPY_KERNEL.into(), entry: "copy_bytes".into() };
-        cuda.copy_bytes = cuda.compile(&copy).map_err(|log| compile_error(&copy.entry, log))?.handle;
+        let mut cuda = Self {
+            api,
+            gpu,
+            nvrtc,
+            context,
+            modules: Mutex::default(),
+            identity,
+            copy_bytes: Function::default(),
+        };
+        let copy = Translation {
+            source: COPY_KERNEL.into(),
+            entry: "copy_bytes".into(),
+            threads: 256,
+            resident_blocks: None,
+            settings: Vec::new(),
+        };
+        cuda.copy_bytes = cache.function(&cuda, &copy).map_err(|log| compile_error(&copy.entry, log))?;
         Ok(cuda)
     }
 
@@ -84,7 +103,11 @@ impl Cuda {
         // SAFETY: the caller vouches for the command. The driver has copied the arguments when a launch returns.
         unsafe {
             match command {
-                Command::Launch { function, blocks, threads, arguments } => {
+                Command::Launch {
+                    function: Function { handle: function, threads, .. },
+                    blocks,
+                    arguments,
+                } => {
                     let mut pointers: Vec<*mut c_void> =
                         arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
                     let pointers = pointers.as_mut_ptr();
@@ -127,12 +150,10 @@ impl Cuda {
 
     /// With unified addressing, which every 64-bit program has, pinned memory has its host address on the device.
     unsafe fn copy_by_kernel(&self, stream: Handle, from: Handle, to: Handle, bytes: u32) -> Result<()> {
-        let (threads, arguments) = (256, &[bytes_of(&to), bytes_of(&from), bytes_of(&bytes)]);
-        let blocks = bytes.div_ceil(threads);
+        let (function, arguments) = (self.copy_bytes, &[bytes_of(&to), bytes_of(&from), bytes_of(&bytes)]);
+        let blocks = bytes.div_ceil(function.threads);
         // SAFETY: the arguments are those of `COPY_KERNEL`.
-        unsafe {
-            self.enqueue(stream, Command::Launch { function: self.copy_bytes, blocks, threads, arguments })
-        }
+        unsafe { self.enqueue(stream, Command::Launch { function, blocks, arguments }) }
     }
 }
 
@@ -145,28 +166,6 @@ impl Drop for Cuda {
             }
             (self.api.cuDevicePrimaryCtxRelease_v2)(self.gpu.device);
         }
-    }
-}
-
-impl Compiler for Cuda {
-    fn target(&self) -> Target {
-        Target::Cuda
-    }
-
-    fn compile(&self, translation: &Translation) -> Result<Function, String> {
-        let cubin = self.nvrtc.compile(&translation.source, &format!("sm_{}", self.gpu.capability))?;
-        let entry = CString::new(&*translation.entry).map_err(|error| error.to_string())?;
-        let (mut module, mut handle, mut max_threads) = (0, 0, 0);
-        // SAFETY: the image is a whole cubin, which the driver copies; the module is kept until `drop`.
-        let loaded = self.in_context(|api| unsafe {
-            call!(api, cuModuleLoadData(&mut module, cubin.as_ptr()))?;
-            lock(&self.modules).push(module);
-            call!(api, cuModuleGetFunction(&mut handle, module, entry.as_ptr()))?;
-            call!(api, cuFuncGetAttribute(&mut max_threads, api::FUNCTION_MAX_THREADS_PER_BLOCK, handle))
-        });
-        loaded
-            .map(|()| Function { handle, max_threads: max_threads as u32 })
-            .map_err(|error| error.to_string())
     }
 }
 
@@ -196,6 +195,12 @@ impl Driver for Cuda {
             Place::Device => unsafe { call!(api, cuMemFree_v2(memory.handle)) },
             Place::Host => unsafe { call!(api, cuMemFreeHost(memory.handle)) },
         });
+    }
+
+    fn free_memory(&self) -> Result<u64> {
+        let (mut free, mut total) = (0, 0);
+        self.in_context(|api| unsafe { call!(api, cuMemGetInfo_v2(&mut free, &mut total)) })?;
+        Ok(free as u64)
     }
 
     fn create_queue(&self) -> Result<Handle> {
@@ -239,15 +244,16 @@ impl Driver for Cuda {
         self.release(|api| unsafe { call!(api, cuEventDestroy_v2(event)) });
     }
 
-    unsafe fn measure(&self, Span { start, end }: Span) -> Result<f64> {
-        let mut milliseconds = 0.0;
-        let measured = self.in_context(|api| unsafe {
-            call!(api, cuEventSynchronize(end))?;
-            call!(api, cuEventElapsedTime(&mut milliseconds, start, end))
-        });
-        for event in [start, end] {
-            unsafe { self.release_event(event) };
-        }
-        measured.map(|()| f64::from(milliseconds) * 1e-3)
+    unsafe fn measure(&self, earlier: &Span, span: &Span) -> Result<(f64, f64)> {
+        let (mut delay, mut length) = (0.0, 0.0);
+        self.in_context(|api| unsafe {
+            call!(api, cuEventSynchronize(span.end))?;
+            call!(api, cuEventElapsedTime(&mut length, span.start, span.end))?;
+            if earlier.start == span.start {
+                return Ok(());
+            }
+            call!(api, cuEventElapsedTime(&mut delay, earlier.start, span.start))
+        })?;
+        Ok((f64::from(delay) * 1e-3, f64::from(length) * 1e-3))
     }
 }

@@ -11,11 +11,16 @@ use libloading::Library;
 
 use super::api::{Status, function_table};
 use crate::backends::Handle;
-use crate::programs::{compile_error, in_parallel, reachable, translate};
-use crate::{Backend, Error, Result};
+use crate::programs::in_parallel;
+use crate::translate::{compile_error, reachable, translate};
+use crate::{Backend, Constants, Error, Result};
 
 /// The major versions that work, the preferred one first.
 pub const VERSIONS: [i32; 2] = [13, 12];
+
+/// All but the architecture.
+pub const OPTIONS: [&CStr; 5] =
+    [c"--std=c++17", c"--fmad=false", c"--ftz=false", c"--prec-div=true", c"--prec-sqrt=true"];
 
 function_table!(Nvrtc {
     fn nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> Status;
@@ -55,12 +60,16 @@ impl Nvrtc {
         // SAFETY: loading runs only NVRTC's own initialisers.
         let open = |name: String| unsafe { Library::new(folder.join(name)) }.ok();
         let nvrtc = Self::load(open(format!("libnvrtc.so.{major}"))?).ok()?;
-        let (mut major, mut minor) = (0, 0);
-        // SAFETY: both pointers are valid.
-        nvrtc.check(unsafe { (nvrtc.nvrtcVersion)(&mut major, &mut minor) }).ok()?;
+        let (major, minor) = nvrtc.version().ok()?;
         // NVRTC opens this by its bare name, which from a folder off the loader's path works only once it is loaded.
         std::mem::forget(open(format!("libnvrtc-builtins.so.{major}.{minor}")));
         Some(nvrtc)
+    }
+
+    pub fn version(&self) -> Result<(c_int, c_int), String> {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: both pointers are valid.
+        self.check(unsafe { (self.nvrtcVersion)(&mut major, &mut minor) }).map(|()| (major, minor))
     }
 
     /// Machine code for an architecture such as `sm_90`, or the log. A cubin, unlike PTX, loads on a driver of an
@@ -68,15 +77,7 @@ impl Nvrtc {
     pub fn compile(&self, source: &str, architecture: &str) -> Result<Vec<u8>, String> {
         let c_string = |text: &str| CString::new(text).map_err(|error| error.to_string());
         let (source, target) = (c_string(source)?, c_string(&format!("--gpu-architecture={architecture}"))?);
-        let options: [&CStr; _] = [
-            &target,
-            c"--std=c++17",
-            c"--fmad=false",
-            c"--ftz=false",
-            c"--prec-div=true",
-            c"--prec-sqrt=true",
-        ];
-        let options = options.map(CStr::as_ptr);
+        let options: Vec<_> = [&*target].into_iter().chain(OPTIONS).map(CStr::as_ptr).collect();
         let mut program = 0;
         // SAFETY: the strings outlive the calls, and the program is used only until it is destroyed.
         unsafe {
@@ -135,15 +136,24 @@ fn folders() -> impl Iterator<Item = PathBuf> {
 /// Compiles every kernel of `sources` and its dependencies for an architecture such as `sm_90`, with no GPU, and
 /// returns how many there are. Without NVRTC, the error is [`Error::Unavailable`].
 pub fn compile_for_cuda(sources: &'static Sources, architecture: &str) -> Result<usize> {
+    compile_variants(sources, &[], architecture)
+}
+
+/// As [`compile_for_cuda`], but counts and compiles the variants for `sets` too.
+pub(crate) fn compile_variants(
+    sources: &'static Sources,
+    sets: &[Constants],
+    architecture: &str,
+) -> Result<usize> {
     let nvrtc =
         Nvrtc::find(|_| true).map_err(|reason| Error::Unavailable { backend: Backend::Cuda, reason })?;
     let mut kernels = Vec::new();
     for sources in reachable(&[sources]) {
-        kernels.extend(translate(sources, Target::Cuda)?);
+        kernels.extend(translate(sources, Target::Cuda, sets)?);
     }
-    in_parallel(&kernels, |(name, translation)| {
-        let source = &translation.as_ref().map_err(Error::clone)?.source;
-        nvrtc.compile(source, architecture).map(drop).map_err(|log| compile_error(name, log))
+    in_parallel(&kernels, |variant| {
+        let source = &variant.translation.as_ref().map_err(Error::clone)?.source;
+        nvrtc.compile(source, architecture).map(drop).map_err(|log| compile_error(&variant.kernel, log))
     })?;
     Ok(kernels.len())
 }

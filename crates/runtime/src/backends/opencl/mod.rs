@@ -1,29 +1,26 @@
 //! Any OpenCL 1.2 device.
 
+mod compile;
 mod discover;
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
 use cl3::error_codes::{self as status, error_text};
 use cl3::types::{CL_FALSE, CL_TRUE, cl_event, cl_int};
-use cl3::{OpenClRuntime, command_queue as queues, context, event, kernel, memory, program};
-use driftline_codegen::{Target, Translation};
+use cl3::{OpenClRuntime, command_queue as queues, context, event, kernel, memory};
 
 pub(crate) use discover::list;
 
-use super::{Command, Compiler, Driver, Function, Handle, Memory, Place, Span};
+use super::{Command, Driver, Function, Handle, Memory, Place, Span};
 use crate::{Error, Result, lock};
-
-const BUILD_OPTIONS: &CStr = c"-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w";
-/// A CPU runs a block's threads in a loop, and gains nothing from more.
-const CPU_BLOCK: usize = 64;
 
 pub(crate) struct OpenCl {
     /// The bare functions: cl3's wrappers make an event for every command, which costs as much as a launch.
     api: &'static OpenClRuntime,
     found: &'static discover::Found,
+    toolchain: compile::Toolchain,
     context: Handle,
     /// For allocating, so that it waits for no other work.
     service: Handle,
@@ -52,11 +49,12 @@ impl OpenCl {
         let loading = |reason| Error::Driver { call: "loading OpenCL", reason };
         let found = &discover::found().map_err(loading)?[index];
         let api = cl3::load_library().as_ref().map_err(|error| loading(error.to_string()))?;
+        let toolchain = compile::Toolchain::query(found).map_err(failed("clGetDeviceInfo"))?;
         let properties = [context::CL_CONTEXT_PLATFORM, found.platform as isize, 0];
         let context =
             context::create_context(&[pointer(found.device)], properties.as_ptr(), None, null_mut());
         let context = context.map_err(failed("clCreateContext"))? as Handle;
-        let mut opencl = Self { api, found, context, service: 0, kernels: Mutex::default() };
+        let mut opencl = Self { api, found, toolchain, context, service: 0, kernels: Mutex::default() };
         opencl.service = opencl.create_queue()?;
         Ok(opencl)
     }
@@ -101,7 +99,7 @@ impl OpenCl {
     unsafe fn enqueue(&self, queue: Handle, command: Command, event: *mut cl_event) -> Result<()> {
         let (api, queue) = (self.api, pointer(queue));
         let (call, status) = match command {
-            Command::Launch { function, blocks, threads, arguments } => {
+            Command::Launch { function: Function { handle: function, threads, .. }, blocks, arguments } => {
                 let _setting = lock(&self.kernels);
                 for (bytes, index) in arguments.iter().zip(0..) {
                     let status =
@@ -183,22 +181,6 @@ impl OpenCl {
         // A driver may sit on a command until its queue is flushed, and then it would overlap nothing.
         queues::flush(queue).map_err(failed("clFlush"))
     }
-
-    fn build(&self, program: *mut c_void, entry: &CStr) -> Result<Function> {
-        let device = pointer(self.found.device);
-        program::build_program(program, &[device], BUILD_OPTIONS, None, null_mut()).map_err(|status| {
-            let log = program::get_program_build_info(program, device, program::CL_PROGRAM_BUILD_LOG);
-            let reason =
-                format!("{}\n{}", error_text(status), log.map(String::from).unwrap_or_default().trim_end());
-            Error::Driver { call: "clBuildProgram", reason }
-        })?;
-        let kernel = kernel::create_kernel(program, entry).map_err(failed("clCreateKernel"))?;
-        lock(&self.kernels).push(kernel as Handle);
-        let largest = kernel::get_kernel_work_group_info(kernel, device, kernel::CL_KERNEL_WORK_GROUP_SIZE);
-        let largest = usize::from(largest.map_err(failed("clGetKernelWorkGroupInfo"))?);
-        let max_threads = if self.found.info.is_gpu { largest } else { largest.min(CPU_BLOCK) };
-        Ok(Function { handle: kernel as Handle, max_threads: max_threads as u32 })
-    }
 }
 
 // Failures to release are dropped, here and below: they mean a lost device, which the calls before have reported.
@@ -214,24 +196,6 @@ impl Drop for OpenCl {
             }
             let _ = context::release_context(pointer(self.context));
         }
-    }
-}
-
-impl Compiler for OpenCl {
-    fn target(&self) -> Target {
-        Target::OpenCl
-    }
-
-    fn compile(&self, translation: &Translation) -> Result<Function, String> {
-        let entry = CString::new(&*translation.entry).map_err(|error| error.to_string())?;
-        let program = program::create_program_with_source(pointer(self.context), &[&translation.source]);
-        let function = program.map_err(failed("clCreateProgramWithSource")).and_then(|program| {
-            let function = self.build(program, &entry);
-            // SAFETY: a kernel keeps its program alive.
-            let _ = unsafe { program::release_program(program) };
-            function
-        });
-        function.map_err(|error| error.to_string())
     }
 }
 
@@ -267,6 +231,10 @@ impl Driver for OpenCl {
             let _ = queues::finish(queue);
         }
         let _ = unsafe { memory::release_mem_object(pointer(handle)) };
+    }
+
+    fn free_memory(&self) -> Result<u64> {
+        Ok(self.found.info.memory)
     }
 
     fn create_queue(&self) -> Result<Handle> {
@@ -314,16 +282,15 @@ impl Driver for OpenCl {
     }
 
     /// A span is one event here, which knows both its start and its end.
-    unsafe fn measure(&self, span: Span) -> Result<f64> {
+    unsafe fn measure(&self, earlier: &Span, span: &Span) -> Result<(f64, f64)> {
         let nanoseconds = |event, moment| {
             let time = event::get_event_profiling_info(pointer(event), moment);
             time.map(u64::from).map_err(failed("clGetEventProfilingInfo"))
         };
-        let seconds = unsafe { self.wait_on_host(span.end) }.and_then(|()| {
-            let start = nanoseconds(span.start, event::CL_PROFILING_COMMAND_START)?;
-            Ok(nanoseconds(span.end, event::CL_PROFILING_COMMAND_END)?.saturating_sub(start) as f64 * 1e-9)
-        });
-        unsafe { self.release_event(span.end) };
-        seconds
+        unsafe { self.wait_on_host(span.end) }?;
+        let origin = nanoseconds(earlier.start, event::CL_PROFILING_COMMAND_START)?;
+        let start = nanoseconds(span.start, event::CL_PROFILING_COMMAND_START)?;
+        let end = nanoseconds(span.end, event::CL_PROFILING_COMMAND_END)?;
+        Ok((start.wrapping_sub(origin) as i64 as f64 * 1e-9, end.saturating_sub(start) as f64 * 1e-9))
     }
 }

@@ -1,0 +1,98 @@
+//! From CUDA C++ to a function that is ready to launch.
+
+use std::ffi::{CStr, CString, c_int};
+
+use driftline_codegen::{Target, Translation};
+
+use super::Cuda;
+use super::api::{self, call};
+use super::discover::Gpu;
+use super::nvrtc::{Nvrtc, OPTIONS};
+use crate::backends::{Compiler, Function, Handle, Usage};
+use crate::{Result, lock};
+
+const WARP: u32 = 32;
+/// A block's shared memory is allotted in steps of at most this many bytes.
+const SHARED_STEP: u32 = 256;
+
+pub fn identity(gpu: &Gpu, nvrtc: &Nvrtc) -> Result<String, String> {
+    let Gpu { info, capability, driver_version, .. } = gpu;
+    Ok(format!(
+        "{} sm_{capability}, driver {driver_version}, NVRTC {:?} {OPTIONS:?}",
+        info.name,
+        nvrtc.version()?
+    ))
+}
+
+impl Cuda {
+    /// The context is current, here and in the next two.
+    unsafe fn load_function(&self, cubin: &[u8], entry: &CStr, wanted_threads: u32) -> Result<Function> {
+        let (api, mut module, mut handle) = (self.api, 0, 0);
+        // SAFETY: the caller vouches for the cubin, which the driver copies; the module is kept until `drop`.
+        unsafe {
+            call!(api, cuModuleLoadData(&mut module, cubin.as_ptr()))?;
+            lock(&self.modules).push(module);
+            call!(api, cuModuleGetFunction(&mut handle, module, entry.as_ptr()))?;
+            let attribute = |attribute| {
+                let mut value = 0;
+                call!(api, cuFuncGetAttribute(&mut value, attribute, handle)).map(|()| value as u32)
+            };
+            let threads = wanted_threads.min(attribute(api::FUNCTION_MAX_THREADS_PER_BLOCK)?);
+            if let shared_bytes @ 1.. = attribute(api::FUNCTION_SHARED_BYTES)? {
+                self.carve_out(handle, threads, shared_bytes)?;
+            }
+            let resident = self.resident_blocks(handle, threads)? * threads.next_multiple_of(WARP);
+            let occupancy = resident as f32 / self.gpu.resident_threads as f32;
+            let usage = Usage { registers: attribute(api::FUNCTION_REGISTERS)?, occupancy };
+            Ok(Function { handle, threads, usage: Some(usage) })
+        }
+    }
+
+    /// Asks for as much shared memory as the most blocks that can be resident need. The rest stays first-level cache.
+    unsafe fn carve_out(&self, function: Handle, threads: u32, shared_bytes: u32) -> Result<()> {
+        let per_block = (shared_bytes + self.gpu.reserved_shared_bytes as u32).next_multiple_of(SHARED_STEP);
+        // SAFETY: the function is alive. The driver rounds a share up to one that the hardware has.
+        unsafe {
+            let set = |percent: u32| {
+                call!(
+                    self.api,
+                    cuFuncSetAttribute(function, api::FUNCTION_SHARED_CARVEOUT_PERCENT, percent as c_int)
+                )
+            };
+            set(100)?;
+            let needed = self.resident_blocks(function, threads)? * per_block;
+            set((100 * needed).div_ceil(self.gpu.shared_bytes as u32).min(100))
+        }
+    }
+
+    unsafe fn resident_blocks(&self, function: Handle, threads: u32) -> Result<u32> {
+        let (mut blocks, threads) = (0, threads as c_int);
+        // SAFETY: the function is alive.
+        unsafe {
+            call!(self.api, cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, function, threads, 0))
+        }?;
+        Ok(blocks as u32)
+    }
+}
+
+impl Compiler for Cuda {
+    fn target(&self) -> Target {
+        Target::Cuda
+    }
+
+    fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    fn compile(&self, translation: &Translation, keep: bool) -> Result<(Function, Option<Vec<u8>>), String> {
+        let cubin = self.nvrtc.compile(&translation.source, &format!("sm_{}", self.gpu.capability))?;
+        Ok((self.load(translation, &cubin)?, keep.then_some(cubin)))
+    }
+
+    fn load(&self, translation: &Translation, cubin: &[u8]) -> Result<Function, String> {
+        let entry = CString::new(&*translation.entry).map_err(|error| error.to_string())?;
+        // SAFETY: the cubin is whole.
+        let function = self.in_context(|_| unsafe { self.load_function(cubin, &entry, translation.threads) });
+        function.map_err(|error| error.to_string())
+    }
+}
