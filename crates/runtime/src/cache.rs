@@ -22,7 +22,6 @@ const MOST_BYTES: u64 = 256 << 20;
 
 pub(crate) struct Cache {
     folder: Option<PathBuf>,
-    most_bytes: u64,
     misses: AtomicU64,
 }
 
@@ -42,7 +41,7 @@ fn checksum(key: u128, binary: &[u8]) -> [u8; 16] {
 
 impl Cache {
     pub fn new(folder: Option<&Path>) -> Self {
-        Self { folder: folder.map(Path::to_owned), most_bytes: MOST_BYTES, misses: AtomicU64::new(0) }
+        Self { folder: folder.map(Path::to_owned), misses: AtomicU64::new(0) }
     }
 
     /// Loads a kernel, or else compiles and stores it. The error is the compiler's log.
@@ -58,7 +57,7 @@ impl Cache {
         let (function, binary) = compiler.compile(translation, path.is_some())?;
         if let (Some(folder), Some(path), Some(binary)) = (&self.folder, path, binary) {
             let _ = write(folder, &path, key, &binary);
-            let _ = trim(folder, self.most_bytes);
+            let _ = trim(folder, MOST_BYTES);
         }
         Ok(function)
     }
@@ -102,4 +101,127 @@ fn trim(folder: &Path, most_bytes: u64) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use driftline_codegen::Target;
+
+    use super::*;
+
+    /// Its binary is the source, and its function the binary's length.
+    struct Echo {
+        identity: &'static str,
+        refuses: bool,
+    }
+
+    const ECHO: Echo = Echo { identity: "1.0", refuses: false };
+
+    impl Compiler for Echo {
+        fn target(&self) -> Target {
+            Target::Cuda
+        }
+
+        fn identity(&self) -> &str {
+            self.identity
+        }
+
+        fn compile(&self, translation: &Translation, _: bool) -> Result<(Function, Option<Vec<u8>>), String> {
+            let binary = translation.source.as_bytes();
+            Ok((ECHO.load(translation, binary)?, Some(binary.to_vec())))
+        }
+
+        fn load(&self, translation: &Translation, binary: &[u8]) -> Result<Function, String> {
+            assert!(binary == translation.source.as_bytes(), "a wrong binary reached the driver");
+            if self.refuses {
+                Err("refused".into())
+            } else {
+                Ok(Function { handle: binary.len(), ..Function::default() })
+            }
+        }
+    }
+
+    /// Whether a new process would compile `source`.
+    fn compiles(folder: &Path, compiler: &Echo, source: &str) -> bool {
+        let (entry, settings) = Default::default();
+        let translation =
+            Translation { source: source.into(), entry, threads: 1, resident_blocks: None, settings };
+        let cache = Cache::new(Some(folder));
+        assert_eq!(cache.function(compiler, &translation).unwrap().handle, source.len());
+        cache.misses() == 1
+    }
+
+    fn files(folder: &Path) -> Vec<PathBuf> {
+        fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect()
+    }
+
+    #[test]
+    fn a_binary_serves_only_its_source_and_compiler() {
+        let parent = tempfile::tempdir().unwrap();
+        let (folder, newer) = (parent.path().join("new/folder"), Echo { identity: "1.1", ..ECHO });
+        for is_cold in [true, false] {
+            for (compiler, source) in [(&ECHO, "a"), (&ECHO, "b"), (&newer, "a")] {
+                assert_eq!(compiles(&folder, compiler, source), is_cold);
+            }
+        }
+        assert!(compiles(&folder, &Echo { refuses: true, ..ECHO }, "a"));
+    }
+
+    #[test]
+    fn a_damaged_file_is_rebuilt() {
+        let folder = tempfile::tempdir().unwrap();
+        compiles(folder.path(), &ECHO, "kernel");
+        let path = files(folder.path()).remove(0);
+        let whole = fs::read(&path).unwrap();
+        for place in 0..whole.len() {
+            let mut flipped = whole.clone();
+            flipped[place] ^= 1;
+            for damaged in [&flipped, &whole[..place]] {
+                fs::write(&path, damaged).unwrap();
+                assert!(
+                    compiles(folder.path(), &ECHO, "kernel") && !compiles(folder.path(), &ECHO, "kernel")
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn an_unwritable_folder_costs_only_compiling() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert!((0..2).all(|_| compiles(&file.path().join("folder"), &ECHO, "a")));
+    }
+
+    #[test]
+    fn writers_of_one_kernel_do_not_disturb_each_other() {
+        let (folder, source) = (tempfile::tempdir().unwrap(), "long ".repeat(50_000));
+        let refusing = Echo { refuses: true, ..ECHO };
+        compiles(folder.path(), &ECHO, &source);
+        std::thread::scope(|scope| {
+            for compiler in [&refusing, &ECHO, &refusing, &ECHO] {
+                scope.spawn(|| {
+                    (0..30).for_each(|_| {
+                        assert_eq!(compiles(folder.path(), compiler, &source), compiler.refuses)
+                    })
+                });
+            }
+        });
+        assert_eq!(files(folder.path()).len(), 1);
+    }
+
+    #[test]
+    fn trimming_keeps_what_was_used_last_and_the_files_of_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let foreign = folder.path().join("notes.txt");
+        fs::write(&foreign, [0; 100]).unwrap();
+        assert!(["a", "b", "c"].iter().all(|source| compiles(folder.path(), &ECHO, source)));
+        for path in files(folder.path()) {
+            File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+        }
+        compiles(folder.path(), &ECHO, "b");
+        trim(folder.path(), 20).unwrap();
+        assert_eq!(["a", "b", "c"].map(|source| compiles(folder.path(), &ECHO, source)), [true, false, true]);
+        assert!(foreign.exists());
+    }
 }

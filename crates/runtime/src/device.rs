@@ -23,6 +23,9 @@ use crate::{
 pub struct DeviceOptions {
     /// Worker threads of the `cpu` back end. The default is one for each hardware thread.
     pub threads: Option<usize>,
+    /// The widest instructions for `cpu` to use: `baseline`, `avx2` or `avx512`. The default is `$DRIFTLINE_SIMD`, else
+    /// the widest that the processor has.
+    pub simd: Option<String>,
     /// The most device memory to hold, in bytes. The default is all there is.
     pub memory_limit: Option<u64>,
     /// Whether [`Device::specialise`] compiles constants into kernels. The default is true.
@@ -30,7 +33,7 @@ pub struct DeviceOptions {
     /// Where to keep compiled kernels, or None for nowhere. The default is `$DRIFTLINE_CACHE`, else `driftline` in the
     /// user's cache folder.
     pub cache: Option<PathBuf>,
-    /// For tests: an OpenCL device that is not a GPU is specialised and cached too.
+    /// For tests: an OpenCL device that is not a GPU is specialised too.
     pub as_gpu: bool,
     /// For tests: `cpu` runs items and phases backwards, poisons new buffers and uses no tuned code, to expose races.
     pub backwards: bool,
@@ -40,6 +43,7 @@ impl Default for DeviceOptions {
     fn default() -> Self {
         Self {
             threads: None,
+            simd: std::env::var("DRIFTLINE_SIMD").ok().filter(|name| !name.is_empty()),
             memory_limit: None,
             specialise: true,
             cache: cache::default_folder(),
@@ -118,6 +122,11 @@ impl Device {
     /// Its line in [`devices`](crate::devices).
     pub fn info(&self) -> &DeviceInfo {
         &self.0.info
+    }
+
+    /// The instructions that `cpu` uses, by their name in [`DeviceOptions::simd`]. None for other back ends.
+    pub fn simd(&self) -> Option<&'static str> {
+        self.cpu().map(|cpu| cpu.simd.name())
     }
 
     /// The bytes that work may use in all: what was free at opening, or the limit if that is lower.

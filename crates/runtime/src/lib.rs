@@ -26,6 +26,7 @@ mod device;
 mod error;
 #[doc(hidden)]
 pub mod launch;
+mod nvtx;
 mod pool;
 pub mod primitives;
 mod profile;

@@ -7,8 +7,12 @@ use crate::backends::{ALIGNMENT, Driver, Memory, Place};
 use crate::timeline::{Frontier, Point, Timeline};
 use crate::{Error, Result, lock};
 
-/// The smallest block in bytes. An empty buffer gets one too, so that kernels always see a valid pointer.
-const SMALLEST: u64 = 512;
+/// A buffer counts as a multiple of this many bytes. An empty one too, so that kernels always see a valid pointer.
+const GRAIN: u64 = 512;
+/// Blocks are roomier than their buffers so that they can be reused, but in all by at most this part of a limit.
+const LIMIT_PER_SLACK: u64 = 32;
+/// The same without a limit, of all the memory that there is.
+const CAPACITY_PER_SLACK: u64 = 8;
 
 pub(crate) struct Pool {
     driver: Arc<dyn Driver>,
@@ -16,6 +20,8 @@ pub(crate) struct Pool {
     /// All the memory that there is. Drivers that allocate lazily would promise more.
     capacity: u64,
     state: Mutex<State>,
+    /// Held by whoever calls the driver or waits for a block. `state` is not, so others go on reusing idle ones.
+    obtaining: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -25,8 +31,9 @@ struct State {
     limit: Option<u64>,
     /// Bytes got from the driver.
     held: u64,
-    /// The size classes of all live leases.
+    /// What the live leases asked for, and how much more their blocks hold.
     used: u64,
+    slack: u64,
     peak: u64,
     allocations: u64,
 }
@@ -40,7 +47,7 @@ struct Idle {
 pub(crate) struct Lease {
     pool: Arc<Pool>,
     pub memory: Memory,
-    class: u64,
+    bytes: u64,
     uses: Mutex<Frontier>,
     /// Unfinished work of the block's previous owner, on the queue that it is now leased for.
     pub inherited: Option<Point>,
@@ -48,7 +55,6 @@ pub(crate) struct Lease {
 
 /// Rounds up to one of four sizes in each doubling.
 fn size_class(bytes: u64) -> Option<u64> {
-    let bytes = bytes.max(SMALLEST);
     bytes.checked_next_multiple_of(1 << (bytes.ilog2() - 2))
 }
 
@@ -56,70 +62,103 @@ impl Pool {
     pub fn new(driver: Arc<dyn Driver>, place: Place, capacity: u64) -> Arc<Self> {
         // A capacity of 0 is unknown.
         let capacity = if capacity == 0 { isize::MAX as u64 } else { capacity };
-        Arc::new(Self { driver, place, capacity, state: Mutex::default() })
+        Arc::new(Self { driver, place, capacity, state: Mutex::default(), obtaining: Mutex::default() })
     }
 
     /// A block of at least `bytes` that work on `queue`, or with none the host, may use at once.
-    pub fn lease(self: &Arc<Self>, bytes: u64, queue: Option<&Arc<Timeline>>) -> Result<Lease> {
-        let class = size_class(bytes).unwrap_or(u64::MAX);
+    ///
+    /// Only the bytes asked for count towards the limit, so what fits does not depend on what ran before.
+    pub fn lease(self: &Arc<Self>, request: u64, queue: Option<&Arc<Timeline>>) -> Result<Lease> {
+        let bytes = request.max(1).checked_next_multiple_of(GRAIN).unwrap_or(u64::MAX);
         let mut state = lock(&self.state);
-        let needed = state.used.saturating_add(class);
-        if let Some(limit) = state.limit.filter(|&limit| needed > limit) {
-            return Err(Error::MemoryLimit { needed, limit });
+        let needed = state.used.saturating_add(bytes);
+        let memory = if self.place == Place::Host { "host" } else { "device" };
+        let exhausted = Error::OutOfMemory { memory, needed, request };
+        match state.limit {
+            Some(limit) if needed > limit => return Err(Error::MemoryLimit { needed, limit }),
+            _ if needed > self.capacity => return Err(exhausted),
+            _ => {}
         }
-        let is_ready = |block: &Idle| block.uses.pending().all(|point| queue.is_some_and(|q| point.is_on(q)));
-        // Under a limit a roomier block will not do, or what fits would depend on what ran before.
-        let largest = if state.limit.is_some() { class } else { class.saturating_mul(2) };
-        let Idle { memory, uses } = match state.take(class, largest, is_ready) {
-            Some(block) => block,
-            None => self.obtain(&mut state, class)?.ok_or(Error::OutOfMemory {
-                memory: if self.place == Place::Host { "host" } else { "device" },
-                needed,
-                request: bytes,
-            })?,
+        let class = size_class(bytes).unwrap_or(bytes);
+        let (roomiest, most_slack) = match state.limit {
+            Some(limit) => (class, limit / LIMIT_PER_SLACK),
+            None => (class.saturating_mul(2), self.capacity / CAPACITY_PER_SLACK),
         };
+        let largest = roomiest.min(bytes + most_slack.saturating_sub(state.slack) / GRAIN * GRAIN);
+        let is_ready = |block: &Idle| block.uses.pending().all(|point| queue.is_some_and(|q| point.is_on(q)));
+        let ready = state.take(bytes, largest, is_ready);
+        let planned = ready.as_ref().map_or(class.min(largest), |block| block.memory.bytes);
         state.used = needed;
+        state.slack += planned - bytes;
+        drop(state);
+
+        let block =
+            ready.map_or_else(|| self.obtain(bytes, planned).and_then(|block| block.ok_or(exhausted)), Ok);
+        let mut state = lock(&self.state);
+        state.slack -= planned - bytes;
+        let Idle { memory, uses } = block.inspect_err(|_| state.used -= bytes)?;
+        state.slack += memory.bytes - bytes;
         state.peak = state.peak.max(needed);
         let inherited = uses.pending().next().cloned();
-        Ok(Lease { pool: self.clone(), memory, class, uses: Mutex::new(uses), inherited })
+        Ok(Lease { pool: self.clone(), memory, bytes, uses: Mutex::new(uses), inherited })
     }
 
-    /// Asks the driver. When memory is short, waits for a busy block or gives idle ones back, largest first.
-    fn obtain(&self, state: &mut State, class: u64) -> Result<Option<Idle>> {
+    /// Asks the driver for `planned` bytes. When memory is short, it waits for a busy block, or gives idle ones back,
+    /// largest first, and at last asks for no more than `bytes`.
+    fn obtain(&self, bytes: u64, planned: u64) -> Result<Option<Idle>> {
+        let _obtaining = lock(&self.obtaining);
         loop {
-            if state.held.saturating_add(class) <= self.capacity.min(state.limit.unwrap_or(u64::MAX))
-                && let Some(memory) = self.driver.allocate(self.place, class)?
-            {
-                assert!(memory.address.addr().is_multiple_of(ALIGNMENT), "the driver gave misaligned memory");
-                state.held += class;
-                state.allocations += 1;
-                return Ok(Some(Idle { memory, uses: Frontier::default() }));
-            }
-            if let Some(block) = state.take(class, class, |_| true) {
-                block.settle()?;
+            if let Some(block) = self.allocate(planned)? {
                 return Ok(Some(block));
             }
-            if !self.free_largest(state)? {
-                return Ok(None);
+            let busy = lock(&self.state).take(bytes, planned, |_| true);
+            if let Some(block) = busy {
+                return block.settle().map(|()| Some(block));
+            }
+            if !self.free_largest()? {
+                let block = self.allocate(bytes)?;
+                // Another thread may have dropped a buffer meanwhile.
+                if block.is_some() || !self.free_largest()? {
+                    return Ok(block);
+                }
             }
         }
+    }
+
+    /// None if the driver has too little, or idle blocks must go first.
+    fn allocate(&self, bytes: u64) -> Result<Option<Idle>> {
+        let state = lock(&self.state);
+        let (held, has_idle) = (state.held + bytes, state.idle.values().any(|blocks| !blocks.is_empty()));
+        // With no block idle, only the slack of live ones can pass the limit, and that must not refuse work.
+        if held > self.capacity || has_idle && state.limit.is_some_and(|limit| held > limit) {
+            return Ok(None);
+        }
+        drop(state);
+        let Some(memory) = self.driver.allocate(self.place, bytes)? else { return Ok(None) };
+        assert!(memory.address.addr().is_multiple_of(ALIGNMENT), "the driver gave misaligned memory");
+        let mut state = lock(&self.state);
+        state.held += bytes;
+        state.allocations += 1;
+        Ok(Some(Idle { memory, uses: Frontier::default() }))
     }
 
     /// False if no block is idle.
-    fn free_largest(&self, state: &mut State) -> Result<bool> {
-        let Some(block) = state.idle.values_mut().rev().find_map(Vec::pop) else { return Ok(false) };
+    fn free_largest(&self) -> Result<bool> {
+        let largest = lock(&self.state).idle.values_mut().rev().find_map(Vec::pop);
+        let Some(block) = largest else { return Ok(false) };
         block.settle()?;
-        state.held -= block.memory.bytes;
         // SAFETY: no buffer owns the block, and all work on it has finished.
         unsafe { self.driver.free(self.place, block.memory) };
+        let mut state = lock(&self.state);
+        state.held -= block.memory.bytes;
+        state.idle.retain(|_, blocks| !blocks.is_empty());
         Ok(true)
     }
 
     /// Sets the limit of a pool that has nothing on loan.
     pub fn set_limit(&self, limit: Option<u64>) -> Result<()> {
-        let mut state = lock(&self.state);
-        while self.free_largest(&mut state)? {}
-        state.limit = limit;
+        while self.free_largest()? {}
+        lock(&self.state).limit = limit;
         Ok(())
     }
 
@@ -144,7 +183,7 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         // A block whose queue has failed is leaked: the device may still be writing to it.
-        while self.free_largest(&mut lock(&self.state)) != Ok(false) {}
+        while self.free_largest() != Ok(false) {}
     }
 }
 
@@ -180,7 +219,8 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let block = Idle { memory: self.memory, uses: std::mem::take(&mut lock(&self.uses)) };
         let mut state = lock(&self.pool.state);
-        state.used -= self.class;
+        state.used -= self.bytes;
+        state.slack -= self.memory.bytes - self.bytes;
         state.idle.entry(block.memory.bytes).or_default().push(block);
     }
 }
@@ -196,7 +236,30 @@ mod tests {
             assert!((bytes..=bytes + bytes / 4).contains(&class) && class.is_multiple_of(128));
             assert_eq!(size_class(class), Some(class));
         }
-        assert_eq!(size_class(0), Some(SMALLEST));
         assert_eq!(size_class(u64::MAX), None);
+    }
+
+    #[test]
+    fn whatever_fits_the_limit_is_given_and_little_more_is_held() {
+        const LIMIT: u64 = 8 << 20;
+        let options = crate::DeviceOptions { memory_limit: Some(LIMIT), ..Default::default() };
+        let device = crate::Device::open(crate::Backend::Cpu, 0, &options).unwrap();
+        let (pool, mut random, mut live) =
+            (&device.0.memory, fastrand::Rng::with_seed(6), Vec::<Lease>::new());
+        for _ in 0..5000 {
+            let bytes = GRAIN * random.u64(1..=1 << random.clone().u32(..13));
+            let needed = bytes + live.iter().map(|lease| lease.bytes).sum::<u64>();
+            match pool.lease(bytes, None) {
+                Ok(lease) => {
+                    assert!(needed <= LIMIT && lease.memory.bytes >= bytes);
+                    live.push(lease);
+                }
+                Err(error) => {
+                    assert!(needed > LIMIT && error == Error::MemoryLimit { needed, limit: LIMIT });
+                    live.retain(|_| random.u32(..4) != 0);
+                }
+            }
+            assert!(lock(&pool.state).held <= LIMIT + LIMIT / LIMIT_PER_SLACK);
+        }
     }
 }

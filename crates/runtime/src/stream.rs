@@ -12,7 +12,7 @@ use crate::buffer::{Storage, bytes_of};
 use crate::pool::Lease;
 use crate::profile::{Timing, Work};
 use crate::timeline::{Frontier, Point, Timeline};
-use crate::{Buffer, Device, Error, Event, Result, lock};
+use crate::{Buffer, Device, Error, Event, Result, lock, nvtx};
 
 /// A GPU's fault list: four words of which the first counts the reports, then four for each report kept.
 pub(crate) const FAULT_WORDS: u32 = 4 + 4 * FaultLog::CAPACITY as u32;
@@ -28,6 +28,7 @@ pub struct Stream {
     /// Host memory that uploads read until the given point.
     held: Mutex<Vec<(Point, Arc<dyn Send + Sync>)>>,
     stage: Mutex<Arc<str>>,
+    stage_range: Mutex<Option<nvtx::Range>>,
     pub(crate) native_faults: Mutex<FaultLog>,
     /// Exists only between a launch that can report and the next `synchronize`.
     pub(crate) device_faults: Mutex<Option<Buffer<u32>>>,
@@ -44,6 +45,7 @@ impl Stream {
             awaited: Mutex::default(),
             held: Mutex::default(),
             stage: Mutex::default(),
+            stage_range: Mutex::default(),
             native_faults: Mutex::default(),
             device_faults: Mutex::default(),
         })
@@ -93,9 +95,13 @@ impl Stream {
         if total == 0 { Ok(()) } else { Err(Error::Kernel { faults, total }) }
     }
 
-    /// Counts later work towards the stage `name` in the profile.
+    /// Counts later work towards the stage `name` in the profile and the trace, and opens its NVTX range.
     pub fn stage(&self, name: &str) {
         *lock(&self.stage) = name.into();
+        let mut range = lock(&self.stage_range);
+        // The last stage ends before this one starts.
+        *range = None;
+        *range = nvtx::Range::start(name);
     }
 
     pub(crate) fn finish(&self) -> Result<()> {
@@ -161,7 +167,7 @@ impl Stream {
         if self.device.cpu().is_some() {
             return self.run_now(name, || submit(false).map(drop));
         }
-        let span = submit(timed);
+        let span = nvtx::within(name, || submit(timed));
         // Read after submitting, so that whoever ends this epoch also waits for the command.
         let now = self.timeline.now();
         leases.iter().for_each(|lease| lease.used_until(&now));
@@ -175,7 +181,7 @@ impl Stream {
     /// Does work on the host, and counts it in the profile.
     pub(crate) fn run_now<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
         let start = self.device.0.profile.is_on().then(Instant::now);
-        let result = work();
+        let result = nvtx::within(name, work);
         if let Some(start) = start {
             self.log(name, None, Timing::Host(start..Instant::now()));
         }

@@ -10,6 +10,8 @@ use crate::{Backend, Constants, Device, DeviceEntry, DeviceOptions, Error};
 
 /// The CPU, the CPU running backwards, and every CUDA and OpenCL device, opened once for the process.
 ///
+/// Backwards, the CPU uses its baseline instructions. One with AVX-512 is listed with AVX2 too.
+///
 /// # Panics
 /// If a listed device does not open, or as [`skip`].
 pub fn devices() -> &'static [Device] {
@@ -34,6 +36,10 @@ pub fn open_devices(options: &DeviceOptions) -> Vec<Device> {
         Device::open(backend, index, &options).unwrap_or_else(|error| panic!("{error}"))
     };
     let mut devices = vec![open(Backend::Cpu, 0, false), open(Backend::Cpu, 0, true)];
+    if devices[0].simd() == Some("avx512") {
+        let options = DeviceOptions { simd: Some("avx2".into()), ..options.clone() };
+        devices.push(Device::open(Backend::Cpu, 0, &options).unwrap_or_else(|error| panic!("{error}")));
+    }
     for entry in crate::devices() {
         if let DeviceEntry::Available(info) = entry
             && info.backend != Backend::Cpu

@@ -7,9 +7,10 @@ mod control;
 mod floats;
 mod integers;
 mod record;
+mod settings;
 
 use driftline_kernel::{SourceFile, Sources, source};
-use driftline_runtime::{Buffer, Result, Segments, Stream, testing};
+use driftline_runtime::{Buffer, Constants, DeviceOptions, Result, Segments, Stream, testing};
 
 use record::Case;
 
@@ -21,6 +22,7 @@ static SOURCES: Sources = Sources {
         source!("floats.rs"),
         source!("integers.rs"),
         source!("record.rs"),
+        source!("settings.rs"),
         SourceFile { path: "integers.rs, expanded", text: integers::FOR_EACH_TYPE },
     ],
     dependencies: &[&driftline_kernel::SOURCES],
@@ -121,6 +123,54 @@ fn blocks() {
 }
 
 #[test]
-fn every_kernel_compiles_for_cuda() {
-    testing::assert_compiles_for_cuda(&SOURCES);
+fn specialised_kernels_give_the_same_bits() -> Result<()> {
+    use settings::{Cuts, Divisors, Table};
+
+    let cuts = |shape, scale, signed| Cuts {
+        shape,
+        small: i8::MIN,
+        half: u16::MAX,
+        scale,
+        divisors: Divisors { signed, unsigned: 152 },
+        long: i64::MIN,
+    };
+    let foreseen =
+        [cuts(0, 0.1, 7), cuts(1, -0.0, -1), cuts(2, 1e-41, i32::MIN), cuts(1, f32::NEG_INFINITY, 0)];
+    let tables = [
+        Table { weights: [0.3, -1e-45, f32::MAX, f32::INFINITY] },
+        Table { weights: [0.5, f32::NAN, 1.0, 2.0] },
+    ];
+    let sets = [
+        foreseen.into_iter().fold(Constants::default(), Constants::with).with(tables[0]),
+        Constants::default().with(foreseen[0]).with(tables[0]).with(tables[1]),
+    ];
+    // The last two differ from a variant in one bit, and in their combination.
+    let mut launches = foreseen.map(|cuts| (cuts, tables[0])).to_vec();
+    launches.extend([(foreseen[0], tables[1]), (cuts(1, 0.0, -1), tables[0]), (foreseen[1], tables[1])]);
+
+    let (cases, mut expected) = (cases(&[0, 1, 0x3f80_0000, 0x8000_0000, u64::MAX], 300), None);
+    for device in testing::open_devices(&DeviceOptions { as_gpu: true, cache: None, ..Default::default() }) {
+        device.specialise(&SOURCES, &sets)?;
+        let (stream, count, (_, compiled)) = (device.stream()?, cases.len() as u32, device.compile_counts());
+        let (cases, mut found) = (stream.upload(&cases)?, Vec::new());
+        for &(cuts, table) in &launches {
+            let mut words = stream.zeros(count * 16)?;
+            settings::settings::launch(
+                &stream,
+                count,
+                &cases,
+                Segments::fixed(&mut words, 16),
+                cuts,
+                3,
+                table,
+            )?;
+            found.push(stream.read(&words)?);
+        }
+        assert!(found[1] != found[5] && found == *expected.get_or_insert_with(|| found.clone()), "{device}");
+        if device.simd().is_none() {
+            assert_eq!(device.compile_counts(), (5, compiled + 1), "{device}");
+        }
+    }
+    testing::assert_variants_compile_for_cuda(&SOURCES, &sets);
+    Ok(())
 }

@@ -139,10 +139,9 @@ pub(crate) fn connect(info: &DeviceInfo, options: &DeviceOptions) -> Result<(Arc
         let driver = Arc::new(driver);
         (driver.clone(), Executor::Translated(Programs::new(driver, cache, specialise)))
     }
-    // OpenCL on a CPU compiles slowly, and keeps a cache of its own.
-    let is_gpu = info.is_gpu || options.as_gpu;
-    let cache = Cache::new(options.cache.as_deref().filter(|_| is_gpu));
-    let specialise = options.specialise && is_gpu;
+    let cache = Cache::new(options.cache.as_deref());
+    // OpenCL on a CPU compiles slowly, and serves to test.
+    let specialise = options.specialise && (info.is_gpu || options.as_gpu);
     match info.backend {
         Backend::Cpu => {
             let cpu = Arc::new(cpu::Cpu::new(options)?);

@@ -8,7 +8,10 @@ use driftline_kernel::{Block, FaultLog, Sources};
 
 pub use parameters::{Arguments, Own, Parameter, Read, Report, Scattered, Value};
 
-use crate::backends::{Command, cpu::Cpu};
+use crate::backends::Command;
+use crate::backends::cpu::Cpu;
+#[cfg(target_arch = "x86_64")]
+use crate::backends::cpu::Simd;
 use crate::device::Executor;
 use crate::programs::Programs;
 use crate::stream::FAULT_WORDS;
@@ -95,13 +98,27 @@ where
     P: Parameter,
     F: for<'a> Fn(Block, P::View<'a>),
 {
-    #[cfg(target_arch = "x86_64")]
-    if cpu.has_avx2 && !cpu.backwards {
-        // SAFETY: the features were detected.
-        return unsafe { run_with_avx2::<P, F>(raw, chunk, cpu.is_alone(), body) };
+    // SAFETY: the level's features were detected; the rest is passed on from the caller.
+    unsafe {
+        match cpu.simd {
+            #[cfg(target_arch = "x86_64")]
+            Simd::Avx512 => run_with_avx512::<P, F>(raw, chunk, cpu.is_alone(), body),
+            #[cfg(target_arch = "x86_64")]
+            Simd::Avx2 => run_with_avx2::<P, F>(raw, chunk, cpu.is_alone(), body),
+            _ => run_items::<P, F>(raw, chunk, cpu.is_alone(), cpu.backwards, body),
+        }
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt,lzcnt,avx512f,avx512vl,avx512bw,avx512dq,avx512cd")]
+unsafe fn run_with_avx512<P, F>(raw: P::Raw, chunk: Range<u32>, alone: bool, body: &F)
+where
+    P: Parameter,
+    F: for<'a> Fn(Block, P::View<'a>),
+{
     // SAFETY: passed on from the caller.
-    unsafe { run_items::<P, F>(raw, chunk, cpu.is_alone(), cpu.backwards, body) }
+    unsafe { run_items::<P, F>(raw, chunk, alone, false, body) }
 }
 
 #[cfg(target_arch = "x86_64")]

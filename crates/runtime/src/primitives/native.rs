@@ -1,13 +1,13 @@
 //! The primitives as a CPU does them best: each thread walks one long part, with no tiles and no barriers.
 
 use std::slice;
+use std::sync::Mutex;
 
 use driftline_kernel::Scatter;
-use rayon::prelude::*;
 
 use super::KeyDigit;
 use crate::backends::cpu::Cpu;
-use crate::{Buffer, Result, Stream};
+use crate::{Buffer, Result, Stream, lock};
 
 /// A shorter part is not worth another thread.
 const SHORTEST_PART: usize = 1 << 15;
@@ -126,7 +126,7 @@ fn distribute<T: bytemuck::Pod>(
 }
 
 fn part_length(cpu: &Cpu, len: usize) -> usize {
-    len.div_ceil(cpu.workers.current_num_threads()).max(SHORTEST_PART)
+    len.div_ceil(cpu.workers.count()).max(SHORTEST_PART)
 }
 
 /// Maps the parts on the workers, or a lone part on this thread.
@@ -139,7 +139,12 @@ fn map_parts<P: Send, R: Send>(
     if parts.len() <= 1 {
         return parts.into_iter().map(job).collect();
     }
-    cpu.workers.install(|| parts.into_par_iter().map(&job).collect())
+    let slots: Vec<_> = parts.into_iter().map(|part| Mutex::new((Some(part), None))).collect();
+    cpu.workers.run(slots.len(), &|index| {
+        let (part, result) = &mut *lock(&slots[index]);
+        *result = part.take().map(&job);
+    });
+    slots.iter().filter_map(|slot| lock(slot).1.take()).collect()
 }
 
 /// The stream is the CPU's, here and below.

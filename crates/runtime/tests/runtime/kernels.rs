@@ -24,7 +24,7 @@ pub fn shift_hits(index: u32, stream: u8, by: Hit, count: u64, hits: In<Hit>, mo
     moved.word = hits.len() + (count >> 32) as u32;
 }
 
-#[kernel(block = 64)]
+#[kernel(block = 64, blocks = 16)]
 pub fn number_slots(index: u32, mut slots: Out<u32>) {
     for slot in 0..slots.len() {
         slots.set(slot, index * 100);

@@ -1,6 +1,7 @@
 //! Each test runs one body on every device of this machine.
 #![forbid(unsafe_code)]
 
+mod compiling;
 mod kernels;
 mod memory;
 mod primitives;

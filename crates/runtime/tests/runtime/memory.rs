@@ -59,6 +59,22 @@ fn the_limit_trims_the_pool_and_then_names_the_size_needed() {
 }
 
 #[test]
+fn buffers_of_odd_sizes_fill_the_limit_while_others_are_in_flight() {
+    const ODD: u32 = MIB + 512;
+    on_fresh_devices(Some(u64::from(5 * ODD)), |device, stream| {
+        assert_eq!(device.memory_budget(), u64::from(5 * ODD));
+        let other = device.stream()?;
+        for stream in [stream, &other, stream] {
+            let buffers = [ODD, 3 * ODD, ODD].map(|len| stream.zeros::<u8>(len));
+            assert_eq!(buffers.iter().find_map(|buffer| buffer.as_ref().err()), None);
+            assert_eq!(device.used_bytes(), device.memory_budget());
+        }
+        assert_eq!(device.used_bytes(), 0);
+        Ok(())
+    });
+}
+
+#[test]
 fn running_out_of_memory_is_an_error_that_the_device_survives() {
     on_fresh_devices(None, |device, stream| {
         let error = stream.buffer::<[u64; 1 << 16]>(1 << 31).unwrap_err();

@@ -7,6 +7,18 @@ fn select(list: &str) -> Result<(Device, Vec<String>)> {
 }
 
 #[test]
+fn the_instruction_set_can_be_capped() {
+    let open = |simd: Option<&str>| {
+        let options = DeviceOptions { simd: simd.map(String::from), ..Default::default() };
+        Device::open(Backend::Cpu, 0, &options).map(|device| device.simd())
+    };
+    assert_eq!(open(Some(" Baseline")), Ok(Some("baseline")));
+    assert_eq!(open(Some("avx512")), open(None));
+    assert_ne!(open(Some("avx2")).unwrap(), Some("avx512"));
+    assert!(open(Some("sse")).unwrap_err().to_string().contains("avx2 or avx512, found `sse`"));
+}
+
+#[test]
 fn every_back_end_has_a_device_or_a_reason() {
     let mut backends = Vec::new();
     for entry in devices() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use driftline_runtime::{Error, Result};
+use driftline_runtime::{Backend, Error, Result};
 
 use crate::kernels::{churn, increment};
 use crate::{on_every_device, on_fresh_devices};
@@ -109,6 +109,32 @@ fn threads_share_a_device() {
 }
 
 #[test]
+fn a_trace_puts_all_streams_on_one_clock() {
+    on_fresh_devices(None, |device, stream| {
+        let (other, mut results) = (device.stream()?, stream.zeros(512)?);
+        device.start_trace();
+        device.set_profiling(true);
+        stream.stage("first");
+        other.stage("second");
+        churn::launch(stream, 512, STEPS, &stream.upload(&[1; 512])?, &mut results)?;
+        other.wait(&stream.record()?)?;
+        increment::launch(&other, 512, &mut results)?;
+        assert_eq!(device.take_profile()?.len(), 3);
+
+        let trace = device.take_trace()?;
+        let names: Vec<_> = trace.iter().map(|event| (&*event.stage, &*event.name)).collect();
+        assert_eq!(names, [("first", "upload"), ("first", "churn"), ("second", "increment")]);
+        assert!(trace[0].stream == trace[1].stream && trace[1].stream != trace[2].stream);
+        assert!(trace[0].start >= 0.0 && trace[1].seconds > 0.0);
+        // Clocks round, so the wait is asked to show only in part.
+        assert!(trace[2].start > trace[1].start + 0.5 * trace[1].seconds);
+        other.read(&results)?;
+        assert_eq!(device.take_trace()?, []);
+        Ok(())
+    });
+}
+
+#[test]
 fn the_profile_counts_launches_by_stage() {
     on_fresh_devices(None, |device, stream| {
         let mut results = stream.zeros(512)?;
@@ -133,6 +159,9 @@ fn the_profile_counts_launches_by_stage() {
         ];
         assert_eq!(rows, expected);
         assert!(profile[1].seconds > 0.0);
+        let is_cuda = device.backend() == Backend::Cuda;
+        assert_eq!(profile[1].registers.is_some_and(|registers| (1..256).contains(&registers)), is_cuda);
+        assert_eq!(profile[1].occupancy.is_some_and(|share| share > 0.0 && share <= 1.0), is_cuda);
         assert_eq!(device.take_profile()?, []);
         Ok(())
     });

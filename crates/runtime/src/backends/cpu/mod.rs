@@ -1,13 +1,16 @@
 //! The host's cores as a device. Work is done by the time that its call returns, so queues and events are empty.
 
-use std::alloc::{self, Layout};
+mod pages;
+mod simd;
+mod workers;
+
 use std::num::NonZero;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+pub(crate) use simd::Simd;
+use workers::Workers;
 
-use super::{ALIGNMENT, Command, Driver, Handle, Memory, Place, Span};
+use super::{Command, Driver, Handle, Memory, Place, Span};
 use crate::{Backend, DeviceInfo, DeviceOptions, Error, Result};
 
 /// More threads than any machine has; starting millions would hang.
@@ -17,15 +20,12 @@ const CHUNKS_PER_THREAD: usize = 64;
 /// Enough items that claiming a chunk costs nothing beside even trivial ones.
 const LONGEST_CHUNK: usize = 8192;
 /// Elements of a plain pass over memory that are worth waking another thread for.
-const PIECE: usize = 1 << 18;
-/// Kernels keep their block memory and private arrays on the stack.
-const STACK: usize = 16 << 20;
+const PIECE: usize = 1 << 17;
 
 pub(crate) struct Cpu {
-    pub workers: ThreadPool,
+    pub workers: Workers,
     pub backwards: bool,
-    #[cfg(target_arch = "x86_64")]
-    pub has_avx2: bool,
+    pub simd: Simd,
 }
 
 pub(crate) fn describe() -> DeviceInfo {
@@ -57,35 +57,20 @@ impl Cpu {
             let reason = format!("expected 1 to {MAX_THREADS}, found {threads}");
             return Err(Error::Argument { operation: "threads", reason });
         }
-        let workers = ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .stack_size(STACK)
-            .thread_name(|index| format!("driftline-{index}"))
-            .start_handler(|_| reset_float_mode())
-            .build()
+        let simd = if options.backwards { Simd::Baseline } else { Simd::choose(options.simd.as_deref())? };
+        let workers = Workers::new(threads)
             .map_err(|error| Error::Driver { call: "starting threads", reason: error.to_string() })?;
-        Ok(Self {
-            workers,
-            backwards: options.backwards,
-            #[cfg(target_arch = "x86_64")]
-            has_avx2: is_x86_feature_detected!("avx2")
-                && is_x86_feature_detected!("fma")
-                && is_x86_feature_detected!("bmi1")
-                && is_x86_feature_detected!("bmi2")
-                && is_x86_feature_detected!("popcnt")
-                && is_x86_feature_detected!("lzcnt"),
-        })
+        Ok(Self { workers, backwards: options.backwards, simd })
     }
 
     pub fn is_alone(&self) -> bool {
-        self.workers.current_num_threads() == 1
+        self.workers.count() == 1
     }
 
     /// Runs a kernel's items on the workers, whose floating-point mode is known.
     pub fn for_each_chunk(&self, count: u32, job: &(dyn Fn(Range<u32>) + Sync)) {
         let count = count as usize;
-        let length =
-            (count / (self.workers.current_num_threads() * CHUNKS_PER_THREAD)).clamp(1, LONGEST_CHUNK);
+        let length = (count / (self.workers.count() * CHUNKS_PER_THREAD)).clamp(1, LONGEST_CHUNK);
         self.share(count, length, &|chunk| job(chunk.start as u32..chunk.end as u32));
     }
 
@@ -94,22 +79,12 @@ impl Cpu {
         if count <= PIECE { job(0..count) } else { self.share(count, PIECE, job) }
     }
 
-    /// Cuts `0..count` into ranges of `length`, which the workers claim one after another.
+    /// Cuts `0..count` into ranges of `length` for the workers.
     fn share(&self, count: usize, length: usize, job: &(dyn Fn(Range<usize>) + Sync)) {
-        let (ranges, claimed) = (count.div_ceil(length), AtomicUsize::new(0));
-        let work = || {
-            while let turn = claimed.fetch_add(1, Relaxed)
-                && turn < ranges
-            {
-                let start = length * if self.backwards { ranges - 1 - turn } else { turn };
-                job(start..count.min(start + length));
-            }
-        };
-        self.workers.scope(|scope| {
-            for _ in 1..ranges.min(self.workers.current_num_threads()) {
-                scope.spawn(|_| work());
-            }
-            work();
+        let ranges = count.div_ceil(length);
+        self.workers.run(ranges, &|turn| {
+            let start = length * if self.backwards { ranges - 1 - turn } else { turn };
+            job(start..count.min(start + length));
         });
     }
 
@@ -125,56 +100,15 @@ impl Cpu {
     }
 }
 
-/// Threads inherit flush-to-zero from a host program that has it on.
-fn reset_float_mode() {
-    // SAFETY: these are the modes that Rust assumes: round to nearest, keep subnormals, no traps.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        std::arch::asm!("ldmxcsr [{}]", in(reg) &0x1f80_u32, options(nostack, readonly));
-        #[cfg(target_arch = "aarch64")]
-        std::arch::asm!("msr fpcr, xzr", options(nostack, nomem));
-    }
-}
-
-/// Aligned by hand: only at a small alignment does the allocator hand out zero pages without touching them.
-fn padded(bytes: u64) -> Option<Layout> {
-    Layout::array::<u8>(usize::try_from(bytes).ok()?.checked_add(ALIGNMENT)?).ok()
-}
-
-/// Huge pages spare most page faults, and most TLB misses of scattered reads.
-#[cfg(target_os = "linux")]
-fn advise_huge_pages(address: *mut u8, bytes: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let skipped = address.align_offset(HUGE_PAGE);
-    let len = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    if len > 0 {
-        // SAFETY: the range lies in the block, and advice changes no contents. It may be refused.
-        unsafe { libc::madvise(address.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
-    }
-}
-
 impl Driver for Cpu {
     fn allocate(&self, _: Place, bytes: u64) -> Result<Option<Memory>> {
-        // SAFETY: the layout is not empty.
-        let start = padded(bytes).map(|layout| unsafe { alloc::alloc_zeroed(layout) });
-        Ok(start.filter(|start| !start.is_null()).map(|start| {
-            let padding = ALIGNMENT - start.addr() % ALIGNMENT;
-            // SAFETY: there is room for the padding, whose last byte keeps its length for `free`.
-            let address = unsafe {
-                start.add(padding - 1).write(padding as u8);
-                start.add(padding)
-            };
-            #[cfg(target_os = "linux")]
-            advise_huge_pages(address, bytes as usize);
-            Memory { handle: address as Handle, address, bytes }
-        }))
+        let address = usize::try_from(bytes).ok().and_then(pages::allocate);
+        Ok(address.map(|address| Memory { handle: address as Handle, address, bytes }))
     }
 
     unsafe fn free(&self, _: Place, memory: Memory) {
-        if let Some(layout) = padded(memory.bytes) {
-            // SAFETY: this undoes `allocate`.
-            unsafe { alloc::dealloc(memory.address.sub(memory.address.sub(1).read().into()), layout) }
-        }
+        // SAFETY: this undoes `allocate`.
+        unsafe { pages::free(memory.address, memory.bytes as usize) }
     }
 
     fn free_memory(&self) -> Result<u64> {
