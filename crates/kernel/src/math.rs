@@ -8,16 +8,18 @@ use std::f32::consts::{FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E, PI};
 /// Adding this to a number below 2²² leaves the nearest integer in the low bits of the sum.
 const ROUNDING_SHIFT: f32 = 12_582_912.0;
 
-/// The smaller number; `b` if they are equal or either is NaN.
+// NVIDIA's compiler turns these two into instructions that order -0 before 0. Adding 0 hides the sign.
+
+/// The smaller number, and never -0; `b` if either is NaN.
 #[inline(always)]
 pub fn min(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
+    (if a < b { a } else { b }) + 0.0
 }
 
-/// The larger number; `b` if they are equal or either is NaN.
+/// The larger number, and never -0; `b` if either is NaN.
 #[inline(always)]
 pub fn max(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
+    (if a > b { a } else { b }) + 0.0
 }
 
 /// `x` held within `low..=high`; `low` if `x` is NaN.

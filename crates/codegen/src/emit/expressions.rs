@@ -19,6 +19,9 @@ impl Writer<'_, '_> {
                 self.value(&self.evaluator().value(expr)?, &ty, &library.definition(instance).name)?
             }
             Op::Call(instance) => self.call(&instance.settled(&self.function.types), args)?,
+            Op::Aggregate if ty.as_array().is_some() => {
+                format!("{}({})", self.array_constructor(&ty, args.len())?, self.list(args)?.join(", "))
+            }
             Op::Aggregate => format!("(MAKE({}){})", self.c_type(&ty)?, braces(&self.list(args)?, &ty)),
             Op::Field(index) => {
                 let field = field_name(&library.fields(&self.type_of(&args[0]))?[*index].0);

@@ -65,6 +65,24 @@ impl Writer<'_, '_> {
         Ok(self.program.table_names[&key].clone())
     }
 
+    /// A function that builds an array from its elements. Given a literal of constants instead,
+    /// NVIDIA's OpenCL compiler reads it from a null address.
+    pub(super) fn array_constructor(&mut self, ty: &Ty, length: usize) -> Result<String> {
+        let key = (self.c_type(ty)?, String::new());
+        if !self.program.table_names.contains_key(&key) {
+            let element = self.c_type(&self.program.library.parts(ty)?[0])?;
+            let (array, name) = (&key.0, self.program.unique(&ty.to_string(), "_of"));
+            let parameters: Vec<_> = (0..length).map(|at| format!("{element} e{at}")).collect();
+            let stores: String = (0..length).map(|at| format!(" array.at[{at}] = e{at};")).collect();
+            self.program.tables += &format!(
+                "FUNCTION {array} {name}({}) {{ {array} array;{stores} return array; }}\n",
+                parameters.join(", ")
+            );
+            self.program.table_names.insert(key.clone(), name);
+        }
+        Ok(self.program.table_names[&key].clone())
+    }
+
     fn initializer(&self, value: &Value, ty: &Ty) -> Result<String> {
         match value {
             _ if ty.target().is_some() => Err(self.at.error("a constant cannot hold a reference")),
