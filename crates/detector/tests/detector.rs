@@ -5,6 +5,7 @@ use driftline_detector::{Detector, Pads, Shape, presets};
 fn parse(text: &str) -> Detector {
     let mut table: toml::Table = text.parse().unwrap();
     assert_eq!(table.remove("version"), Some(1.into()));
+    table.remove("merging");
     table.try_into().unwrap()
 }
 

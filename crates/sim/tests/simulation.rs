@@ -12,7 +12,7 @@ const PLANE: &str = include_str!("../../detector/examples/test-beam.toml");
 
 fn detector(name: &str) -> Detector {
     let mut table: toml::Table = presets::text(name).unwrap_or(PLANE).parse().unwrap();
-    table.remove("version");
+    table.retain(|key, _| !["version", "merging"].contains(&key));
     table.try_into().unwrap()
 }
 

@@ -2,22 +2,25 @@
 
 use bytemuck::Pod;
 use driftline_detector::{Detector, Readout};
-use driftline_runtime::{Buffer, Device, Download, HostBuffer, Stream};
+use driftline_runtime::{Device, Download, HostBuffer};
 
 use crate::derived::{Setup, Signal};
 use crate::error::{Error, Result};
-use crate::hits::Ordered;
 use crate::hits::index::MAX_DENSITY;
+use crate::hits::{Ordered, windows};
 use crate::input::Rows;
-use crate::launch::joined;
+use crate::pass::Pass;
+use crate::store::Store;
 use crate::tally::Tallies;
 use crate::tally::kinds::{DUPLICATE_DIGIT, TOO_DENSE};
-use crate::{
-    Cluster, Config, Digit, Input, Member, SOURCES, Tally, Track, clusters, finder, fit, merge, tracks,
-};
+use crate::{Cluster, Config, Digit, Input, Member, SOURCES, Tally, Track};
 
 /// The cluster finder's share of the progress on digits.
 const CLUSTER_SHARE: f32 = 0.35;
+/// Digits to a cluster, at the least, for stating the memory that a frame needs before it is clustered.
+const DIGITS_PER_CLUSTER: u64 = 4;
+/// Device memory for each cluster or point that is given, while they are sorted and tracked.
+const GIVEN_BYTES: u64 = 100;
 
 /// How far to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,138 +49,135 @@ pub struct Chain {
     readout: Readout,
     for_clusters: Setup,
     for_points: Setup,
-}
-
-/// One frame on its way through. Uploads, kernels and downloads each have a stream, so they overlap.
-struct Pass<'a> {
-    setup: &'a Setup,
-    stream: Stream,
-    uploads: Stream,
-    downloads: Stream,
-    tallies: Tallies,
-    clusters: Vec<Download<Cluster>>,
-    tracks: Vec<Download<Track>>,
-    members: Vec<Download<Member>>,
+    overlap: bool,
 }
 
 impl Chain {
     /// Derives the cuts and compiles the kernels. The detector must be valid.
     pub fn new(device: &Device, detector: &Detector, config: &Config) -> Result<Self> {
         config.validate()?;
-        device.prepare(&SOURCES)?;
+        
         let stream = device.stream()?;
         let for_clusters = Setup::new(&stream, detector, config, Signal::Clusters)?;
         let for_points = Setup::new(&stream, detector, config, Signal::Points)?;
         stream.synchronize()?;
-        Ok(Self { device: device.clone(), readout: detector.tpc.readout, for_clusters, for_points })
+device.specialise(&SOURCES, &[for_clusters.constants(), for_points.constants()])?;
+Ok(Self { device: device.clone(),
+            readout: detector.tpc.readout,
+            for_clusters,
+            for_points,
+            overlap: true,
+        })
+    }
+
+    /// With `false`, copies and windows take turns, which shows what their overlap gains.
+    pub fn set_overlap(&mut self, overlap: bool) {
+        self.overlap = overlap;
     }
 
     /// Reconstructs a frame, telling `progress` the share that is done.
     pub fn run(&self, input: &Input, until: Until, progress: &dyn Fn(f32)) -> Result<Output> {
         let points = matches!(input.rows, Rows::Points(_));
+        let setup = if points { &self.for_points } else { &self.for_clusters };
         let events = input.events.or((points || self.readout == Readout::Triggered).then_some(1));
-        let mut pass = Pass {
-            setup: if points { &self.for_points } else { &self.for_clusters },
-            stream: self.device.stream()?,
-            uploads: self.device.stream()?,
-            downloads: self.device.stream()?,
-            tallies: Tallies::default(),
-            clusters: Vec::new(),
-            tracks: Vec::new(),
-            members: Vec::new(),
-        };
-        let share = match (&input.rows, until) {
-            (_, Until::Clusters) => 1.0,
-            (Rows::Digits(_), _) => CLUSTER_SHARE,
-            _ => 0.0,
-        };
-        let explain = |error| explained(error, input);
-        let ordered =
-            pass.order(&input.rows, events.is_some(), &|done| progress(done * share)).map_err(explain)?;
-        if until == Until::Tracks {
-            pass.track(&ordered, events, &|done| progress(share + done * (1.0 - share))).map_err(explain)?;
-        }
-        pass.stream.synchronize()?;
+        let pass = Pass::new(&self.device, setup, events, self.overlap)?;
+        let mut needed = self.device.used_bytes() + foreseen_bytes(&pass, &input.rows);
+        let output = self.run_stages(&pass, &input.rows, until, &mut needed, progress);
+        let output = output.map_err(|error| explained(error, input, needed))?;
         progress(1.0);
-        Ok(Output {
-            clusters: arrived(pass.clusters)?,
-            tracks: arrived(pass.tracks)?,
-            members: arrived(pass.members)?,
-            tallies: pass.tallies.list(),
-        })
+        Ok(output)
     }
-}
 
-impl Pass<'_> {
-    fn order(&mut self, rows: &Rows, triggered: bool, progress: &dyn Fn(f32)) -> Result<Ordered> {
-        let Self { setup, stream, uploads, downloads, tallies, .. } = self;
-        let stage = if matches!(rows, Rows::Digits(_)) { "clusters" } else { "hits" };
-        [&stream, &uploads, &downloads].iter().for_each(|stream| stream.stage(stage));
-        match rows {
+    /// Lowers `needed` once the windows are known.
+    fn run_stages(
+        &self,
+        pass: &Pass,
+        rows: &Rows,
+        until: Until,
+        needed: &mut u64,
+        progress: &dyn Fn(f32),
+    ) -> Result<Output> {
+        let (stream, tracking) = (&pass.stream, until == Until::Tracks);
+        let mut tallies = Tallies::default();
+        let (mut downloads, mut clusters, mut share) = (Vec::new(), Vec::new(), 0.0);
+        pass.stage(if matches!(rows, Rows::Digits(_)) { "clusters" } else { "hits" });
+        let store = match rows {
             Rows::Digits(digits) => {
-                let mut parts = Vec::new();
-                clusters::find(stream, uploads, setup, digits, triggered, tallies, |part, done| {
-                    self.clusters.push(sent_back(stream, downloads, &part)?);
-                    parts.push(part);
-                    progress(done);
-                    Ok(())
-                })?;
-                Ordered::found(stream, joined(stream, "clusters", &parts)?, digits.times.clone())
+                share = if tracking { CLUSTER_SHARE } else { 1.0 };
+                let (sent, kept) =
+                    pass.find_clusters(digits, tracking, &mut tallies, &|done| progress(done * share))?;
+                if let Some(ordered) = kept {
+                    downloads = sent;
+                    Store::Device(ordered)
+                } else {
+                    clusters = arrived(sent)?;
+                    Store::Host { parts: &clusters, times: digits.times.clone() }
+                }
             }
-            Rows::Clusters { clusters, times } => {
-                Ordered::from_clusters(stream, &stream.upload_shared(clusters)?, times.clone())
-            }
+            Rows::Clusters { clusters, times } => Store::Device(Ordered::from_clusters(
+                stream,
+                &stream.upload_shared(clusters)?,
+                times.clone(),
+            )?),
             Rows::Points(points) => {
                 let mut counters = Tallies::counters(stream)?;
                 let ordered =
-                    Ordered::from_points(stream, setup, stream.upload_shared(points)?, &mut counters)?;
+                    Ordered::from_points(stream, pass.setup, stream.upload_shared(points)?, &mut counters)?;
                 tallies.add(stream, &counters)?;
-                Ok(ordered)
+                Store::Device(ordered)
             }
-        }
-    }
+        };
 
-    fn track(&mut self, ordered: &Ordered, events: Option<u32>, progress: &dyn Fn(f32)) -> Result<()> {
-        let Self { setup, stream, downloads, .. } = self;
-        downloads.stage("tracks");
-        let windows = ordered.windows(stream, setup, events)?;
-        let overlapping = events.is_none() && windows.len() > 1;
-        let mut reported = stream.zeros(if overlapping { ordered.clusters.len().div_ceil(32) } else { 0 })?;
-        for (done, window) in (1..).zip(&windows) {
-            stream.stage("hits");
-            let Some(mut hits) = ordered.hits(stream, setup, window)? else { continue };
-            let mut counters = Tallies::counters(stream)?;
-            let mut pieces = finder::find(stream, setup, &mut hits, &mut counters)?;
-            let mut fits = stream.buffer(pieces.runs.len())?;
-            fit::fit(stream, setup, &hits, &mut pieces, &mut fits)?;
-            let mut chains = merge::merge(stream, setup, events.is_some(), &hits, &pieces, &fits)?;
-            fit::fit(stream, setup, &hits, &mut chains.runs, &mut chains.fits)?;
-            let (tracks, members) =
-                tracks::report(stream, setup, window, &hits, &chains, &mut reported, &mut counters)?;
-            self.tracks.push(sent_back(stream, downloads, &tracks)?);
-            self.members.push(sent_back(stream, downloads, &members)?);
-            self.tallies.add(stream, &counters)?;
-            progress(done as f32 / windows.len() as f32);
+        let (mut tracks, mut members) = (Vec::new(), Vec::new());
+        if tracking {
+            let mut plan = pass.plan(&store)?;
+            if matches!(rows, Rows::Digits(_)) {
+                *needed = self.device.memory_budget() - pass.budget + plan.window_bytes;
+            }
+            let progress = |done| progress(share + done * (1.0 - share));
+            let before = tallies.clone();
+            (tracks, members) = match pass.find_tracks(&store, &plan, &mut tallies, &progress) {
+                Err(error) if error.is_memory() && plan.in_flight > 1 => {
+                    (plan.in_flight, tallies) = (1, before);
+                    pass.find_tracks(&store, &plan, &mut tallies, &progress)
+                }
+                outcome => outcome,
+            }?;
         }
-        Ok(())
+        drop(store);
+        stream.synchronize()?;
+        clusters.extend(arrived(downloads)?);
+        Ok(Output { clusters, tracks: arrived(tracks)?, members: arrived(members)?, tallies: tallies.list() })
     }
 }
 
-fn sent_back<T: Pod + Send + Sync>(
-    stream: &Stream,
-    downloads: &Stream,
-    buffer: &Buffer<T>,
-) -> Result<Download<T>> {
-    downloads.wait(&stream.record()?)?;
-    Ok(downloads.download(buffer)?)
+/// Device memory that is enough for a frame, as far as its size alone tells.
+fn foreseen_bytes(pass: &Pass, rows: &Rows) -> u64 {
+    let (hits, besides) = match rows {
+        Rows::Digits(digits) => {
+            let count: u64 = digits.chunks.iter().map(|chunk| chunk.low.len() as u64).sum();
+            let seen = u64::from(pass.setup.window_bins + 2 * pass.setup.overlap_bins);
+            let bins = if pass.events.is_some() { seen } else { seen.max(digits.times.len() as u64) };
+            (
+                count * seen / bins / DIGITS_PER_CLUSTER,
+                digits.chunks.first().map_or(0, |chunk| 16 * chunk.low.len() as u64),
+            )
+        }
+        Rows::Clusters { clusters, .. } => (clusters.len() as u64, GIVEN_BYTES * clusters.len() as u64),
+        Rows::Points(points) => (points.len() as u64, GIVEN_BYTES * points.len() as u64),
+    };
+    windows::bytes_for(hits, 1, pass.setup.lines_per_event()) + besides
 }
 
 fn arrived<T: Pod + Send + Sync>(downloads: Vec<Download<T>>) -> Result<Vec<HostBuffer<T>>> {
     downloads.into_iter().map(|download| Ok(download.wait()?)).collect()
 }
 
-/// Turns what a kernel reported into what is wrong with the input.
-fn explained(error: Error, input: &Input) -> Error {
+/// Turns what the device reported into what the user can mend.
+fn explained(error: Error, input: &Input, needed: u64) -> Error {
+    if let Error::Runtime(driftline_runtime::Error::MemoryLimit { needed: reached, limit }) = error {
+        return Error::MemoryLimit { limit, needed: needed.max(reached + reached / 2) };
+    }
     let Error::Runtime(driftline_runtime::Error::Kernel { faults, .. }) = &error else { return error };
     match (faults.first().map(|fault| (fault.code, fault.values)), &input.rows) {
         (Some((DUPLICATE_DIGIT, [line, pad, time])), Rows::Digits(digits)) => {

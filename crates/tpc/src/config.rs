@@ -67,7 +67,7 @@ pub struct TrackingConfig {
     pub material_scale: f32,
     /// Length of a time window of continuous readout, in drift times.
     pub window_length: f32,
-    /// How far a window looks beyond each of its ends, in drift times.
+    /// How far a window looks beyond its end, in drift times. It looks a quarter as far before its start.
     pub window_overlap: f32,
 }
 
@@ -75,6 +75,8 @@ pub struct TrackingConfig {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MergingConfig {
+    /// Whether the legs of a looper are joined into one track. If not, each half turn is a track.
+    pub loopers: bool,
     /// χ², of five degrees of freedom, within which two ends are joined.
     pub max_chi2: f32,
     /// Least odds that two ends belong together, against their agreeing by chance.
@@ -83,11 +85,11 @@ pub struct MergingConfig {
     pub material_scale: f32,
     /// Factor on the errors of both ends.
     pub error_scale: f32,
-    /// Longest gap in a track that does not curl, in cm. Default: the depth of all rows.
+    /// Longest gap in a track that does not curl, in cm. Default: three quarters of the depth of all rows.
     pub max_gap: Option<f32>,
     /// How far two pieces may overlap, in cm. Default: the depth of eight average rows.
     pub max_overlap: Option<f32>,
-    /// Largest bending radius of a looper, in cm. Default: three quarters of the last row's x.
+    /// Largest bending radius of a looper, in cm. Default: two thirds of the last row's x.
     pub looper_radius: Option<f32>,
 }
 
@@ -144,7 +146,7 @@ impl Default for TrackingConfig {
             max_missed_rows: 4,
             max_error: None,
             material_scale: 3.0,
-            window_length: 16.0,
+            window_length: 10.0,
             window_overlap: 1.1,
         }
     }
@@ -153,6 +155,7 @@ impl Default for TrackingConfig {
 impl Default for MergingConfig {
     fn default() -> Self {
         Self {
+            loopers: true,
             max_chi2: 40.0,
             min_odds: 1.0,
             material_scale: 1.5,

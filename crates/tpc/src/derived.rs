@@ -2,10 +2,11 @@
 
 use driftline_detector::{Detector, PadRow, Shape, Tpc};
 use driftline_kernel::math::{ln, sin_cos, square};
-use driftline_runtime::{Buffer, Stream};
+use driftline_runtime::{Buffer, Constants, Stream};
 use driftline_track::{CURVATURE_PER_TESLA, HitError, Hypothesis, Layer};
 
 use crate::clusters::find::ClusterCuts;
+use crate::clusters::tiles::Columns;
 use crate::error::Result;
 use crate::finder::rounds::{self, Round};
 use crate::finder::seed::SeedCuts;
@@ -13,8 +14,8 @@ use crate::finder::walk::SearchCuts;
 use crate::fit::filter::FitCuts;
 use crate::geometry::{Axis, CYLINDRICAL, FLAT, Layout, PLANE, Row};
 use crate::hits::convert::Drift;
-use crate::hits::resolution::Resolution;
-use crate::merge::link::{MergeCuts, Wall};
+use crate::hits::resolution::{Blur, Resolution};
+use crate::merge::gap::{MergeCuts, Wall};
 use crate::tracks::dedx::DedxCuts;
 use crate::{ChargeScale, Config, MAX_TIME_BINS};
 
@@ -33,7 +34,8 @@ pub struct Setup {
     pub rows: Buffer<Row>,
     pub axes: Buffer<Axis>,
     pub walls: Buffer<Wall>,
-    pub max_pads: u32,
+    pub columns: Columns,
+    pub particle: Hypothesis,
     pub drift: Drift,
     pub drift_bins: u32,
     pub window_bins: u32,
@@ -72,6 +74,8 @@ impl Setup {
         let pitch = depth / layout.rows as f32;
         let widest_gap = rows.windows(2).map(|pair| pair[1].x - pair[0].x).fold(0.0, f32::max);
         let hit_error = rows.iter().map(|row| row.error.y_y.max(row.error.z_z)).fold(0.0, f32::max).sqrt();
+        // Kept to three bits, so that a new drift velocity seldom changes the kernels' constants.
+        let hit_error = f32::from_bits((hit_error.to_bits() + 0x1f_ffff) & 0xffe0_0000);
         let share_of_rows =
             |part: u32, most: u32| (layout.rows / part).clamp(4, most).min(layout.rows).max(3);
         let min_piece = tracking.min_piece_clusters.unwrap_or(share_of_rows(7, 8));
@@ -96,7 +100,8 @@ impl Setup {
             layout,
             axes: stream.upload(&axes(tpc))?,
             walls: stream.upload(&walls)?,
-            max_pads: rows.iter().map(|row| row.pads).fold(0, u32::max),
+            columns: Columns::new(rows.iter().map(|row| row.pads).fold(0, u32::max)),
+            particle,
             rows: stream.upload(&rows)?,
             drift: Drift {
                 length: tpc.drift_length,
@@ -114,23 +119,16 @@ impl Setup {
                 f32::MAX
             },
             clusters: cluster_cuts(tpc, config),
-            resolution: Resolution {
-                bin_length: tpc.bin_length(),
-                adc_per_electron: tpc.electronics.adc_per_electron,
-                threshold: tpc.electronics.threshold,
-                variance_scale: square(fit.error_scale),
-            },
+            resolution: resolution(tpc, config),
             rounds,
             row_rounds: stream.upload(&row_rounds)?,
             seeding: SeedCuts {
-                gap: 1,
                 hits: seed_hits,
                 max_slope_y: tracking.max_slope_y,
                 max_slope_z: tracking.max_slope_z,
                 max_partners: tracking.max_partners,
             },
             search: SearchCuts {
-                particle,
                 material_scale: tracking.material_scale,
                 gate: tracking.gate_chi2,
                 curvature_variance: square(0.25 * max_curvature),
@@ -139,26 +137,20 @@ impl Setup {
                 max_variance: square(tracking.max_error.unwrap_or((5.0 * hit_error).max(0.25 * widest_gap))),
                 max_misses: tracking.max_missed_rows,
             },
-            fit: FitCuts {
-                particle,
-                outlier_chi2: fit.outlier_chi2,
-                max_curvature,
-                min_hits: (min_piece - 2).max(3),
-            },
+            fit: FitCuts { outlier_chi2: fit.outlier_chi2, max_curvature, min_hits: (min_piece - 2).max(3) },
             merging: MergeCuts {
-                particle,
                 gas: layout.gas,
                 material_scale: merging.material_scale,
                 min_odds: ln(merging.min_odds),
                 per_area: 1.0 / area,
                 error_scale: square(merging.error_scale),
                 max_chi2: merging.max_chi2,
-                max_gap: merging.max_gap.unwrap_or(depth),
+                max_gap: merging.max_gap.unwrap_or(0.75 * depth),
                 max_overlap: merging.max_overlap.unwrap_or(8.0 * pitch),
-                looper_curvature: 1.0 / merging.looper_radius.unwrap_or(0.75 * outermost),
+                looper_curvature: 1.0 / merging.looper_radius.unwrap_or(outermost * (2.0 / 3.0)),
                 cathode_tolerance: 5.0 * hit_error,
                 sides: layout.sides,
-                triggered: 1,
+                loopers: merging.loopers.into(),
             },
             min_clusters: tracking.min_clusters.unwrap_or(share_of_rows(4, 15)),
             dedx: DedxCuts {
@@ -173,7 +165,14 @@ impl Setup {
         })
     }
 
-    pub fn lines_per_event(&self) -> u32 {
+    /// What is compiled into the kernels. The field and the drift velocity change from frame to frame, so
+/// they stay arguments.
+pub fn constants(&self) -> Constants {
+let tracking = Constants::default().with(self.layout).with(self.seeding).with(self.search).with(self.fit);
+tracking.with(self.merging).with(self.columns).with(self.clusters)
+}
+
+pub fn lines_per_event(&self) -> u32 {
         self.layout.sides * self.layout.sectors * self.layout.rows
     }
 }
@@ -207,7 +206,7 @@ fn row(tpc: &Tpc, config: &Config, signal: Signal, walls: &[Wall], pads: &PadRow
     };
     let (y_y, z_z) = match signal {
         Signal::Points => (square(tpc.point_resolution_y), square(tpc.point_resolution_z)),
-        Signal::Clusters => typical_variances(tpc, pads),
+        Signal::Clusters => typical_variances(tpc, resolution(tpc, config), pads),
     };
     let scale = square(config.fit.error_scale);
     let inside = walls.iter().filter(|wall| wall.radius < pads.x && tpc.shape != Shape::Plane);
@@ -228,16 +227,30 @@ fn row(tpc: &Tpc, config: &Config, signal: Signal, walls: &[Wall], pads: &PadRow
     }
 }
 
-/// Variances along the row and along z of a minimum-ionising cluster after a long drift, in cm².
-fn typical_variances(tpc: &Tpc, pads: &PadRow) -> (f32, f32) {
-    let electrons = tpc.gas.electrons_per_cm * pads.pad_height;
-    let variance = |diffusion: f32, cell: f32| {
-        4.5 * square(diffusion) * 0.8 * tpc.drift_length / electrons + 0.04 * square(cell)
+fn resolution(tpc: &Tpc, config: &Config) -> Resolution {
+    let (gas, electronics) = (&tpc.gas, &tpc.electronics);
+    let blur = |diffusion: f32, response: f32| Blur {
+        diffusion: square(diffusion) * tpc.drift_length,
+        response: square(response),
     };
-    (
-        variance(tpc.gas.diffusion_transverse, pads.pad_width),
-        variance(tpc.gas.diffusion_longitudinal, tpc.bin_length()),
-    )
+    Resolution {
+        along_row: blur(gas.diffusion_transverse, electronics.pad_response),
+        along_z: blur(gas.diffusion_longitudinal, 0.5 * electronics.peaking_time * tpc.drift_velocity),
+        bin_length: tpc.bin_length(),
+        adc_per_electron: electronics.adc_per_electron,
+        threshold: electronics.threshold,
+        variance_scale: square(config.fit.error_scale),
+    }
+}
+
+/// Variances along the row and along z of a faint cluster, with half the mean charge, in cm².
+fn typical_variances(tpc: &Tpc, resolution: Resolution, pads: &PadRow) -> (f32, f32) {
+    let per_electron = (2.0 / (tpc.gas.electrons_per_cm * pads.pad_height)).min(1.0);
+    let faintness = (resolution.threshold * per_electron / resolution.adc_per_electron).min(0.5);
+    let variance = |blur: Blur, cell: f32| {
+        blur.variance(cell, (blur.diffusion + blur.response).sqrt() / cell, per_electron, faintness, 0.0)
+    };
+    (variance(resolution.along_row, pads.pad_width), variance(resolution.along_z, resolution.bin_length))
 }
 
 fn cluster_cuts(tpc: &Tpc, config: &Config) -> ClusterCuts {

@@ -34,6 +34,14 @@ pub enum Error {
         /// The most that are accepted.
         limit: u32,
     },
+    /// The device's memory limit does not hold one window.
+    #[error("the memory limit of {} MiB is too small for this frame, which needs {} MiB", limit >> 20, needed.div_ceil(1 << 20))]
+    MemoryLimit {
+        /// In bytes.
+        limit: u64,
+        /// A limit that is enough, in bytes.
+        needed: u64,
+    },
     /// The frame is past a limit.
     #[error("{found} {what} are more than the limit of {limit}; split the frame")]
     TooLarge {
@@ -44,6 +52,13 @@ pub enum Error {
         /// How many there may be.
         limit: u64,
     },
+}
+
+impl Error {
+    pub(crate) fn is_memory(&self) -> bool {
+        use driftline_runtime::Error::{MemoryLimit, OutOfMemory};
+        matches!(self, Self::Runtime(MemoryLimit { .. } | OutOfMemory { .. }))
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -16,13 +16,13 @@ pub fn offsets(stream: &Stream, counts: &Buffer<u32>) -> Result<(Buffer<u32>, u3
 pub fn joined<T: Pod + Send + Sync>(
     stream: &Stream,
     what: &'static str,
-    parts: &[Buffer<T>],
+    parts: Vec<Buffer<T>>,
 ) -> Result<Buffer<T>> {
     let len = parts.iter().map(|part| u64::from(part.len())).sum();
     let mut whole = stream.buffer(within(what, len, u32::MAX - 1)?)?;
     let mut start = 0;
     for part in parts {
-        stream.copy(part, 0, &mut whole, start, part.len())?;
+        stream.copy(&part, 0, &mut whole, start, part.len())?;
         start += part.len();
     }
     Ok(whole)

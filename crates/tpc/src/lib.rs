@@ -26,7 +26,9 @@ mod input;
 mod launch;
 mod lines;
 mod merge;
+mod pass;
 mod records;
+mod store;
 mod tally;
 mod tracks;
 
@@ -55,6 +57,7 @@ pub static SOURCES: Sources = Sources {
         source!("finder/select.rs"),
         source!("finder/walk.rs"),
         source!("fit/filter.rs"),
+        source!("fit/runs.rs"),
         source!("geometry.rs"),
         source!("hits/convert.rs"),
         source!("hits/index.rs"),
@@ -62,7 +65,9 @@ pub static SOURCES: Sources = Sources {
         source!("hits/sort.rs"),
         source!("merge/assemble.rs"),
         source!("merge/ends.rs"),
+        source!("merge/gap.rs"),
         source!("merge/link.rs"),
+        source!("merge/road.rs"),
         source!("records.rs"),
         source!("tally/kinds.rs"),
         source!("tracks/dedx.rs"),

@@ -95,6 +95,13 @@ impl Helix {
         power / (1.0 + max(1.0 - self.curvature * power, 0.0).sqrt())
     }
 
+    /// The direction at a point of the circle. Off the circle it is that of the concentric one through the
+    /// point, and longer or shorter than 1 as that one is larger or smaller.
+    #[inline(always)]
+    pub fn flow_at(&self, x: f32, y: f32) -> (f32, f32) {
+        (self.curvature.mul_add(self.y - y, self.cos), self.curvature.mul_add(x - self.x, self.sin))
+    }
+
     /// How far a point lies ahead of this one, and how far to its left, in cm.
     #[inline(always)]
     pub fn offset_of(&self, x: f32, y: f32) -> (f32, f32) {

@@ -8,11 +8,11 @@ use super::image::{
     IMAGE_WORDS, MAP_WORDS, MAX_PEAKS, charge_at, deposit, is_marked, mark_cell, marks_around, shifted_cell,
 };
 use super::moments::{Moments, moments_of};
-use super::tiles::{CORE_BINS, HALO, TILE_BINS, TILE_PADS, Tiling};
+use super::tiles::{CORE_BINS, CORE_BUCKETS, Columns, HALO, TILE_BINS, TILE_PADS, Tiling, cell_and_charge};
 use crate::Cluster;
 use crate::geometry::Row;
-use crate::records::{AT_EDGE, POSITION_STEPS, SINGLE, width_steps};
-use crate::tally::kinds::{DUPLICATE_DIGIT, FAINT_PEAKS, MERGED_PEAKS};
+use crate::records::{AT_EDGE, NONE, POSITION_STEPS, SINGLE, width_steps};
+use crate::tally::kinds::{DUPLICATE_DIGIT, FAINT_PEAKS, MERGED_PEAKS, stripe_of};
 
 /// Charges are in the steps of a digit's charge.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -32,6 +32,9 @@ const EDGE_PADS: u32 = 2;
 const LISTED: u32 = 0;
 const ABSORBED: u32 = 1;
 const TOO_FAINT: u32 = 2;
+const OWNED: u32 = 3;
+const NEXT_PLACE: u32 = 4;
+const COUNTERS: usize = 5;
 
 /// Where a tile lies. Its first pad and time are those of cell 0, and may be negative.
 #[derive(Clone, Copy)]
@@ -44,13 +47,13 @@ struct Tile {
 
 impl Tile {
     #[inline(always)]
-    fn new(tiling: Tiling, tile: u32) -> Tile {
+    fn new(columns: Columns, tiling: Tiling, tile: u32) -> Tile {
         let strip = tile / tiling.slabs;
         Tile {
-            line: tiling.first_line + strip / tiling.columns,
-            first_pad: (strip % tiling.columns * tiling.core_pads()) as i32 - tiling.pad_margin() as i32,
+            line: tiling.first_line + strip / columns.count,
+            first_pad: (strip % columns.count * columns.core()) as i32 - columns.margin() as i32,
             first_time: (tiling.first_time + tile % tiling.slabs * CORE_BINS) as i32 - HALO as i32,
-            pad_margin: tiling.pad_margin(),
+            pad_margin: columns.margin(),
         }
     }
 
@@ -142,10 +145,12 @@ fn is_absorbed(
     false
 }
 
-/// One block a tile that holds digits. Appends clusters in any order; `found` has room for one a digit.
+/// One block a tile that holds digits. Appends clusters in any order, and leaves holes with no line
+/// for those that prove too faint. `found` has room for one a digit.
 #[kernel(block = 128)]
 pub fn find_clusters(
     block: Block,
+    columns: Columns,
     tiling: Tiling,
     cuts: ClusterCuts,
     rows: In<Row>,
@@ -161,74 +166,72 @@ pub fn find_clusters(
     let mut peaks = block.local::<u32, MAP_WORDS>();
     let mut survivors = block.local::<u32, MAP_WORDS>();
     let mut list = block.local::<u16, MAX_PEAKS>();
-    let mut counters = block.local::<u32, 3>();
+    let mut counters = block.local::<u32, COUNTERS>();
     let number = tiles.at(block.index());
-    let tile = Tile::new(tiling, number);
-    let first = offsets.at(number);
-    let digits = offsets.at(number + 1) - first;
+    let tile = Tile::new(columns, tiling, number);
+    let slab = number % tiling.slabs;
+    let first = offsets.at(number * CORE_BUCKETS - u32::from(slab > 0));
+    let digits = offsets.at((number + 1) * CORE_BUCKETS + u32::from(slab + 1 < tiling.slabs)) - first;
     let row_pads = rows.at(tile.line % rows.len()).pads;
 
     block.phase(IMAGE_WORDS as u32, |word| image.set(word, 0));
     block.phase(MAP_WORDS as u32, |word| {
         peaks.set(word, 0);
         survivors.set(word, 0);
-        if word < 3 {
+        if word < COUNTERS as u32 {
             counters.set(word, 0);
         }
     });
     block.phase(digits, |digit| {
-        let entry = entries.at(first + digit);
-        if !deposit(&mut image, entry >> 16, entry & 0xffff) {
-            let (pad, time) = tile.pad_and_time(entry >> 16);
+        let (cell, charge) = cell_and_charge(entries.at(first + digit), tile.first_time as u32);
+        if !deposit(&mut image, cell, charge) {
+            let (pad, time) = tile.pad_and_time(cell);
             faults.report(DUPLICATE_DIGIT, tile.line, pad, time);
         }
     });
     // The image is complete.
     block.phase(digits, |digit| {
-        let entry = entries.at(first + digit);
-        let (cell, charge) = (entry >> 16, entry & 0xffff);
-        if charge == 0 || !is_inside(cell, 1, 1) || !is_peak(&image, cell, charge) {
-            return;
-        }
-        if charge >= cuts.min_peak {
+        let (cell, charge) = cell_and_charge(entries.at(first + digit), tile.first_time as u32);
+        if is_inside(cell, 1, 1) && is_peak(&image, cell, charge) {
             mark_cell(&mut peaks, cell);
             // Only duplicate digits, which fail the frame, could pass the end.
             let place = counters.fetch_add(LISTED, 1).min(MAX_PEAKS as u32 - 1);
             list.set(place, cell as u16);
-        } else if tile.owns(cell) {
-            counters.fetch_add(TOO_FAINT, 1);
         }
     });
     // Every peak is marked.
     let listed = counters.get(LISTED).min(MAX_PEAKS as u32);
     block.phase(listed, |peak| {
         let cell = u32::from(list.get(peak));
-        if !is_inside(cell, 2, 4) {
-            return;
-        }
-        if !is_absorbed(&image, &peaks, cuts, cell) {
+        let fate = if charge_at(&image, cell) < cuts.min_peak {
+            TOO_FAINT
+        } else if !is_inside(cell, 2, 4) || is_absorbed(&image, &peaks, cuts, cell) {
+            ABSORBED
+        } else {
             mark_cell(&mut survivors, cell);
-        } else if tile.owns(cell) {
-            counters.fetch_add(ABSORBED, 1);
-        }
+            OWNED
+        };
+        counters.fetch_add(fate, u32::from(tile.owns(cell)));
     });
     // Every survivor is marked.
+    block.phase(1, |_| counters.set(NEXT_PLACE, found_count.fetch_add(0, counters.get(OWNED))));
+    // The tile has its room.
     block.phase(listed, |peak| {
         let cell = u32::from(list.get(peak));
-        if !tile.owns(cell) || !is_marked(&survivors, cell) {
+        if !(tile.owns(cell) & is_marked(&survivors, cell)) {
             return;
         }
         let moments = moments_of(&image, &survivors, cell);
+        let mut cluster = tile.cluster(cell, charge_at(&image, cell), moments, row_pads, cuts.adc_per_step);
         if moments.charge < cuts.min_total {
             counters.fetch_add(TOO_FAINT, 1);
-            return;
+            cluster.line = NONE;
         }
-        let cluster = tile.cluster(cell, charge_at(&image, cell), moments, row_pads, cuts.adc_per_step);
-        found.set(found_count.fetch_add(0, 1), cluster);
+        found.set(counters.fetch_add(NEXT_PLACE, 1), cluster);
     });
     // The counters are final.
     block.phase(1, |_| {
-        tallies.add(MERGED_PEAKS, counters.get(ABSORBED));
-        tallies.add(FAINT_PEAKS, counters.get(TOO_FAINT));
+        tallies.add(stripe_of(block.index()) + MERGED_PEAKS, counters.get(ABSORBED));
+        tallies.add(stripe_of(block.index()) + FAINT_PEAKS, counters.get(TOO_FAINT));
     });
 }

@@ -5,153 +5,170 @@ mod image;
 mod moments;
 mod order;
 mod sections;
-mod tiles;
+mod supply;
+pub mod tiles;
 
-use driftline_runtime::{Buffer, Event, Stream, primitives};
+use std::ops::Range;
+
+use driftline_runtime::{Buffer, Stream, primitives};
 
 use crate::Cluster;
 use crate::derived::Setup;
+use crate::digits::PackedDigits;
 use crate::digits::format::DigitFormat;
-use crate::digits::{Chunk, PackedDigits};
 use crate::error::Result;
 use crate::launch::offsets;
+use crate::pass::Pass;
 use crate::tally::Tallies;
 use find::find_clusters;
-use order::{BUCKETS_PER_SLAB, bucket_clusters, count_clusters, rank_clusters};
+use order::{bucket_clusters, count_clusters, rank_clusters};
 use sections::Sections;
-use tiles::{BORDER, CORE_BINS, HALO, TILE_PADS, Tiling, count_digits, place_digits, tally_noisy_pads};
+use supply::{SentChunk, Supply};
+use tiles::{
+    CORE_BINS, CORE_BUCKETS, HALO, NoiseWatch, Tiling, count_bucket_digits, fill_buckets, flag_tiles,
+    tally_noisy_pads,
+};
 
-/// A chunk on its way to the device.
-struct SentChunk {
-    low: Buffer<u32>,
-    middle: Buffer<u16>,
-    top: Buffer<u16>,
-    arrived: Event,
-}
+/// From this many time bins on, one in eight is enough to tell a noisy pad.
+const LONG_WATCH: u32 = 1024;
 
-impl SentChunk {
-    fn new(uploads: &Stream, chunk: &Chunk) -> Result<Self> {
-        Ok(Self {
-            low: uploads.upload_shared(&chunk.low)?,
-            middle: uploads.upload_shared(&chunk.middle)?,
-            top: uploads.upload_shared(&chunk.top)?,
-            arrived: uploads.record()?,
-        })
-    }
+/// The lines that are being clustered.
+struct Section<'a> {
+    stream: &'a Stream,
+    setup: &'a Setup,
+    format: DigitFormat,
+    tiling: Tiling,
+    watch: NoiseWatch,
 }
 
 /// Clusters a frame section by section, and hands over each section's clusters with the share done.
 pub fn find(
-    stream: &Stream,
-    uploads: &Stream,
-    setup: &Setup,
+    pass: &Pass,
     digits: &PackedDigits,
-    triggered: bool,
     tallies: &mut Tallies,
     mut deliver: impl FnMut(Buffer<Cluster>, f32) -> Result<()>,
 ) -> Result<()> {
-    let sent =
-        digits.chunks.iter().map(|chunk| SentChunk::new(uploads, chunk)).collect::<Result<Vec<_>>>()?;
-    let (pads, bins) = (setup.max_pads, digits.times.len() as u32);
-    let columns = if pads <= TILE_PADS - 2 * BORDER { 1 } else { pads.div_ceil(TILE_PADS - 2 * HALO) };
-    let slabs = bins.div_ceil(CORE_BINS);
-    let counters_per_line = u64::from(slabs) * u64::from(columns + BUCKETS_PER_SLAB) + u64::from(pads);
-    let sections = Sections::new(digits, setup.layout.rows, counters_per_line);
-    let watched_bins = if triggered { setup.drift_bins } else { setup.drift_bins.max(bins) };
-    let max_digits = (setup.noisy_occupancy * watched_bins as f32) as u32;
+    let (stream, setup) = (&pass.stream, pass.setup);
+    let mut supply = Supply::new(pass.uploads(), &digits.chunks, pass.budget / 4)?;
+    let slabs = (digits.times.len() as u32).div_ceil(CORE_BINS);
+    let counters_per_line =
+        u64::from(slabs * CORE_BUCKETS) * u64::from(setup.columns.count) + u64::from(setup.columns.pads);
+    let sections = Sections::new(digits, setup.layout.rows, counters_per_line, pass.budget / 5);
+    let watch = noise_watch(setup, &digits.times, pass.events.is_some());
 
     let plan = sections.plan()?;
     for (done, lines) in (1..).zip(&plan) {
-        let (first_line, first_time) = (lines.start, digits.times.start);
-        let tiling = Tiling { first_line, lines: lines.len() as u32, columns, slabs, first_time, pads };
-        let chunks: Vec<_> = sections.chunks_of(lines).into_iter().map(|chunk| &sent[chunk]).collect();
+        let tiling = Tiling {
+            first_line: lines.start,
+            lines: lines.len() as u32,
+            slabs,
+            first_time: digits.times.start,
+        };
+        let section = Section { stream, setup, format: digits.format, tiling, watch };
         let mut counters = Tallies::counters(stream)?;
-        let found = find_unordered(stream, setup, digits.format, tiling, max_digits, &chunks, &mut counters)?;
+        let found = section.find_unordered(&supply, &sections.chunks_of(lines), &mut counters)?;
         tallies.add(stream, &counters)?;
         // Duplicate digits must be reported before their clusters are used.
         stream.synchronize()?;
-        deliver(put_in_order(stream, tiling, found)?, done as f32 / plan.len() as f32)?;
+        supply.keep(|chunk| sections.is_needed_from(chunk, lines.end))?;
+        deliver(section.put_in_order(found)?, done as f32 / plan.len() as f32)?;
     }
     Ok(())
 }
 
-fn find_unordered(
-    stream: &Stream,
-    setup: &Setup,
-    format: DigitFormat,
-    tiling: Tiling,
-    max_digits: u32,
-    chunks: &[&SentChunk],
-    counters: &mut Buffer<u32>,
-) -> Result<Buffer<Cluster>> {
-    let mut counts = stream.zeros(tiling.lines * tiling.columns * tiling.slabs)?;
-    let mut pad_counts = stream.zeros(tiling.lines * tiling.pads)?;
-    for SentChunk { low, middle, top, arrived } in chunks {
-        stream.wait(arrived)?;
-        count_digits::launch(
-            stream,
-            low.len(),
-            format,
-            tiling,
-            low,
-            middle,
-            top,
-            &mut counts,
-            &mut pad_counts,
-        )?;
-    }
-    tally_noisy_pads::launch(stream, pad_counts.len(), max_digits, &pad_counts, counters)?;
-    let tiles = primitives::compact(stream, &counts)?;
-    let (starts, total) = offsets(stream, &counts)?;
-
-    let mut cursors = counts;
-    let tile_count = cursors.len();
-    stream.copy(&starts, 0, &mut cursors, 0, tile_count)?;
-    let mut entries = stream.buffer(total)?;
-    for SentChunk { low, middle, top, .. } in chunks {
-        place_digits::launch(
-            stream,
-            low.len(),
-            format,
-            tiling,
-            max_digits,
-            low,
-            middle,
-            top,
-            &pad_counts,
-            &mut cursors,
-            &mut entries,
-        )?;
-    }
-
-    let mut found = stream.buffer(total)?;
-    let mut count = stream.zeros(1)?;
-    find_clusters::launch(
-        stream,
-        tiles.len(),
-        tiling,
-        setup.clusters,
-        &setup.rows,
-        &tiles,
-        &starts,
-        &entries,
-        &mut found,
-        &mut count,
-        counters,
-    )?;
-    found.truncate(stream.read_at(&count, 0)?);
-    Ok(found)
+/// A pad is watched for the drift of a triggered event, or for the whole of a continuous frame.
+fn noise_watch(setup: &Setup, times: &Range<u32>, triggered: bool) -> NoiseWatch {
+    let bins = if triggered { setup.drift_bins } else { setup.drift_bins.max(times.len() as u32) };
+    let (skipped_times, watched) =
+        if bins < LONG_WATCH { (0, bins) } else { (CORE_BINS - HALO, bins / CORE_BUCKETS) };
+    NoiseWatch { skipped_times, max_digits: (setup.noisy_occupancy * watched as f32) as u32 }
 }
 
-fn put_in_order(stream: &Stream, tiling: Tiling, found: Buffer<Cluster>) -> Result<Buffer<Cluster>> {
-    let count = found.len();
-    let mut counts = stream.zeros(tiling.lines * tiling.slabs * BUCKETS_PER_SLAB)?;
-    let mut places = stream.buffer(count)?;
-    count_clusters::launch(stream, count, tiling, &found, &mut places, &mut counts)?;
-    let starts = primitives::scan(stream, &counts)?;
-    let mut bucketed = stream.buffer(count)?;
-    bucket_clusters::launch(stream, count, tiling, &found, &places, &starts, &mut bucketed)?;
-    let mut ordered = stream.buffer(count)?;
-    rank_clusters::launch(stream, count, tiling, &bucketed, &starts, &mut ordered)?;
-    Ok(ordered)
+impl Section<'_> {
+    fn find_unordered(
+        &self,
+        supply: &Supply,
+        chunks: &[usize],
+        counters: &mut Buffer<u32>,
+    ) -> Result<Buffer<Cluster>> {
+        let Self { stream, setup, format, tiling, watch } = *self;
+        let columns = setup.columns;
+        let tile_count = tiling.lines * columns.count * tiling.slabs;
+        let mut counts = stream.zeros(tile_count * CORE_BUCKETS)?;
+        let mut pad_counts = stream.zeros(tiling.lines * columns.pads)?;
+        supply.each(stream, chunks, |SentChunk { low, middle, top, .. }| {
+            Ok(count_bucket_digits::launch(
+                stream,
+                low.len(),
+                format,
+                columns,
+                tiling,
+                watch,
+                low,
+                middle,
+                top,
+                &mut counts,
+                &mut pad_counts,
+            )?)
+        })?;
+        tally_noisy_pads::launch(stream, pad_counts.len(), watch, &pad_counts, counters)?;
+        let (starts, total) = offsets(stream, &counts)?;
+
+        let mut cursors = counts;
+        stream.copy(&starts, 0, &mut cursors, 0, tile_count * CORE_BUCKETS)?;
+        let mut entries = stream.buffer(total)?;
+        supply.each(stream, chunks, |SentChunk { low, middle, top, .. }| {
+            Ok(fill_buckets::launch(
+                stream,
+                low.len(),
+                format,
+                columns,
+                tiling,
+                watch,
+                low,
+                middle,
+                top,
+                &pad_counts,
+                &mut cursors,
+                &mut entries,
+                counters,
+            )?)
+        })?;
+        let mut flags = stream.buffer(tile_count)?;
+        flag_tiles::launch(stream, tile_count, &starts, &mut flags)?;
+        let tiles = primitives::compact(stream, &flags)?;
+
+        let mut found = stream.buffer(total)?;
+        let mut count = stream.zeros(1)?;
+        find_clusters::launch(
+            stream,
+            tiles.len(),
+            columns,
+            tiling,
+            setup.clusters,
+            &setup.rows,
+            &tiles,
+            &starts,
+            &entries,
+            &mut found,
+            &mut count,
+            counters,
+        )?;
+        found.truncate(stream.read_at(&count, 0)?);
+        Ok(found)
+    }
+
+    fn put_in_order(&self, found: Buffer<Cluster>) -> Result<Buffer<Cluster>> {
+        let Self { stream, tiling, .. } = *self;
+        let mut counts = stream.zeros(tiling.lines * tiling.slabs * CORE_BUCKETS)?;
+        let mut places = stream.buffer(found.len())?;
+        count_clusters::launch(stream, found.len(), tiling, &found, &mut places, &mut counts)?;
+        let (starts, count) = offsets(stream, &counts)?;
+        let mut bucketed = stream.buffer(count)?;
+        bucket_clusters::launch(stream, found.len(), tiling, &found, &places, &starts, &mut bucketed)?;
+        drop(found);
+        let mut ordered = stream.buffer(count)?;
+        rank_clusters::launch(stream, count, tiling, &bucketed, &starts, &mut ordered)?;
+        Ok(ordered)
+    }
 }

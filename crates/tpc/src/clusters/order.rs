@@ -2,17 +2,14 @@
 
 use driftline_kernel::{In, Scatter, kernel};
 
-use super::tiles::{CORE_BINS, Tiling};
+use super::tiles::{CORE_BUCKETS, HALO, Tiling};
 use crate::Cluster;
-use crate::records::POSITION_STEPS;
-
-pub const BUCKETS_PER_SLAB: u32 = 8;
+use crate::records::{NONE, POSITION_STEPS};
 
 #[inline(always)]
 fn bucket_of(tiling: Tiling, cluster: Cluster) -> u32 {
     let bin = cluster.time_steps / POSITION_STEPS - tiling.first_time;
-    (cluster.line - tiling.first_line) * tiling.slabs * BUCKETS_PER_SLAB
-        + bin / (CORE_BINS / BUCKETS_PER_SLAB)
+    (cluster.line - tiling.first_line) * tiling.slabs * CORE_BUCKETS + bin / HALO
 }
 
 /// The fields that order the clusters of a line: first where they are, then all the rest.
@@ -28,7 +25,8 @@ fn order_keys(cluster: Cluster) -> (u64, u64) {
 /// One thread a cluster: takes a place in its bucket.
 #[kernel]
 pub fn count_clusters(index: u32, tiling: Tiling, found: In<Cluster>, place: &mut u32, counts: Scatter<u32>) {
-    *place = counts.fetch_add(bucket_of(tiling, found.at(index)), 1);
+    let cluster = found.at(index);
+    *place = if cluster.line == NONE { NONE } else { counts.fetch_add(bucket_of(tiling, cluster), 1) };
 }
 
 /// One thread a cluster: moves it to that place.
@@ -42,7 +40,9 @@ pub fn bucket_clusters(
     bucketed: Scatter<Cluster>,
 ) {
     let cluster = found.at(index);
-    bucketed.set(offsets.at(bucket_of(tiling, cluster)) + places.at(index), cluster);
+    if cluster.line != NONE {
+        bucketed.set(offsets.at(bucket_of(tiling, cluster)) + places.at(index), cluster);
+    }
 }
 
 /// One thread a cluster: moves it behind those of its bucket that come before it.

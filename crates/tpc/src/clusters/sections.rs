@@ -16,6 +16,9 @@ const USUAL_DIGITS: u64 = 24 << 20;
 const MAX_DIGITS: u32 = (1 << 30) - 1;
 /// Counters that a section's tables should need.
 const USUAL_COUNTERS: u64 = 1 << 26;
+/// Device memory for each digit and each counter of a section.
+const DIGIT_BYTES: u64 = 40;
+const COUNTER_BYTES: u64 = 16;
 
 pub struct Sections<'a> {
     digits: &'a PackedDigits,
@@ -23,6 +26,8 @@ pub struct Sections<'a> {
     zones: Vec<Range<u32>>,
     rows: u32,
     counters_per_line: u64,
+    /// Device memory that a section may use for its digits, and again for its tables.
+    bytes: u64,
 }
 
 fn overlap(a: &Range<u32>, b: &Range<u32>) -> u64 {
@@ -30,14 +35,19 @@ fn overlap(a: &Range<u32>, b: &Range<u32>) -> u64 {
 }
 
 impl<'a> Sections<'a> {
-    pub fn new(digits: &'a PackedDigits, rows: u32, counters_per_line: u64) -> Self {
+    pub fn new(digits: &'a PackedDigits, rows: u32, counters_per_line: u64, bytes: u64) -> Self {
         let zones = digits.chunks.par_iter().map(|chunk| digits.lines_of(chunk)).collect();
-        Self { digits, zones, rows, counters_per_line }
+        Self { digits, zones, rows, counters_per_line, bytes }
     }
 
     /// The chunks that may hold digits of these lines.
     pub fn chunks_of(&self, lines: &Range<u32>) -> Vec<usize> {
         (0..self.zones.len()).filter(|&chunk| overlap(&self.zones[chunk], lines) > 0).collect()
+    }
+
+    /// Whether a chunk may hold digits of this line or a later one.
+    pub fn is_needed_from(&self, chunk: usize, line: u32) -> bool {
+        self.zones[chunk].end > line
     }
 
     /// The sections, in order.
@@ -63,9 +73,11 @@ impl<'a> Sections<'a> {
             size(chunk) * overlap(&self.zones[chunk], &lines) / self.zones[chunk].len() as u64
         };
         let count = lines.len() as u32;
-        let light = chunks.iter().map(share).sum::<u64>() <= usual || count <= self.rows;
-        let small = u64::from(count) * self.counters_per_line <= USUAL_COUNTERS || count == 1;
-        if light && small {
+        let (expected, counters) =
+            (chunks.iter().map(share).sum::<u64>(), u64::from(count) * self.counters_per_line);
+        let usual_size = (expected <= usual || count <= self.rows) && counters <= USUAL_COUNTERS;
+        let fits = (expected * DIGIT_BYTES).max(counters * COUNTER_BYTES) <= self.bytes;
+        if (usual_size && fits) || count == 1 {
             let mut digits = chunks.iter().map(|&chunk| size(chunk)).sum();
             if digits > u64::from(MAX_DIGITS) {
                 let inside =
@@ -97,7 +109,8 @@ mod tests {
         let device = Device::open(Backend::Cpu, 0, &DeviceOptions::default()).unwrap();
         let digits = [0, 35].map(|line| Digit { line, time: 5, pad: 1, charge: 64 });
         let digits = PackedDigits::new(&device, &[digits.to_vec()]).unwrap();
-        let plan = |counters_per_line| Sections::new(&digits, 10, counters_per_line).plan().unwrap();
+        let plan =
+            |counters_per_line| Sections::new(&digits, 10, counters_per_line, u64::MAX).plan().unwrap();
         assert_eq!(plan(USUAL_COUNTERS / 20), [0..20, 20..40]);
         assert_eq!(plan(USUAL_COUNTERS / 5)[..3], [0..5, 5..10, 10..15]);
         assert_eq!(plan(2 * USUAL_COUNTERS).len(), 36);

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::{In, Out, kernel};
-use driftline_track::Helix;
+use driftline_track::{Helix, Hypothesis};
 
 use super::walk::{Outcome, Search, SearchCuts};
 use crate::geometry::{Axis, Geometry, Layout, Row};
@@ -33,6 +33,7 @@ pub struct Candidate {
 pub fn follow_seeds(
     index: u32,
     cuts: SearchCuts,
+    particle: Hypothesis,
     min_hits: u32,
     layout: Layout,
     cells: Cells,
@@ -48,8 +49,12 @@ pub fn follow_seeds(
     quality: &mut u32,
     mut list: Out<u32>,
 ) {
-    let search =
-        Search { cuts, geometry: Geometry { layout, rows, axes }, index: HitIndex { cells, starts, hits } };
+    let search = Search {
+        cuts,
+        particle,
+        geometry: Geometry { layout, rows, axes },
+        index: HitIndex { cells, starts, hits },
+    };
     let seed = seeds.at(index);
     let inner = seed_hits.at(seed);
     let mut walk = search.begin(hits.at(partners.at(seed)), hits.at(inner), origins.at(inner));

@@ -11,12 +11,13 @@ use driftline_runtime::{Buffer, Segments, Stream, primitives};
 use crate::derived::Setup;
 use crate::error::{Result, within};
 use crate::fit::Runs;
+use crate::fit::runs::{Run, fill_slots};
 use crate::hits::Hits;
 use crate::launch::{bits_for, joined, offsets};
 use follow::{Candidate, QUALITY_STEPS, follow_seeds};
 use rounds::Round;
-use seed::{SeedCuts, find_partners, flag_seed_hits};
-use select::{claim_hits, count_won_hits, describe_pieces, keep_won_hits};
+use seed::{find_partners, flag_seed_hits};
+use select::{claim_hits, count_won_hits, describe_pieces, keep_won_hits, mark_used_hits};
 
 /// The followed seeds of one round.
 struct Candidates {
@@ -27,18 +28,23 @@ struct Candidates {
     lists: Buffer<u32>,
 }
 
-/// Finds the pieces of a window, and marks their hits as used.
-pub fn find(stream: &Stream, setup: &Setup, hits: &mut Hits, counters: &mut Buffer<u32>) -> Result<Runs> {
-    let (mut runs, mut slots) = (Vec::new(), Vec::new());
+/// Finds the pieces of a window.
+pub fn find(stream: &Stream, setup: &Setup, mut hits: Hits, counters: &mut Buffer<u32>) -> Result<Runs> {
+    let (mut runs, mut lists) = (Vec::new(), Vec::new());
+    let mut owners = stream.zeros(hits.hits.len())?;
     let mut first_slot = 0;
     for (number, round) in (0..).zip(&setup.rounds) {
-        let candidates = follow(stream, setup, hits, number, *round, counters)?;
-        let pieces = select(stream, setup, hits, *round, &candidates, first_slot)?;
-        first_slot += pieces.slots.len();
-        runs.push(pieces.runs);
-        slots.push(pieces.slots);
+        let candidates = follow(stream, setup, &hits, number, *round, counters)?;
+        let (pieces, listed) =
+            select(stream, setup, &mut hits, *round, &candidates, &mut owners, first_slot)?;
+        first_slot += listed.len();
+        runs.push(pieces);
+        lists.push(listed);
     }
-    Ok(Runs { runs: joined(stream, "pieces", &runs)?, slots: joined(stream, "hits", &slots)? })
+    let listed = joined(stream, "hits", lists)?;
+    let mut slots = stream.buffer(listed.len())?;
+    fill_slots::launch(stream, listed.len(), &listed, &hits.hits, &hits.origins, &mut slots)?;
+    Ok(Runs { runs: joined(stream, "pieces", runs)?, slots })
 }
 
 fn follow(
@@ -56,12 +62,14 @@ fn follow(
     flag_seed_hits::launch(stream, hits.len(), number, &setup.row_rounds, hits, origins, &mut flags)?;
     let seed_hits = primitives::compact(stream, &flags)?;
     let (mut partners, mut confirmed) = (stream.buffer(seed_hits.len())?, stream.buffer(seed_hits.len())?);
-    let seeding = SeedCuts { gap: round.gap, ..setup.seeding };
+
     find_partners::launch(
         stream,
         seed_hits.len(),
         *search,
-        seeding,
+        setup.particle,
+        setup.seeding,
+        round.gap,
         *layout,
         *cells,
         rows,
@@ -85,6 +93,7 @@ fn follow(
         stream,
         count,
         *search,
+        setup.particle,
         round.min_hits,
         *layout,
         *cells,
@@ -105,33 +114,26 @@ fn follow(
     Ok(Candidates { candidates, order, lists })
 }
 
+/// The accepted pieces, and their hits.
 fn select(
     stream: &Stream,
     setup: &Setup,
     hits: &mut Hits,
     round: Round,
     found: &Candidates,
+    owners: &mut Buffer<u32>,
     first_slot: u32,
-) -> Result<Runs> {
+) -> Result<(Buffer<Run>, Buffer<u32>)> {
     let Candidates { candidates, order, lists } = found;
     let (count, rows) = (candidates.len(), setup.layout.rows);
-    let mut owners = stream.zeros(hits.hits.len())?;
-    claim_hits::launch(stream, count, rows, order, candidates, lists, &mut owners)?;
+    claim_hits::launch(stream, count, rows, order, candidates, lists, owners)?;
     let mut won = stream.buffer(count)?;
-    count_won_hits::launch(stream, count, rows, round.min_hits, order, candidates, lists, &owners, &mut won)?;
+    count_won_hits::launch(stream, count, rows, round.min_hits, order, candidates, lists, owners, &mut won)?;
     let accepted = primitives::compact(stream, &won)?;
     let (starts, total) = offsets(stream, &won)?;
-    let (mut runs, mut slots) = (stream.buffer(accepted.len())?, stream.buffer(total)?);
-    keep_won_hits::launch(
-        stream,
-        count,
-        rows,
-        order,
-        lists,
-        &owners,
-        Segments::at(&mut slots, &starts),
-        &mut hits.hits,
-    )?;
+    let (mut runs, mut listed) = (stream.buffer(accepted.len())?, stream.buffer(total)?);
+    keep_won_hits::launch(stream, count, rows, order, lists, owners, Segments::at(&mut listed, &starts))?;
+    mark_used_hits::launch(stream, owners.len(), &won, owners, &mut hits.hits)?;
     describe_pieces::launch(
         stream,
         accepted.len(),
@@ -140,7 +142,9 @@ fn select(
         order,
         candidates,
         &starts,
+        &listed,
+        &hits.origins,
         &mut runs,
     )?;
-    Ok(Runs { runs, slots })
+    Ok((runs, listed))
 }

@@ -4,6 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::max;
 use driftline_kernel::{In, Scatter, kernel};
 
+use driftline_track::Hypothesis;
+
 use super::walk::{Outcome, Search, SearchCuts};
 use crate::geometry::{Axis, Geometry, Layout, Row};
 use crate::hits::index::{Cells, Hit, HitIndex, Origin};
@@ -13,8 +15,6 @@ use crate::tally::kinds::CROWDED_SEEDS;
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct SeedCuts {
-    /// Rows from a hit out to its partner.
-    pub gap: u32,
     /// Hits that confirm a pair, itself included.
     pub hits: u32,
     /// Largest step along the row for a step across it.
@@ -38,13 +38,15 @@ pub fn flag_seed_hits(
     *flag = u32::from(seeded && !hits.at(index).is_used());
 }
 
-/// One thread a flagged hit: pairs it with each free hit further out, follows each pair inward for a
+/// One thread a flagged hit: pairs it with each free hit `gap` rows further out, follows each pair inward for a
 /// few rows, and keeps the partner that does best.
 #[kernel(block = 128)]
 pub fn find_partners(
     index: u32,
     cuts: SearchCuts,
+    particle: Hypothesis,
     seeding: SeedCuts,
+    gap: u32,
     layout: Layout,
     cells: Cells,
     rows: In<Row>,
@@ -57,11 +59,15 @@ pub fn find_partners(
     confirmed: &mut u32,
     tallies: Scatter<u32>,
 ) {
-    let search =
-        Search { cuts, geometry: Geometry { layout, rows, axes }, index: HitIndex { cells, starts, hits } };
+    let search = Search {
+        cuts,
+        particle,
+        geometry: Geometry { layout, rows, axes },
+        index: HitIndex { cells, starts, hits },
+    };
     let inner = hits.at(seed_hits.at(index));
     let at = origins.at(seed_hits.at(index));
-    let (row, outer_row) = (u32::from(at.row), u32::from(at.row) + seeding.gap);
+    let (row, outer_row) = (u32::from(at.row), u32::from(at.row) + gap);
     let normal = search.geometry.normal(&rows.at(row), u32::from(at.sector), inner.x, inner.y);
     let lever = rows.at(outer_row).x - rows.at(row).x;
     let line = search.geometry.line(u32::from(at.volume), u32::from(at.sector), outer_row);

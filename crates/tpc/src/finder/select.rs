@@ -3,8 +3,8 @@
 use driftline_kernel::{In, Out, Scatter, kernel};
 
 use super::follow::Candidate;
-use crate::fit::filter::{Run, Slot};
-use crate::hits::index::Hit;
+use crate::fit::runs::Run;
+use crate::hits::index::{Hit, Origin};
 
 /// The share of its hits that a candidate must win.
 const MIN_SHARE: f32 = 0.6;
@@ -46,8 +46,7 @@ pub fn count_won_hits(
     *count = if won >= min_hits && won as f32 >= MIN_SHARE * hits as f32 { won } else { 0 };
 }
 
-/// One thread a candidate: if accepted, lists the hits that it won from the inside out, and marks
-/// them as used.
+/// One thread a candidate: if accepted, lists the hits that it won from the inside out.
 #[kernel]
 pub fn keep_won_hits(
     rank: u32,
@@ -55,21 +54,28 @@ pub fn keep_won_hits(
     order: In<u32>,
     lists: In<u32>,
     owners: In<u32>,
-    mut slots: Out<Slot>,
-    hits: Scatter<Hit>,
+    mut listed: Out<u32>,
 ) {
     let candidate = order.at(rank);
-    let mut left = slots.len();
+    let mut left = listed.len();
     let mut place = candidate * rows;
     while left > 0 {
         let hit = lists.at(place);
         place += 1;
         if owners.at(hit) == rank + 1 {
             left -= 1;
-            slots.set(left, Slot { hit, marks: 0 });
-            hits.set(hit, hits.get(hit).used());
+            listed.set(left, hit);
         }
     }
+}
+
+/// One thread a hit: marks it as used if its owner was accepted, and clears the bid for the next round.
+#[kernel]
+pub fn mark_used_hits(index: u32, won: In<u32>, owner: &mut u32, hits: Scatter<Hit>) {
+    if *owner != 0 && won.at(*owner - 1) != 0 {
+        hits.set(index, hits.get(index).used());
+    }
+    *owner = 0;
 }
 
 /// One thread an accepted candidate: describes it for the fit.
@@ -81,13 +87,18 @@ pub fn describe_pieces(
     order: In<u32>,
     candidates: In<Candidate>,
     offsets: In<u32>,
+    listed: In<u32>,
+    origins: In<Origin>,
     piece: &mut Run,
 ) {
     let rank = accepted.at(index);
+    let key = listed.at(offsets.at(rank));
     *piece = Run {
         helix: candidates.at(order.at(rank)).helix,
         first: first_slot + offsets.at(rank),
         count: offsets.at(rank + 1) - offsets.at(rank),
+        volume: u32::from(origins.at(key).volume),
+        key,
         cathode: 0.0,
     };
 }

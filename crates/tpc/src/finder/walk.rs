@@ -11,7 +11,6 @@ use crate::records::NONE;
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct SearchCuts {
-    pub particle: Hypothesis,
     /// Factor on the material, for particles heavier than assumed.
     pub material_scale: f32,
     /// The χ² within which a hit is taken.
@@ -84,6 +83,7 @@ struct Choice {
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
     pub cuts: SearchCuts,
+    pub particle: Hypothesis,
     pub geometry: Geometry<'a>,
     pub index: HitIndex<'a>,
 }
@@ -145,7 +145,7 @@ impl Search<'_> {
     /// Brings the scattering up to date with the curvature.
     #[inline(always)]
     pub fn refresh(&self, walk: &mut Walk) {
-        let response = self.cuts.particle.response(&walk.state.helix);
+        let response = self.particle.response(&walk.state.helix);
         let scale = self.cuts.material_scale;
         walk.response =
             Response { scattering: response.scattering * scale, loss: response.loss * scale * scale };

@@ -5,38 +5,13 @@ use driftline_kernel::math::{max, min, square};
 use driftline_kernel::{In, Scatter, kernel};
 use driftline_track::{Bend, Covariance, Helix, Hypothesis, Residual, Spread, State};
 
+use super::runs::{MIRRORED, OUTLIER, Run, Slot};
 use crate::geometry::{Axis, Geometry, Layout, Row};
-use crate::hits::index::{Hit, Origin};
-
-/// Marks of a slot. Its leg is in the bits above them.
-pub const OUTLIER: u32 = 1;
-pub const MIRRORED: u32 = 2;
-pub const LEG_SHIFT: u32 = 2;
 
 /// The first pass knows the track from one side only, so its cut is looser by this factor.
 const FIRST_PASS_SLACK: f32 = 2.0;
 /// Hits between updates of the scattering angle.
 const REFRESH_HITS: u32 = 16;
-
-/// A hit on a track. A mirrored one is on the other side of the cathode from the track's start.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C, align(8))]
-pub struct Slot {
-    pub hit: u32,
-    pub marks: u32,
-}
-
-/// Consecutive slots to fit, in flight order.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Run {
-    /// A first guess, near the first hit.
-    pub helix: Helix,
-    pub first: u32,
-    pub count: u32,
-    /// The z in which hits are mirrored.
-    pub cathode: f32,
-}
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -53,7 +28,6 @@ pub struct Fit {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct FitCuts {
-    pub particle: Hypothesis,
     pub outlier_chi2: f32,
     /// In 1/cm; 0 with no field.
     pub max_curvature: f32,
@@ -68,15 +42,6 @@ pub struct Prediction {
     z: f32,
     u_u: f32,
     z_z: f32,
-}
-
-#[inline(always)]
-pub fn hit_in_slot(hits: In<Hit>, slot: Slot, cathode: f32) -> Hit {
-    let mut hit = hits.at(slot.hit);
-    if slot.marks & MIRRORED != 0 {
-        hit.z = 2.0 * cathode - hit.z;
-    }
-    hit
 }
 
 /// Errors some twenty times those that `length` cm of hits will leave: too wide to count, yet
@@ -110,22 +75,16 @@ fn smoothed_chi2(before: Prediction, state: &State, residual: Residual, error: S
     spread.inverse().weigh(smoothed)
 }
 
-/// One thread a run: its length.
-#[kernel]
-pub fn measure_runs(index: u32, longest: u32, runs: In<Run>, key: &mut u32) {
-    *key = longest.saturating_sub(runs.at(index).count);
-}
-
 /// One thread a run, in an order that gives a warp runs of like length. Marks the outliers.
 #[kernel(block = 64)]
 pub fn fit_runs(
     index: u32,
     cuts: FitCuts,
+    particle: Hypothesis,
     layout: Layout,
     rows: In<Row>,
     axes: In<Axis>,
-    hits: In<Hit>,
-    origins: In<Origin>,
+
     order: In<u32>,
     runs: In<Run>,
     slots: Scatter<Slot>,
@@ -137,9 +96,8 @@ pub fn fit_runs(
     if run.count == 0 {
         return;
     }
-    let (first, last) = (slots.get(run.first).hit, slots.get(run.first + run.count - 1).hit);
-    let mut row = rows.at(u32::from(origins.at(first).row));
-    let (near, far) = (hits.at(first), hits.at(last));
+    let mut row = rows.at(u32::from(slots.get(run.first).row));
+    let (near, far) = (slots.get(run.first).hit, slots.get(run.first + run.count - 1).hit);
     let length = max((square(far.x - near.x) + square(far.y - near.y)).sqrt(), row.pad_height);
 
     let mut state = State { helix: run.helix, covariance: prior(cuts, &run.helix, &row, length) };
@@ -152,22 +110,25 @@ pub fn fit_runs(
             end = state;
             state = State { helix: end.helix.reversed(), covariance: prior(cuts, &end.helix, &row, length) };
         }
-        let mut response = cuts.particle.response(&state.helix);
+        let mut response = particle.response(&state.helix);
         let mut shells = row.shells;
         chi2 = 0.0;
         accepted = 0;
         for count in 0..run.count {
             // The running curvature is wild at first; the guess it started from is not.
             if count > REFRESH_HITS && count.is_multiple_of(REFRESH_HITS) {
-                response = cuts.particle.response(&state.helix);
+                response = particle.response(&state.helix);
             }
             let place = run.first + if back { run.count - 1 - count } else { count };
             let slot = slots.get(place);
-            let (hit, origin) = (hit_in_slot(hits, slot, run.cathode), origins.at(slot.hit));
-            row = rows.at(u32::from(origin.row));
+            let mut hit = slot.hit;
+            if slot.marks & MIRRORED != 0 {
+                hit.z = 2.0 * run.cathode - hit.z;
+            }
+            row = rows.at(u32::from(slot.row));
             let step = state.helix.step_towards(hit.x, hit.y);
             let mut there = state.transported(step);
-            let normal = geometry.normal(&row, u32::from(origin.sector), hit.x, hit.y);
+            let normal = geometry.normal(&row, u32::from(slot.sector), hit.x, hit.y);
             let (ahead, left) = there.helix.components_of(normal.cos, normal.sin);
             let matter = geometry.matter(step.length, shells, row.shells, ahead);
             there.scatter(response, matter);
@@ -190,8 +151,9 @@ pub fn fit_runs(
                 shells = row.shells;
                 chi2 += increment;
                 accepted += 1;
-            } else if back {
-                slots.set(place, Slot { marks: slot.marks | OUTLIER, ..slot });
+            }
+            if back && fitting == (slot.marks & OUTLIER != 0) {
+                slots.set(place, Slot { marks: slot.marks ^ OUTLIER, ..slot });
             }
         }
     }

@@ -1,14 +1,16 @@
 //! Fits runs of hits.
 
 pub mod filter;
+pub mod runs;
 
 use driftline_runtime::{Buffer, Stream, primitives};
 
 use crate::derived::Setup;
 use crate::error::Result;
-use crate::hits::Hits;
+
 use crate::launch::bits_for;
-use filter::{Fit, Run, Slot, fit_runs, measure_runs};
+use filter::{Fit, fit_runs};
+use runs::{Run, Slot, measure_runs};
 
 /// Runs, and the slots that they refer to.
 pub struct Runs {
@@ -17,13 +19,7 @@ pub struct Runs {
 }
 
 /// Fits each run that has hits into its place in `fits`, and marks its outliers.
-pub fn fit(
-    stream: &Stream,
-    setup: &Setup,
-    hits: &Hits,
-    runs: &mut Runs,
-    fits: &mut Buffer<Fit>,
-) -> Result<()> {
+pub fn fit(stream: &Stream, setup: &Setup, runs: &mut Runs, fits: &mut Buffer<Fit>) -> Result<()> {
     stream.stage("fit");
     let Setup { fit, layout, rows, axes, .. } = setup;
     let count = runs.runs.len();
@@ -35,11 +31,10 @@ pub fn fit(
         stream,
         count,
         *fit,
+        setup.particle,
         *layout,
         rows,
         axes,
-        &hits.hits,
-        &hits.origins,
         &order,
         &runs.runs,
         &mut runs.slots,

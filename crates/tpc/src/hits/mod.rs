@@ -13,7 +13,7 @@ use driftline_runtime::{Buffer, Stream, primitives};
 use crate::derived::Setup;
 use crate::error::{Result, within};
 use crate::launch::offsets;
-use crate::records::POSITION_STEPS;
+
 use crate::{Cluster, Point};
 use convert::{convert_clusters, convert_points, find_event_starts, find_line_ranges};
 use index::{Cells, Hit, Origin, check_density, index_hits};
@@ -21,8 +21,8 @@ use sort::{gather_clusters, key_points, take_sort_key};
 use windows::Window;
 
 /// Cells of the index for each hit.
-const CELLS_PER_HIT: u32 = 2;
-const MAX_WINDOW_HITS: u32 = 1 << 30;
+const CELLS_PER_HIT: u32 = 1;
+pub const MAX_WINDOW_HITS: u32 = 1 << 30;
 
 /// A frame's clusters or points, ordered by line and time.
 pub struct Ordered {
@@ -32,7 +32,7 @@ pub struct Ordered {
     ids: Buffer<u32>,
     points: Option<Buffer<Point>>,
     /// The time bins that hold the clusters.
-    times: Range<u32>,
+    pub times: Range<u32>,
 }
 
 /// The hits of one window.
@@ -41,13 +41,12 @@ pub struct Hits {
     pub starts: Buffer<u32>,
     pub hits: Buffer<Hit>,
     pub origins: Buffer<Origin>,
-    pub volumes: u32,
 }
 
 impl Ordered {
-    /// From the cluster finder, whose order is the right one.
-    pub fn found(stream: &Stream, clusters: Buffer<Cluster>, times: Range<u32>) -> Result<Self> {
-        Ok(Self { clusters, ids: stream.buffer(0)?, points: None, times })
+    /// Clusters that are in order already.
+    pub fn new(clusters: Buffer<Cluster>, ids: Buffer<u32>, times: Range<u32>) -> Self {
+        Self { clusters, ids, points: None, times }
     }
 
     pub fn from_clusters(stream: &Stream, given: &Buffer<Cluster>, times: Range<u32>) -> Result<Self> {
@@ -84,35 +83,40 @@ impl Ordered {
         Ok(Self { points: Some(points), ..Self::from_clusters(stream, &keys, 0..0)? })
     }
 
-    /// The frame's windows: of `events` triggered events, or else of continuous readout.
-    pub fn windows(&self, stream: &Stream, setup: &Setup, events: Option<u32>) -> Result<Vec<Window>> {
-        let Some(events) = events else {
-            return Ok(windows::continuous(&self.times, setup.window_bins, setup.overlap_bins));
-        };
+    /// Each event's first cluster, and the end of the last.
+    pub fn event_starts(&self, stream: &Stream, setup: &Setup, events: u32) -> Result<Vec<u32>> {
         let mut starts = stream.buffer(events + 1)?;
         find_event_starts::launch(stream, events + 1, setup.lines_per_event(), &self.clusters, &mut starts)?;
-        Ok(windows::triggered(&stream.read(&starts)?, setup.lines_per_event()))
+        Ok(stream.read(&starts)?)
     }
 
-    /// The hits of a window, if it has any.
-    pub fn hits(&self, stream: &Stream, setup: &Setup, window: &Window) -> Result<Option<Hits>> {
-        let events = window.events.len() as u32;
-        let (first_line, lines) =
-            (window.events.start * setup.lines_per_event(), events * setup.lines_per_event());
-        let seen = window.stretch.as_ref().map(|stretch| &stretch.seen);
-        let (from, to) =
-            seen.map_or((0, u32::MAX), |seen| (seen.start * POSITION_STEPS, seen.end * POSITION_STEPS - 1));
-        let (mut firsts, mut counts) = (stream.buffer(lines)?, stream.buffer(lines)?);
+    /// For each line of a window, its first cluster and their number.
+    pub fn ranges(
+        &self,
+        stream: &Stream,
+        setup: &Setup,
+        window: &Window,
+    ) -> Result<(Buffer<u32>, Buffer<u32>)> {
+        let (lines, (from, to)) = (window.lines(setup.lines_per_event()), window.time_steps());
+        let count = lines.len() as u32;
+        let (mut firsts, mut counts) = (stream.buffer(count)?, stream.buffer(count)?);
         find_line_ranges::launch(
             stream,
-            lines,
-            first_line,
+            count,
+            lines.start,
             from,
             to,
             &self.clusters,
             &mut firsts,
             &mut counts,
         )?;
+        Ok((firsts, counts))
+    }
+
+    /// The hits of a window, if it has any.
+    pub fn hits(&self, stream: &Stream, setup: &Setup, window: &Window) -> Result<Option<Hits>> {
+        let (firsts, counts) = self.ranges(stream, setup, window)?;
+        let lines = counts.len();
         let (line_starts, count) = offsets(stream, &counts)?;
         if within("hits in one event or time window", count.into(), MAX_WINDOW_HITS)? == 0 {
             return Ok(None);
@@ -151,7 +155,7 @@ impl Ordered {
                 &mut hits,
                 &mut origins,
             )?;
-            let seen = seen.unwrap_or(&self.times);
+            let seen = window.stretch.as_ref().map_or(&self.times, |stretch| &stretch.seen);
             let z = |bin: u32| drift.z(bin as f32 - window.origin_bin() as f32);
             (z(seen.start.max(self.times.start)), z(seen.end.min(self.times.end)))
         };
@@ -164,6 +168,6 @@ impl Ordered {
         index_hits::launch(stream, lines * per_line + 1, cells, &line_starts, &hits, &mut starts)?;
         // A frame that is too dense must be refused before it is searched.
         stream.synchronize()?;
-        Ok(Some(Hits { cells, starts, hits, origins, volumes: events * layout.sides }))
+        Ok(Some(Hits { cells, starts, hits, origins }))
     }
 }

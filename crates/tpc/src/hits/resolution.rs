@@ -1,16 +1,60 @@
 //! What a cluster's own size and charge say about its errors.
+//!
+//! The terms follow from the gas and the electronics. Their weights are a likelihood fit to the residuals
+//! of simulated tracks.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::math::{max, square};
+use driftline_kernel::math::{exp, max, min, square};
 
 use crate::Cluster;
 use crate::geometry::Row;
 use crate::records::{SPLIT_IN_PAD, SPLIT_IN_TIME};
 
+/// Weight of the full drift's diffusion over the electrons. It is above 1 as their gains differ.
+const DIFFUSION_WEIGHT: f32 = 2.6;
+/// Weight of the cluster's own width over the electrons.
+const WIDTH_WEIGHT: f32 = 0.55;
+/// Weight of a width beyond that of one track, which betrays a second one.
+const EXCESS_WEIGHT: f32 = 0.17;
+/// Variances in pads² or bins²: of any cluster, of one that shares charge, and of one on the last pad.
+const LEAST_VARIANCE: f32 = 0.001;
+const SPLIT_VARIANCE: f32 = 0.02;
+const EDGE_VARIANCE: f32 = 0.5;
+/// Pads from the end of a row within which a cluster loses charge.
+const EDGE_REACH: f32 = 1.2;
+
+/// How one electron's signal is spread along one axis, as variances in cm².
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Blur {
+    /// By a full drift.
+    pub diffusion: f32,
+    /// By the pads or the shaper.
+    pub response: f32,
+}
+
+impl Blur {
+    /// The variance of a centroid of cells of size `cell`, in cm². `width` is in cells, `faintness` is the
+    /// threshold over the charge, and `extra` is in cells².
+    #[inline(always)]
+    pub fn variance(&self, cell: f32, width: f32, per_electron: f32, faintness: f32, extra: f32) -> f32 {
+        let cell2 = cell * cell;
+        let width2 = width * width * cell2;
+        let natural = self.diffusion + self.response;
+        // A signal much narrower than a cell says only which cell it is in.
+        let granularity = exp(-20.0 * (0.75 * self.diffusion + self.response) / cell2) * (1.0 / 12.0);
+        (DIFFUSION_WEIGHT * self.diffusion + WIDTH_WEIGHT * width2) * per_electron
+            + EXCESS_WEIGHT * max(width2 - natural - cell2 * (1.0 / 12.0), 0.0)
+            + cell2 * (LEAST_VARIANCE + granularity + square(faintness) + extra)
+    }
+}
+
 /// The electronics and gas, as far as they set a cluster's errors.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Resolution {
+    pub along_row: Blur,
+    pub along_z: Blur,
     /// Drift in one time bin, in cm.
     pub bin_length: f32,
     /// Signal of one electron, in ADC counts.
@@ -22,34 +66,33 @@ pub struct Resolution {
 }
 
 impl Resolution {
-    /// Variances of the position along the row and along z, in cm².
+    /// Variances of the position along the row and along z, in cm². A cluster that was given without
+    /// a charge has those of its row.
     #[inline(always)]
     pub fn variances(&self, row: &Row, cluster: &Cluster) -> (f32, f32) {
-        let per_electron = 3.0 * self.adc_per_electron / max(cluster.total as f32, self.threshold);
+        if cluster.total == 0 {
+            return (row.error.y_y, row.error.z_z);
+        }
+        let per_charge = 1.0 / max(cluster.total as f32, self.threshold);
+        let (per_electron, faintness) =
+            (min(self.adc_per_electron * per_charge, 1.0), self.threshold * per_charge);
         let flags = u32::from(cluster.flags());
-        let pad = cluster.pad();
-        let at_end = pad < 0.75 || pad > row.pads as f32 - 1.75;
-        let mut y_y = square(cluster.sigma_pad()) * per_electron
-            + 0.03
-            + 0.04 * max(1.0 - 3.0 * cluster.sigma_pad(), 0.0);
-        let mut z_z = square(cluster.sigma_time()) * per_electron + 0.03;
-        if flags & (SPLIT_IN_PAD | SPLIT_IN_TIME) != 0 {
-            y_y += 0.05;
-            z_z += 0.05;
-        }
-        if at_end {
-            y_y += 0.3;
-        }
-        (
-            y_y * square(row.pad_width) * self.variance_scale,
-            z_z * square(self.bin_length) * self.variance_scale,
-        )
+        let from_end = min(cluster.pad(), (row.pads - 1) as f32 - cluster.pad());
+        let cut_off = max(1.0 - from_end * (1.0 / EDGE_REACH), 0.0);
+        let pad_extra =
+            SPLIT_VARIANCE * f32::from(flags & SPLIT_IN_PAD != 0) + EDGE_VARIANCE * cut_off * square(cut_off);
+        let time_extra = SPLIT_VARIANCE * f32::from(flags & SPLIT_IN_TIME != 0);
+        let y_y =
+            self.along_row.variance(row.pad_width, cluster.sigma_pad(), per_electron, faintness, pad_extra);
+        let z_z =
+            self.along_z.variance(self.bin_length, cluster.sigma_time(), per_electron, faintness, time_extra);
+        (y_y * self.variance_scale, z_z * self.variance_scale)
     }
 
     /// The cluster's charge, with what fell below the threshold.
     #[inline(always)]
     pub fn charge(&self, cluster: &Cluster) -> f32 {
-        let peak = max(f32::from(cluster.peak), 2.0 * self.threshold);
-        cluster.total as f32 * peak / max(peak - self.threshold, 1e-3)
+        let lost = min(self.threshold / f32::from(cluster.peak.max(1)), 0.5);
+        cluster.total as f32 / if cluster.peak == 0 { 1.0 } else { 1.0 - lost }
     }
 }

@@ -2,12 +2,25 @@
 
 use std::ops::Range;
 
-/// Hits and lines at which a window of triggered events is closed. Events are independent, so these
-/// change no result.
-const USUAL_HITS: u32 = 1 << 24;
-const USUAL_LINES: u32 = 1 << 24;
+use crate::records::POSITION_STEPS;
+
+/// Hits at which a window of triggered events is closed. Events are independent, so this changes no result.
+const USUAL_HITS: u64 = 1 << 23;
 /// A hit names its volume in 16 bits, and an event has two at most.
 const MAX_EVENTS: u32 = 1 << 15;
+/// Device memory that tracking needs, with some to spare: for each hit, line and event of a window, and
+/// for any window.
+const HIT_BYTES: u64 = 150;
+const LINE_BYTES: u64 = 24;
+const EVENT_BYTES: u64 = 12 << 10;
+const WINDOW_BYTES: u64 = 1 << 20;
+
+/// The device memory that a window needs.
+pub fn bytes_for(hits: u64, events: u32, lines_per_event: u32) -> u64 {
+    WINDOW_BYTES
+        + hits * HIT_BYTES
+        + u64::from(events) * (EVENT_BYTES + u64::from(lines_per_event) * LINE_BYTES)
+}
 
 /// Whole events, or a stretch of a continuous frame.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +39,17 @@ pub struct Stretch {
 }
 
 impl Window {
+    pub fn lines(&self, lines_per_event: u32) -> Range<u32> {
+        self.events.start * lines_per_event..self.events.end * lines_per_event
+    }
+
+    /// The first and last time that it sees, in a cluster's steps.
+    pub fn time_steps(&self) -> (u32, u32) {
+        let steps =
+            |Stretch { seen, .. }: &Stretch| (seen.start * POSITION_STEPS, seen.end * POSITION_STEPS - 1);
+        self.stretch.as_ref().map_or((0, u32::MAX), steps)
+    }
+
     /// The time bin from which hits' positions are computed.
     pub fn origin_bin(&self) -> u32 {
         self.stretch.as_ref().map_or(0, |stretch| stretch.core.start)
@@ -36,20 +60,25 @@ impl Window {
 pub fn continuous(times: &Range<u32>, length: u32, overlap: u32) -> Vec<Window> {
     let window = |number: u32| {
         let core = number * length..(number + 1) * length;
-        let seen = core.start.saturating_sub(overlap)..core.end + overlap;
+        let seen = core.start.saturating_sub(overlap / 4)..core.end + overlap;
         Window { events: 0..1, stretch: Some(Stretch { core, seen }) }
     };
     (times.start / length..times.end.div_ceil(length)).map(window).collect()
 }
 
-/// Windows of whole events, given each event's first hit and the end of the last.
-pub fn triggered(starts: &[u32], lines_per_event: u32) -> Vec<Window> {
-    let max_events = (USUAL_LINES / lines_per_event).clamp(1, MAX_EVENTS);
+/// Windows of whole events that fit in `bytes` if one event does, given each event's first hit and the
+/// end of the last.
+pub fn triggered(starts: &[u32], lines_per_event: u32, bytes: u64) -> Vec<Window> {
+    let bytes = bytes.min(USUAL_HITS * HIT_BYTES);
+    let events = starts.len() as u32 - 1;
     let mut windows = Vec::new();
     let mut first = 0;
-    for end in 1..starts.len() as u32 {
-        let hits = starts[end as usize] - starts[first as usize];
-        if hits >= USUAL_HITS || end - first == max_events || end as usize + 1 == starts.len() {
+    for end in 1..=events {
+        let fits = |end: u32| {
+            let hits = starts[end as usize] - starts[first as usize];
+            end - first <= MAX_EVENTS && bytes_for(hits.into(), end - first, lines_per_event) <= bytes
+        };
+        if end == events || !fits(end + 1) {
             windows.push(Window { events: first..end, stretch: None });
             first = end;
         }
@@ -67,17 +96,17 @@ mod tests {
             continuous(&(250..401), 200, 50).into_iter().filter_map(|w| w.stretch).collect();
         assert_eq!(
             stretches,
-            [Stretch { core: 200..400, seen: 150..450 }, Stretch { core: 400..600, seen: 350..650 }]
+            [Stretch { core: 200..400, seen: 188..450 }, Stretch { core: 400..600, seen: 388..650 }]
         );
     }
 
     #[test]
-    fn every_event_is_in_one_window() {
-        let events = |starts: &[u32], lines| {
-            triggered(starts, lines).into_iter().map(|w| w.events).collect::<Vec<_>>()
+    fn every_event_is_in_one_window_however_large() {
+        let events = |starts: &[u32], bytes| {
+            triggered(starts, 100, bytes).into_iter().map(|w| w.events).collect::<Vec<_>>()
         };
-        assert_eq!(events(&[0, 5, USUAL_HITS, USUAL_HITS + 1], 100), [0..2, 2..3]);
-        assert_eq!(events(&[0, 1, 2, 3], USUAL_LINES / 2), [0..2, 2..3]);
-        assert!(events(&[0], 100).is_empty());
+        assert_eq!(events(&[0, 5, 10, 1 << 24, 1 << 24], u64::MAX), [0..2, 2..3, 3..4]);
+        assert_eq!(events(&[0, 1, 2, 3], bytes_for(2, 2, 100)), [0..2, 2..3]);
+        assert!(events(&[0], 0).is_empty());
     }
 }

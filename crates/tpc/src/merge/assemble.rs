@@ -1,15 +1,13 @@
 //! Walks each chain of linked pieces from where the particle started, and lists its hits.
 
-use std::f32::consts::PI;
-
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::square;
 use driftline_kernel::{In, Out, kernel};
 
 use super::ends::end_state;
-use super::link::MergeCuts;
-use crate::fit::filter::{Fit, LEG_SHIFT, MIRRORED, OUTLIER, Run, Slot};
-use crate::hits::index::Origin;
+use super::gap::{HALF_TURN, MergeCuts};
+use crate::fit::filter::Fit;
+use crate::fit::runs::{LEG_SHIFT, MIRRORED, Run, Slot};
 use crate::records::{CROSSES_CATHODE, JOINED, NONE};
 
 /// The χ² above which two curvatures show which end has lost energy.
@@ -19,13 +17,10 @@ const LOSS_SIGNIFICANCE: f32 = 25.0;
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Chain {
-    /// Its slots, of which the first leg's come first.
-    pub first: u32,
+    /// Its slots, from its run's first on.
     pub count: u32,
     pub legs: u32,
     pub flags: u32,
-    /// The z in which hits are mirrored.
-    pub cathode: f32,
 }
 
 /// Whether a particle entered a chain at end `entry` and not at end `exit`.
@@ -93,13 +88,14 @@ pub fn size_chains(index: u32, entries: In<u32>, counts: In<u32>, size: &mut u32
 pub fn assemble_chains(
     index: u32,
     cuts: MergeCuts,
+    triggered: u32,
     entries: In<u32>,
     offsets: In<u32>,
     links: In<u32>,
     pieces: In<Run>,
     piece_slots: In<Slot>,
     piece_fits: In<Fit>,
-    origins: In<Origin>,
+
     chain: &mut Chain,
     run: &mut Run,
     fit: &mut Fit,
@@ -107,19 +103,19 @@ pub fn assemble_chains(
 ) {
     let entry = entries.at(index);
     let head = pieces.at(entry >> 1);
-    let home = origins.at(piece_slots.at(head.first).hit).volume;
-    *chain = Chain { first: offsets.at(index), count: slots.len(), legs: 1, flags: 0, cathode: 0.0 };
+    *chain = Chain { count: slots.len(), legs: 1, flags: 0 };
+    let mut cathode = 0.0;
     let mut end = entry;
     let mut listed = 0;
     let mut first_leg = 0;
     while listed < slots.len() {
         let piece = pieces.at(end >> 1);
-        let mirrored = origins.at(piece_slots.at(piece.first).hit).volume != home;
+        let mirrored = piece.volume != head.volume;
         let marks = ((chain.legs - 1) << LEG_SHIFT) | (u32::from(mirrored) * MIRRORED);
         for count in 0..piece.count {
             let slot =
                 piece_slots.at(piece.first + if end & 1 == 0 { count } else { piece.count - 1 - count });
-            slots.set(listed + count, Slot { hit: slot.hit, marks: (slot.marks & OUTLIER) | marks });
+            slots.set(listed + count, Slot { marks: slot.marks | marks, ..slot });
         }
         listed += piece.count;
         if chain.legs == 1 {
@@ -130,12 +126,12 @@ pub fn assemble_chains(
             let (from, to) = (end_state(piece_fits, end ^ 1).helix, end_state(piece_fits, next).helix);
             let path = cuts.path(&from, &to);
             let same_way = (next ^ end) & 1 == 0;
-            chain.legs += if same_way { 2 * u32::from(path * from.curvature.abs() > 0.9 * PI) } else { 1 };
+            chain.legs += if same_way { 2 * u32::from(path * from.curvature.abs() > HALF_TURN) } else { 1 };
             chain.flags |= JOINED;
-            let crosses = origins.at(piece_slots.at(pieces.at(next >> 1).first).hit).volume != home;
+            let crosses = pieces.at(next >> 1).volume != head.volume;
             if crosses && chain.flags & CROSSES_CATHODE == 0 {
                 chain.flags |= CROSSES_CATHODE;
-                chain.cathode = cuts.cathode(&from, &to, path);
+                cathode = cuts.cathode(&from, &to, path, triggered == 1);
             }
             end = next;
         }
@@ -144,8 +140,9 @@ pub fn assemble_chains(
     let refit = fit.hits > 0 && (first_leg > head.count || entry & 1 == 1);
     *run = Run {
         helix: end_state(piece_fits, entry).helix.reversed(),
-        first: chain.first,
+        first: offsets.at(index),
         count: if refit { first_leg } else { 0 },
-        cathode: chain.cathode,
+        cathode,
+        ..head
     };
 }

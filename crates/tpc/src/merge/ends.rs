@@ -1,15 +1,20 @@
-//! Indexes the ends of pieces by volume, dip angle and z, which change little along a track.
+//! Indexes the ends of pieces by what changes little along a track: volume, dip angle, bearing and z.
 //!
 //! End `2 p` is the inner one of piece `p` and `2 p + 1` the outer one. An end faces away from its piece.
 
+use std::f32::consts::TAU;
+
 use bytemuck::{Pod, Zeroable};
+use driftline_kernel::math::atan2;
 use driftline_kernel::{In, kernel};
 use driftline_track::{Helix, State};
 
-use crate::fit::filter::{Fit, Run, Slot};
-use crate::hits::index::Origin;
+use crate::fit::filter::Fit;
+use crate::fit::runs::Run;
 
-pub const DIP_BINS: u32 = 64;
+pub const DIP_BINS: u32 = 32;
+pub const BEARING_BINS: u32 = 32;
+pub const GROUPS_PER_VOLUME: u32 = DIP_BINS * BEARING_BINS;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
@@ -33,6 +38,19 @@ pub fn dip_bin(sine: f32) -> u32 {
     (((sine + 1.0) * (0.5 * DIP_BINS as f32)) as u32).min(DIP_BINS - 1)
 }
 
+/// A vector along the direction where the track passes the z axis, in bins of azimuth, and its length:
+/// the distance from the axis to the track's centre, in bending radii.
+#[inline(always)]
+pub fn bearing(helix: &Helix) -> (f32, f32) {
+    let (x, y) = helix.flow_at(0.0, 0.0);
+    (atan2(y, x) * (BEARING_BINS as f32 / TAU), x.mul_add(x, y * y).sqrt())
+}
+
+#[inline(always)]
+pub fn group_of(volume: u32, dip_bin: u32, bearing_bin: i32) -> u32 {
+    (volume * DIP_BINS + dip_bin) * BEARING_BINS + bearing_bin as u32 % BEARING_BINS
+}
+
 /// A key that rises with the float.
 #[inline(always)]
 fn rising_key(value: f32) -> u32 {
@@ -42,22 +60,13 @@ fn rising_key(value: f32) -> u32 {
 
 /// One thread an end: its two sort keys. Failed pieces form a last group, which no one searches.
 #[kernel]
-pub fn key_ends(
-    end: u32,
-    volumes: u32,
-    pieces: In<Run>,
-    slots: In<Slot>,
-    origins: In<Origin>,
-    fits: In<Fit>,
-    group: &mut u32,
-    height: &mut u32,
-) {
-    *group = volumes * DIP_BINS;
+pub fn key_ends(end: u32, volumes: u32, pieces: In<Run>, fits: In<Fit>, group: &mut u32, height: &mut u32) {
+    *group = volumes * GROUPS_PER_VOLUME;
     *height = 0;
     if fits.at(end >> 1).hits > 0 {
         let helix = end_state(fits, end).helix;
-        let volume = origins.at(slots.at(pieces.at(end >> 1).first).hit).volume;
-        *group = u32::from(volume) * DIP_BINS + dip_bin(dip_sine(helix.tan_lambda));
+        let dip = dip_bin(dip_sine(helix.tan_lambda));
+        *group = group_of(pieces.at(end >> 1).volume, dip, bearing(&helix).0.floor() as i32);
         *height = rising_key(helix.z);
     }
 }

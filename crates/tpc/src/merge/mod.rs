@@ -2,7 +2,9 @@
 
 pub mod assemble;
 mod ends;
-pub mod link;
+pub mod gap;
+mod link;
+mod road;
 
 use driftline_runtime::{Buffer, Segments, Stream, primitives};
 
@@ -10,12 +12,12 @@ use crate::derived::Setup;
 use crate::error::{Result, within};
 use crate::fit::Runs;
 use crate::fit::filter::Fit;
-use crate::hits::Hits;
+
 use crate::launch::{bits_for, offsets};
 use crate::records::NONE;
 use assemble::{Chain, assemble_chains, find_entries, size_chains};
-use ends::{DIP_BINS, find_group_starts, gather_ends, key_ends};
-use link::{END_BITS, MergeCuts, accept_links, bid_for_links};
+use ends::{GROUPS_PER_VOLUME, find_group_starts, gather_ends, key_ends};
+use link::{END_BITS, accept_links, bid_for_links, flag_bidders};
 
 /// Times that the ends which were outbid may bid.
 const AUCTIONS: u32 = 3;
@@ -32,16 +34,16 @@ pub fn merge(
     stream: &Stream,
     setup: &Setup,
     triggered: bool,
-    hits: &Hits,
-    pieces: &Runs,
+    volumes: u32,
+    pieces: Runs,
     fits: &Buffer<Fit>,
 ) -> Result<Chains> {
     stream.stage("merging");
-    let cuts = MergeCuts { triggered: triggered.into(), ..setup.merging };
-    let links = link(stream, setup, cuts, hits, pieces, fits)?;
+    let triggered = u32::from(triggered);
+    let links = link(stream, setup, triggered, volumes, &pieces, fits)?;
 
     let mut counts = stream.buffer(links.len())?;
-    find_entries::launch(stream, links.len(), cuts.triggered, &pieces.runs, fits, &links, &mut counts)?;
+    find_entries::launch(stream, links.len(), triggered, &pieces.runs, fits, &links, &mut counts)?;
     let entries = primitives::compact(stream, &counts)?;
     let count = entries.len();
     let mut sizes = stream.buffer(count)?;
@@ -53,14 +55,14 @@ pub fn merge(
     assemble_chains::launch(
         stream,
         count,
-        cuts,
+        setup.merging,
+        triggered,
         &entries,
         &starts,
         &links,
         &pieces.runs,
         &pieces.slots,
         fits,
-        &hits.origins,
         &mut chains,
         &mut runs,
         &mut chain_fits,
@@ -73,25 +75,15 @@ pub fn merge(
 fn link(
     stream: &Stream,
     setup: &Setup,
-    cuts: MergeCuts,
-    hits: &Hits,
+    triggered: u32,
+    volumes: u32,
     pieces: &Runs,
     fits: &Buffer<Fit>,
 ) -> Result<Buffer<u32>> {
     let count = 2 * within("pieces of track in one window", fits.len().into(), 1 << (END_BITS - 1))?;
     let (mut groups, mut heights) = (stream.buffer(count)?, stream.buffer(count)?);
-    key_ends::launch(
-        stream,
-        count,
-        hits.volumes,
-        &pieces.runs,
-        &pieces.slots,
-        &hits.origins,
-        fits,
-        &mut groups,
-        &mut heights,
-    )?;
-    let group_count = hits.volumes * DIP_BINS;
+    key_ends::launch(stream, count, volumes, &pieces.runs, fits, &mut groups, &mut heights)?;
+    let group_count = volumes * GROUPS_PER_VOLUME;
     let by_height = primitives::sort(stream, &heights, u32::BITS, None)?;
     let order = primitives::sort(stream, &groups, bits_for(group_count), Some(&by_height))?;
     let (mut ends, mut starts) = (stream.buffer(count)?, stream.buffer(group_count + 1)?);
@@ -101,17 +93,22 @@ fn link(
     let (mut links, mut hopeful) = (stream.filled(count, NONE)?, stream.filled(count, 1)?);
     for _ in 0..AUCTIONS {
         let mut bids = stream.filled(count, NONE)?;
+        let mut flags = stream.buffer(count)?;
+        flag_bidders::launch(stream, count, &ends, &starts, &links, &hopeful, &mut flags)?;
+        let bidders = primitives::compact(stream, &flags)?;
         bid_for_links::launch(
             stream,
-            count,
-            cuts,
+            bidders.len(),
+            setup.merging,
+            setup.particle,
+            triggered,
             &setup.walls,
+            &bidders,
             &ends,
             &groups,
             &starts,
             fits,
             &links,
-            &hopeful,
             &mut bids,
         )?;
         accept_links::launch(stream, count, &bids, &mut links, &mut hopeful)?;

@@ -10,6 +10,16 @@ pub const SHORT_TRACKS: u32 = 6;
 pub const FAILED_FITS: u32 = 7;
 pub const OUTLIERS: u32 = 8;
 
+/// Copies of the list, each a cache line or more apart, so that busy kernels do not queue for one.
+pub const STRIPES: u32 = 64;
+pub const STRIPE_WORDS: u32 = 32;
+
+/// Where the copy that a block uses starts.
+#[inline(always)]
+pub fn stripe_of(block: u32) -> u32 {
+    (block >> 5) % STRIPES * STRIPE_WORDS
+}
+
 /// Codes in the device's error list.
 pub const DUPLICATE_DIGIT: u32 = 1;
 pub const TOO_DENSE: u32 = 2;

@@ -5,6 +5,7 @@ pub mod kinds;
 use driftline_runtime::{Buffer, Stream};
 
 use crate::error::Result;
+use kinds::{STRIPE_WORDS, STRIPES};
 
 /// How often one kind of thing was dropped.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,17 +34,17 @@ const KINDS: [(&str, &str, bool); 9] = [
 ];
 
 /// The sums over a frame. A device counts in 32 bits, so it counts one part of the frame at a time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tallies([u64; KINDS.len()]);
 
 impl Tallies {
     pub fn counters(stream: &Stream) -> Result<Buffer<u32>> {
-        Ok(stream.zeros(KINDS.len() as u32)?)
+        Ok(stream.zeros(STRIPES * STRIPE_WORDS)?)
     }
 
     pub fn add(&mut self, stream: &Stream, counters: &Buffer<u32>) -> Result<()> {
-        for (sum, count) in self.0.iter_mut().zip(stream.read(counters)?) {
-            *sum += u64::from(count);
+        for stripe in stream.read(counters)?.chunks(STRIPE_WORDS as usize) {
+            self.0.iter_mut().zip(stripe).for_each(|(sum, count)| *sum += u64::from(*count));
         }
         Ok(())
     }

@@ -7,10 +7,11 @@ use driftline_track::{Covariance, Helix, State};
 
 use super::dedx::{DedxCuts, truncated_mean};
 use super::judge::Extent;
-use crate::fit::filter::{Fit, LEG_SHIFT, OUTLIER, Slot};
+use crate::fit::filter::Fit;
+use crate::fit::runs::{LEG_SHIFT, OUTLIER, Run, Slot};
 use crate::geometry::{Axis, Geometry, Layout, PLANE, Row};
 use crate::hits::convert::Drift;
-use crate::hits::index::{Hit, Origin};
+
 use crate::merge::assemble::Chain;
 use crate::records::{AT_EDGE, CROSSES_CATHODE};
 use crate::{Member, Track};
@@ -32,16 +33,7 @@ pub struct Placement {
 
 /// How far a track must move along z for its true collision time: the estimate, the least and the most.
 #[inline(always)]
-fn collision_shift(
-    layout: Layout,
-    drift: Drift,
-    chain: Chain,
-    start: &Helix,
-    extent: Extent,
-) -> (f32, f32, f32) {
-    if chain.flags & CROSSES_CATHODE != 0 {
-        return (-chain.cathode, -chain.cathode, -chain.cathode);
-    }
+fn collision_shift(layout: Layout, drift: Drift, start: &Helix, extent: Extent) -> (f32, f32, f32) {
     let middle = 0.5 * (drift.length - extent.top - extent.bottom);
     let (least, most) = (min(-extent.bottom, middle), max(drift.length - extent.top, middle));
     let from_origin = -start.advanced(start.step_towards(0.0, 0.0)).z;
@@ -72,11 +64,10 @@ fn lower_triangle(c: &Covariance, scale: f32) -> [f32; 15] {
 
 /// The transverse path over a hit's pad, taking the direction from the track's circle.
 #[inline(always)]
-fn path_over_pad(geometry: Geometry, start: &Helix, hit: Hit, origin: Origin) -> f32 {
-    let row = geometry.rows.at(u32::from(origin.row));
-    let normal = geometry.normal(&row, u32::from(origin.sector), hit.x, hit.y);
-    let cos = (-start.curvature).mul_add(hit.y - start.y, start.cos);
-    let sin = start.curvature.mul_add(hit.x - start.x, start.sin);
+fn path_over_pad(geometry: Geometry, start: &Helix, slot: Slot) -> f32 {
+    let row = geometry.rows.at(u32::from(slot.row));
+    let normal = geometry.normal(&row, u32::from(slot.sector), slot.hit.x, slot.hit.y);
+    let (cos, sin) = start.flow_at(slot.hit.x, slot.hit.y);
     row.pad_height / clamp(normal.local(cos, sin).0.abs(), 0.2, 1.0)
 }
 
@@ -96,10 +87,10 @@ pub fn emit_tracks(
     dedx: DedxCuts,
     rows: In<Row>,
     axes: In<Axis>,
-    hits: In<Hit>,
-    origins: In<Origin>,
+
     order: In<u32>,
     chains: In<Chain>,
+    runs: In<Run>,
     fits: In<Fit>,
     extents: In<Extent>,
     slots: In<Slot>,
@@ -110,37 +101,38 @@ pub fn emit_tracks(
 ) {
     let geometry = Geometry { layout, rows, axes };
     let number = order.at(index);
-    let (chain, fit) = (chains.at(number), fits.at(number));
+    let (chain, run, fit) = (chains.at(number), runs.at(number), fits.at(number));
     let start = fit.start.helix;
     let (shift, least, most) = if placement.triggered == 1 {
         (0.0, 0.0, 0.0)
+    } else if chain.flags & CROSSES_CATHODE != 0 {
+        (-run.cathode, -run.cathode, -run.cathode)
     } else {
-        collision_shift(layout, drift, chain, &start, extents.at(number))
+        collision_shift(layout, drift, &start, extents.at(number))
     };
 
     let (mut listed, mut sampled) = (0, 0);
-    for place in chain.first..chain.first + chain.count {
+    for place in run.first..run.first + chain.count {
         let slot = slots.at(place);
         if slot.marks & OUTLIER != 0 {
             continue;
         }
-        let origin = origins.at(slot.hit);
+
         let leg = slot.marks >> LEG_SHIFT;
-        members.set(listed, Member { cluster: origin.cluster, leg });
+        members.set(listed, Member { cluster: slot.cluster, leg });
         listed += 1;
-        if reported.len() > 0 {
-            reported.or(origin.cluster >> 5, 1 << (origin.cluster & 31));
+        if !reported.is_empty() {
+            reported.or(slot.cluster >> 5, 1 << (slot.cluster & 31));
         }
-        if leg == 0 && origin.charge > 0.0 && u32::from(origin.flags) & AT_EDGE == 0 {
-            let hit = hits.at(slot.hit);
-            let drifted = clamp(drift.length - (hit.z + shift).abs(), 0.0, drift.length);
-            let charge = min(origin.charge * exp(dedx.attachment * drifted), MAX_CHARGE);
-            samples.set(sampled, charge / path_over_pad(geometry, &start, hit, origin));
+        if leg == 0 && slot.charge > 0.0 && slot.marks & AT_EDGE == 0 {
+            let drifted = clamp(drift.length - (slot.hit.z + shift).abs(), 0.0, drift.length);
+            let charge = min(slot.charge * exp(dedx.attachment * drifted), MAX_CHARGE);
+            samples.set(sampled, charge / path_over_pad(geometry, &start, slot));
             sampled += 1;
         }
     }
 
-    let volume = u32::from(origins.at(slots.at(chain.first).hit).volume);
+    let volume = run.volume;
     let placed = State { helix: Helix { z: start.z + shift, ..start }, ..fit.start };
     let State { helix, covariance } = if volume % layout.sides == 0 { placed } else { placed.mirrored(0.0) };
     let q_over_pt = helix.curvature * placement.q_over_pt_per_curvature + 0.0;

@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, min};
 use driftline_kernel::{In, Scatter, kernel};
 
-use crate::fit::filter::{Fit, OUTLIER, Slot};
-use crate::hits::index::{Hit, Origin};
+use crate::fit::filter::Fit;
+use crate::fit::runs::{OUTLIER, Run, Slot};
 use crate::merge::assemble::Chain;
 use crate::tally::kinds::{FAILED_FITS, OUTLIERS, SHORT_TRACKS};
 
@@ -36,32 +36,31 @@ pub fn judge_chains(
     core: Core,
     min_clusters: u32,
     chains: In<Chain>,
+    runs: In<Run>,
     fits: In<Fit>,
     slots: In<Slot>,
-    hits: In<Hit>,
-    origins: In<Origin>,
+
     reported: In<u32>,
     clusters: &mut u32,
     key: &mut u32,
     extent: &mut Extent,
     tallies: Scatter<u32>,
 ) {
-    let chain = chains.at(index);
+    let (chain, run) = (chains.at(index), runs.at(index));
     *clusters = 0;
-    *key = slots.at(chain.first).hit;
+    *key = run.key;
     *extent = Extent { top: -f32::MAX, bottom: f32::MAX };
     let (mut kept, mut repeated) = (0, 0);
-    for place in chain.first..chain.first + chain.count {
+    for place in run.first..run.first + chain.count {
         let slot = slots.at(place);
-        let z = hits.at(slot.hit).z;
+        let z = slot.hit.z;
         if slot.marks & OUTLIER == 0 || kept == 0 {
             *extent = Extent { top: max(extent.top, z), bottom: min(extent.bottom, z) };
         }
         if slot.marks & OUTLIER == 0 {
             kept += 1;
             if !reported.is_empty() {
-                let cluster = origins.at(slot.hit).cluster;
-                repeated += (reported.at(cluster >> 5) >> (cluster & 31)) & 1;
+                repeated += (reported.at(slot.cluster >> 5) >> (slot.cluster & 31)) & 1;
             }
         }
     }

@@ -8,7 +8,8 @@ use driftline_runtime::{Buffer, Segments, Stream, primitives};
 
 use crate::derived::Setup;
 use crate::error::Result;
-use crate::hits::Hits;
+
+use crate::hits::MAX_WINDOW_HITS;
 use crate::hits::windows::Window;
 use crate::launch::{bits_for, offsets};
 use crate::merge::Chains;
@@ -21,7 +22,11 @@ fn core_of(setup: &Setup, window: &Window) -> Core {
         return Core { margin: f32::MAX, start: f32::MAX, end: -f32::MAX };
     };
     let z = |bins| setup.drift.z(bins);
-    Core { margin: z(-0.25 * setup.overlap_bins as f32), start: z(0.0), end: z(stretch.core.len() as f32) }
+    Core {
+        margin: z(-0.5 * (stretch.core.start - stretch.seen.start) as f32 - 1.0),
+        start: z(0.0),
+        end: z(stretch.core.len() as f32),
+    }
 }
 
 /// The tracks that a window reports, in the order of their first clusters, and their members.
@@ -29,13 +34,13 @@ pub fn report(
     stream: &Stream,
     setup: &Setup,
     window: &Window,
-    hits: &Hits,
+
     chains: &Chains,
     reported: &mut Buffer<u32>,
     counters: &mut Buffer<u32>,
 ) -> Result<(Buffer<Track>, Buffer<Member>)> {
     stream.stage("tracks");
-    let Hits { hits, origins, .. } = hits;
+
     let Chains { chains, runs, fits } = chains;
     let count = chains.len();
     let (mut counts, mut keys, mut extents) =
@@ -46,10 +51,9 @@ pub fn report(
         core_of(setup, window),
         setup.min_clusters,
         chains,
+        &runs.runs,
         fits,
         &runs.slots,
-        hits,
-        origins,
         reported,
         &mut counts,
         &mut keys,
@@ -57,7 +61,7 @@ pub fn report(
         counters,
     )?;
     let kept = primitives::compact(stream, &counts)?;
-    let order = primitives::sort(stream, &keys, bits_for(hits.len()), Some(&kept))?;
+    let order = primitives::sort(stream, &keys, bits_for(MAX_WINDOW_HITS), Some(&kept))?;
 
     let count = order.len();
     let mut sizes = stream.buffer(count)?;
@@ -69,7 +73,7 @@ pub fn report(
         first_event: window.events.start,
         origin_bin: window.origin_bin(),
         triggered: window.stretch.is_none().into(),
-        q_over_pt_per_curvature: setup.fit.particle.q_over_pt_per_curvature,
+        q_over_pt_per_curvature: setup.particle.q_over_pt_per_curvature,
     };
     emit_tracks::launch(
         stream,
@@ -80,10 +84,9 @@ pub fn report(
         setup.dedx,
         &setup.rows,
         &setup.axes,
-        hits,
-        origins,
         &order,
         chains,
+        &runs.runs,
         fits,
         &extents,
         &runs.slots,
