@@ -90,7 +90,7 @@ impl Program<'_> {
         Ok(Translation { source, entry: name, threads, resident_blocks, settings })
     }
 
-    /// Passes a constant to the kernel's function in place of the entry's parameter at `position`.
+    /// Puts a constant in place of the entry's parameter at `position`.
     fn fix(
         &mut self,
         entry: &mut Entry,
@@ -104,8 +104,13 @@ impl Program<'_> {
             return Err(at.error(format!("parameter {position} is not a struct of {} bytes", bytes.len())));
         };
         let ty = function.types.settled(&function.parameters[argument].ty);
-        if let Some(value) = self.library.decode(&ty, bytes, at)? {
-            entry.arguments[argument] = Writer::new(self, function, at).value(&value, &ty, "setting")?;
+        let Some(value) = self.library.decode(&ty, bytes, at)? else { return Ok(()) };
+        let has_arrays = self.library.holds(&ty, &|part| part.as_array().is_some())?;
+        let mut writer = Writer::new(self, function, at);
+        if has_arrays {
+            entry.arguments[argument] = writer.value(&value, &ty, "setting")?;
+        } else {
+            entry.before.extend(writer.assignments(&entry.arguments[argument], &value, &ty)?);
         }
         Ok(())
     }

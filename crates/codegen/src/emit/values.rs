@@ -1,6 +1,7 @@
 //! Constants as C literals and tables.
 
 use super::Writer;
+use super::types::field_name;
 use crate::error::Result;
 use crate::ir::Value;
 use crate::types::Ty;
@@ -63,6 +64,19 @@ impl Writer<'_, '_> {
             self.program.table_names.insert(key.clone(), name);
         }
         Ok(self.program.table_names[&key].clone())
+    }
+
+    /// Statements that set a struct with no arrays, number by number. A compiler may place a whole literal in
+    /// memory, which NVIDIA's OpenCL is not to be trusted with.
+    pub(super) fn assignments(&self, place: &str, value: &Value, ty: &Ty) -> Result<Vec<String>> {
+        let Value::Aggregate(values) = value else {
+            return Ok(vec![format!("{place} = {};", self.initializer(value, ty)?)]);
+        };
+        let mut statements = Vec::new();
+        for ((name, ty), value) in self.program.library.fields(ty)?.iter().zip(values) {
+            statements.extend(self.assignments(&format!("{place}.{}", field_name(name)), value, ty)?);
+        }
+        Ok(statements)
     }
 
     /// A function that builds an array from its elements. Given a literal of constants instead,
