@@ -22,17 +22,17 @@ pub fn devices() -> &'static [Device] {
                 skip(backend.name(), &reason);
             }
         }
-        open_devices(&DeviceOptions { cache: None, ..DeviceOptions::default() })
+        open_devices(&DeviceOptions::default())
     })
 }
 
-/// The same devices opened afresh, for a test that needs its own pools or profile.
+/// The same devices opened afresh, for a test that needs its own pools or profile. They use no disk cache.
 ///
 /// # Panics
 /// If a listed device does not open.
 pub fn open_devices(options: &DeviceOptions) -> Vec<Device> {
     let open = |backend, index, backwards| {
-        let options = DeviceOptions { backwards, ..options.clone() };
+        let options = DeviceOptions { backwards, cache: None, ..options.clone() };
         Device::open(backend, index, &options).unwrap_or_else(|error| panic!("{error}"))
     };
     let mut devices = vec![open(Backend::Cpu, 0, false), open(Backend::Cpu, 0, true)];

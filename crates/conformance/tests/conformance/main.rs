@@ -149,7 +149,7 @@ fn specialised_kernels_give_the_same_bits() -> Result<()> {
     launches.extend([(foreseen[0], tables[1]), (cuts(1, 0.0, -1), tables[0]), (foreseen[1], tables[1])]);
 
     let (cases, mut expected) = (cases(&[0, 1, 0x3f80_0000, 0x8000_0000, u64::MAX], 300), None);
-    for device in testing::open_devices(&DeviceOptions { as_gpu: true, cache: None, ..Default::default() }) {
+    for device in testing::open_devices(&DeviceOptions { as_gpu: true, ..Default::default() }) {
         device.specialise(&SOURCES, &sets)?;
         let (stream, count, (_, compiled)) = (device.stream()?, cases.len() as u32, device.compile_counts());
         let (cases, mut found) = (stream.upload(&cases)?, Vec::new());

@@ -3,7 +3,7 @@
 use driftline_runtime::{Backend, BackendList, Device, DeviceEntry, DeviceOptions, Error, Result, devices};
 
 fn select(list: &str) -> Result<(Device, Vec<String>)> {
-    Device::select(&list.parse()?, &DeviceOptions::default())
+    Device::select(&list.parse()?, &DeviceOptions { cache: None, ..Default::default() })
 }
 
 #[test]
