@@ -17,6 +17,8 @@ pub struct Arguments {
 pub enum Command {
     /// Reconstruct a frame, and write the tables and summary.json into a folder
     Run(Run),
+    /// Reconstruct many frames, pipelined, each into OUT/<its name>; a rerun does only what is missing
+    Batch(Batch),
     /// Time warm runs, from the input in pinned memory to the results in host memory
     Bench(Bench),
     /// List each device, or why a back end is absent
@@ -38,6 +40,21 @@ pub struct Run {
     /// The folder for the results
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Batch {
+    /// Folders of tables, or .parquet, .csv or .csv.gz files, each with a name of its own
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// The folder for the results' folders
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+    /// Share the frames among these devices, such as cuda:0,cuda:1
+    #[arg(long, value_name = "LIST", value_delimiter = ',', conflicts_with = "backend")]
+    pub devices: Vec<BackendList>,
     #[command(flatten)]
     pub common: Common,
 }
@@ -105,9 +122,18 @@ pub struct Common {
     /// Threads for files, the simulation and the cpu back end [default: all cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// Device memory that may be used, such as 2GiB
+    /// Device memory that may be used, such as 2GiB [default: what is free]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub memory_limit: Option<u64>,
+    /// Do not compile geometry and settings into a GPU's kernels
+    #[arg(long)]
+    pub no_specialise: bool,
+    /// Let uploads, kernels and downloads take turns
+    #[arg(long)]
+    pub no_overlap: bool,
+    /// Write the time of each kernel and copy, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
 }
 
 fn assignment(text: &str) -> Result<String, &'static str> {

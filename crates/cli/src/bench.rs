@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use driftline::{KernelTime, Summary};
+use driftline::{Engine, KernelTime, Summary};
 use serde::Serialize;
 
 use crate::args::Bench;
@@ -17,7 +17,6 @@ struct Measurement {
     summary: Summary,
     seconds: f64,
     runs: Vec<f64>,
-    load_seconds: f64,
     peak_device_bytes: u64,
     stages: BTreeMap<String, f64>,
     kernels: Vec<KernelTime>,
@@ -32,7 +31,11 @@ pub fn bench(args: &Bench) -> Result<String> {
 }
 
 fn measure(args: &Bench) -> Result<Measurement> {
-    let (mut engine, frame, load_seconds) = run::load(&args.input, &args.common)?;
+    // One after the other, so that each is timed undisturbed.
+    let mut options = run::options(&args.common);
+    options.trace = false;
+    let mut engine = Engine::new(run::config(&args.input, &args.common)?, &options)?;
+    let (frame, _) = timed("loading", |progress| engine.load(&args.input, progress))?;
     let steps = &args.common.steps;
     let (warm, _) = timed("warming up", |progress| engine.reconstruct(&frame, steps, progress))?;
     let summary = warm.summary().clone();
@@ -53,20 +56,19 @@ fn measure(args: &Bench) -> Result<Measurement> {
         runs.map(time_run).collect::<Result<Vec<_>>>()
     })?;
     let peak_device_bytes = engine.peak_device_bytes();
+    // Only this run is traced, so the timed ones pay nothing for it.
+    if args.common.trace.is_some() {
+        engine.start_trace();
+    }
     let kernels = engine.profile(&frame, steps)?;
+    if let Some(file) = &args.common.trace {
+        engine.take_trace()?.write(file)?;
+    }
     let mut stages = BTreeMap::new();
     for kernel in &kernels {
         *stages.entry(kernel.stage.clone()).or_default() += kernel.seconds;
     }
-    Ok(Measurement {
-        summary,
-        seconds: median(&runs),
-        runs,
-        load_seconds,
-        peak_device_bytes,
-        stages,
-        kernels,
-    })
+    Ok(Measurement { summary, seconds: median(&runs), runs, peak_device_bytes, stages, kernels })
 }
 
 fn median(values: &[f64]) -> f64 {
@@ -80,23 +82,33 @@ impl Measurement {
         let rate = self.summary.input_rows as f64 / self.seconds / 1e6;
         let noun = report::noun(self.summary.input_table);
         lines.extend([
-            line("Loading", duration(self.load_seconds)),
+            line("Start-up", duration(self.summary.startup_seconds)),
+            line("Loading", duration(self.summary.load_seconds)),
             line("Runs", self.runs.iter().map(|&seconds| duration(seconds)).collect::<Vec<_>>().join(", ")),
             line("Median", format!("{}, {rate:.1} million {noun}/s", duration(self.seconds))),
             line("Memory", format!("{} at most on the device", report::bytes(self.peak_device_bytes))),
         ]);
         let total = self.stages.values().sum::<f64>().max(f64::MIN_POSITIVE);
-        let row = |stage: &str, kernel: &str, launches: String, seconds: f64| {
-            let share = format!("{:.1}%", 100.0 * seconds / total);
-            [stage.to_owned(), kernel.to_owned(), launches, format!("{:.3}", 1e3 * seconds), share]
+        let row = |stage: &str, kernel: Option<&KernelTime>, seconds: f64| {
+            let cell = |text: fn(&KernelTime) -> Option<String>| kernel.and_then(text).unwrap_or_default();
+            [
+                stage.to_owned(),
+                cell(|kernel| Some(kernel.name.clone())),
+                cell(|kernel| Some(count(kernel.launches))),
+                format!("{:.3}", 1e3 * seconds),
+                format!("{:.1}%", 100.0 * seconds / total),
+                cell(|kernel| kernel.registers.map(|registers| registers.to_string())),
+                cell(|kernel| kernel.occupancy.map(|share| format!("{:.0}%", 100.0 * share))),
+            ]
         };
         let mut stages: Vec<_> = self.stages.iter().collect();
         stages.sort_by(|a, b| b.1.total_cmp(a.1));
-        let mut rows = vec![["Stage", "Kernel", "Launches", "ms", "Share"].map(String::from)];
+        let mut rows =
+            vec![["Stage", "Kernel", "Launches", "ms", "Share", "Registers", "Occupancy"].map(String::from)];
         for (stage, &seconds) in stages {
-            rows.push(row(stage, "", String::new(), seconds));
+            rows.push(row(stage, None, seconds));
             let kernels = self.kernels.iter().filter(|kernel| kernel.stage == *stage);
-            rows.extend(kernels.map(|kernel| row("", &kernel.name, count(kernel.launches), kernel.seconds)));
+            rows.extend(kernels.map(|kernel| row("", Some(kernel), kernel.seconds)));
         }
         format!("{}\n{}", report::table(&lines, 2), report::table(&rows, 2))
     }

@@ -1,6 +1,7 @@
 //! The `driftline` command: arguments in, tables and a short report out.
 
 mod args;
+mod batch;
 mod bench;
 mod devices;
 mod progress;
@@ -39,6 +40,7 @@ fn main() -> ExitCode {
 fn execute(command: &Command) -> Result<String> {
     match command {
         Command::Run(args) => run::run(args),
+        Command::Batch(args) => batch::batch(args),
         Command::Bench(args) => bench::bench(args),
         Command::Devices { json } => devices::list(*json),
         Command::Simulate(args) => simulate::simulate(args),

@@ -38,6 +38,14 @@ pub fn describe(summary: &Summary) -> Vec<[String; 2]> {
     lines
 }
 
+/// How long a frame's phases took.
+pub fn times(summary: &Summary) -> String {
+    let (loading, work) = (duration(summary.load_seconds), duration(summary.reconstruct_seconds));
+    let writing =
+        summary.write_seconds.map_or(String::new(), |seconds| format!(", {} to write", duration(seconds)));
+    format!("{loading} to load, {work} to reconstruct{writing}")
+}
+
 pub fn line(label: &str, text: String) -> [String; 2] {
     [label.to_owned(), text]
 }

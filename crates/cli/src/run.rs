@@ -1,14 +1,14 @@
 //! `driftline run`.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, mem};
 
-use driftline::{Config, Engine, EngineOptions, Frame};
+use driftline::{Config, Engine, EngineOptions};
 
 use crate::Result;
 use crate::args::{Common, Run};
 use crate::progress::timed;
-use crate::report::{self, duration, line};
+use crate::report::{self, line};
 
 pub fn run(args: &Run) -> Result<String> {
     limit_threads(&args.common)?;
@@ -17,33 +17,41 @@ pub fn run(args: &Run) -> Result<String> {
 
 /// Reconstructs a frame, writes the results if there is a folder for them, and returns the report.
 pub fn reconstruct(input: &Path, output: Option<&Path>, common: &Common) -> Result<String> {
-    let (engine, frame, loading) = load(input, common)?;
-    let (results, work) =
+    let (config, options) = (config(input, common)?, options(common));
+    let ((engine, frame), _) =
+        timed("loading", |progress| Engine::with_frame(&config, &options, input, progress))?;
+    let (results, _) =
         timed("reconstructing", |progress| engine.reconstruct(&frame, &common.steps, progress))?;
-    drop(frame);
-    let mut times = format!("{} to load, {} to reconstruct", duration(loading), duration(work));
+    if let Some(file) = &common.trace {
+        engine.take_trace()?.write(file)?;
+    }
     if let Some(folder) = output {
-        let ((), writing) = timed("writing", |progress| results.write(folder, progress))?;
-        times += &format!(", {} to write", duration(writing));
+        timed("writing", |progress| results.write(folder, progress))?;
     }
     let mut lines = report::describe(results.summary());
-    lines.push(line("Time", times));
+    lines.push(line("Time", report::times(results.summary())));
     lines.extend(output.map(|folder| line("Results", folder.display().to_string())));
+    // The process ends next, which frees gigabytes of pinned memory faster than the driver would.
+    mem::forget((engine, frame, results));
     Ok(report::table(&lines, 2))
 }
 
-/// The engine that the flags ask for, the frame, and the seconds that loading it took.
-pub fn load(input: &Path, common: &Common) -> Result<(Engine, Frame, f64)> {
+/// The settings that the flags and the frame ask for.
+pub fn config(input: &Path, common: &Common) -> Result<Config> {
     // Else a mistyped path would be reported as a frame that names no detector.
     fs::metadata(input).map_err(|cause| format!("{}: {cause}", input.display()))?;
-    let config = Config::load(common.detector.as_deref(), Some(input), &common.overrides)?;
+    Ok(Config::load(common.detector.as_deref(), Some(input), &common.overrides)?)
+}
+
+pub fn options(common: &Common) -> EngineOptions {
     let mut options = EngineOptions::default();
     options.backends = common.backend.clone();
     options.threads = common.threads.map(usize::from);
     options.memory_limit = common.memory_limit;
-    let engine = Engine::new(config, &options)?;
-    let (frame, seconds) = timed("loading", |progress| engine.load(input, progress))?;
-    Ok((engine, frame, seconds))
+    options.specialise = !common.no_specialise;
+    options.overlap = !common.no_overlap;
+    options.trace = common.trace.is_some();
+    options
 }
 
 /// Applies `--threads` to all work on the host; once in a process.

@@ -14,11 +14,16 @@ const DEFAULT_DETECTOR: &str = "alice";
 pub fn simulate(args: &Simulate) -> Result<String> {
     run::limit_threads(&args.common)?;
     let common = &args.common;
-    if common.backend != BackendList::default() || common.memory_limit.is_some() || !common.steps.is_empty() {
-        report::note(
-            "warning",
-            "the simulation runs on the host; --backend, --memory-limit and --steps do nothing",
-        );
+    let for_devices = [
+        ("--backend", common.backend != BackendList::default()),
+        ("--memory-limit", common.memory_limit.is_some()),
+        ("--steps", !common.steps.is_empty()),
+        ("--no-specialise", common.no_specialise),
+        ("--no-overlap", common.no_overlap),
+        ("--trace", common.trace.is_some()),
+    ];
+    for (flag, _) in for_devices.into_iter().filter(|&(_, given)| given) {
+        report::note("warning", &format!("the simulation runs on the host; {flag} does nothing"));
     }
     let mut simulation = Simulation::new(args.system);
     simulation.collisions = args.collisions.unwrap_or(simulation.collisions);

@@ -1,25 +1,40 @@
 //! Settings made ready on one device.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+use std::{panic, thread};
 
 use driftline_runtime::{BackendList, Device, DeviceOptions};
 use driftline_tpc::{Chain, Until};
 use serde::Serialize;
 
-use crate::frame::Kind;
-use crate::{Config, Error, Frame, Progress, Results, Step};
+use crate::frame::{Kind, Origin};
+use crate::{Config, Error, Frame, Progress, Results, Step, Trace};
 
 /// Where to compute. None of it changes a result.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct EngineOptions {
     /// The back ends to try, in order, parsed from text such as `cuda:1,cpu`. Default: `auto`.
     pub backends: BackendList,
     /// Threads of the `cpu` back end. Default: one for each core.
     pub threads: Option<usize>,
-    /// Device memory that may be used, in bytes. Default: no limit.
+    /// Device memory that may be used, in bytes. Default: what is free.
     pub memory_limit: Option<u64>,
+    /// Whether geometry and settings are compiled into a GPU's kernels as constants. Default: true.
+    pub specialise: bool,
+    /// Whether uploads, kernels and downloads run at the same time. Default: true.
+    pub overlap: bool,
+    /// Whether to record a [`Trace`] from the opening of the device on. Default: false.
+    pub trace: bool,
+}
+
+impl Default for EngineOptions {
+    fn default() -> Self {
+        let backends = BackendList::default();
+        Self { backends, threads: None, memory_limit: None, specialise: true, overlap: true, trace: false }
+    }
 }
 
 /// The time that one kernel, or one direction of copying, took in one stage.
@@ -34,6 +49,10 @@ pub struct KernelTime {
     pub launches: u64,
     /// All launches together, by the device's clock.
     pub seconds: f64,
+    /// Registers of a thread, if the back end tells.
+    pub registers: Option<u32>,
+    /// The share of a multiprocessor's threads that it can keep resident, if the back end tells.
+    pub occupancy: Option<f32>,
 }
 
 /// What an engine shares with its frames and results.
@@ -42,39 +61,97 @@ pub(crate) struct Setup {
     pub(crate) device: Device,
     /// Back ends that were tried first and failed.
     pub(crate) fallbacks: Vec<String>,
+    overlap: bool,
+}
+
+impl Setup {
+    pub(crate) fn new(
+        config: Config,
+        device: Device,
+        fallbacks: Vec<String>,
+        options: &EngineOptions,
+    ) -> Arc<Self> {
+        Arc::new(Self { config, device, fallbacks, overlap: options.overlap })
+    }
+
+    fn open(config: Config, options: &EngineOptions) -> Result<Arc<Self>, Error> {
+        let (device, fallbacks) = options.open(&options.backends)?;
+        Ok(Self::new(config, device, fallbacks, options))
+    }
+}
+
+impl EngineOptions {
+    /// The first of `backends` that works, and a note for each one passed over.
+    pub(crate) fn open(&self, backends: &BackendList) -> Result<(Device, Vec<String>), Error> {
+        let Self { threads, memory_limit, specialise, .. } = *self;
+        let options = DeviceOptions { threads, memory_limit, specialise, ..DeviceOptions::default() };
+        let (device, fallbacks) = Device::select(backends, &options)?;
+        if self.trace {
+            device.start_trace();
+        }
+        Ok((device, fallbacks))
+    }
 }
 
 /// Loads and reconstructs frames of one detector on one device.
 pub struct Engine {
-    setup: Arc<Setup>,
+    pub(crate) setup: Arc<Setup>,
     chain: Chain,
+    startup_seconds: f64,
 }
 
 impl Engine {
     /// Opens the first back end that works and compiles the kernels for it.
     pub fn new(config: Config, options: &EngineOptions) -> Result<Self, Error> {
-        let (threads, memory_limit) = (options.threads, options.memory_limit);
-        let limits = DeviceOptions { threads, memory_limit, ..DeviceOptions::default() };
-        let (device, fallbacks) = Device::select(&options.backends, &limits)?;
-        let chain = Chain::new(&device, &config.detector, &config.tpc)?;
-        Ok(Self { setup: Arc::new(Setup { config, device, fallbacks }), chain })
+        let start = Instant::now();
+        Self::compile(Setup::open(config, options)?, start)
+    }
+
+    /// [`new`](Self::new) and [`load`](Self::load) at the same time, as a GPU can take as long to start
+    /// as a large file to decode.
+    pub fn with_frame(
+        config: &Config,
+        options: &EngineOptions,
+        path: &Path,
+        progress: Progress,
+    ) -> Result<(Self, Frame), Error> {
+        let (start, origin) = (Instant::now(), Origin::open(path)?);
+        let (opened, setup) = mpsc::channel();
+        thread::scope(|scope| {
+            let engine = scope.spawn(move || {
+                let setup = Setup::open(config.clone(), options)?;
+                // Nobody listens if the file is bad.
+                let _ = opened.send(setup.clone());
+                Self::compile(setup, start)
+            });
+            let frame = origin.decode(config, progress).map(|rows| setup.recv().map(|setup| rows.pin(setup)));
+            let engine = engine.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+            Ok((engine, frame?.expect("an engine has an open device")?))
+        })
+    }
+
+    /// Start-up began at `start`.
+    pub(crate) fn compile(setup: Arc<Setup>, start: Instant) -> Result<Self, Error> {
+        let mut chain = Chain::new(&setup.device, &setup.config.detector, &setup.config.tpc)?;
+        chain.set_overlap(setup.overlap);
+        Ok(Self { setup, chain, startup_seconds: start.elapsed().as_secs_f64() })
     }
 
     /// Reads a folder of tables, or one table file, checks it against the detector and packs it
     /// into pinned memory.
     pub fn load(&self, path: &Path, progress: Progress) -> Result<Frame, Error> {
-        Frame::load(&self.setup, path, progress)
+        Origin::open(path)?.decode(&self.setup.config, progress)?.pin(self.setup.clone())
     }
 
     /// Runs `steps` and what they need; with none, all that the frame allows.
     pub fn reconstruct(&self, frame: &Frame, steps: &[Step], progress: Progress) -> Result<Results, Error> {
-        if !Arc::ptr_eq(&self.setup, &frame.origin.setup) {
+        if !Arc::ptr_eq(&self.setup, &frame.setup) {
             return Err(Error::ForeignFrame);
         }
-        let until = last_stage(frame.origin.kind, steps)?;
+        let (until, start) = (last_stage(frame.origin.kind, steps)?, Instant::now());
         let output =
             self.chain.run(&frame.input, until, progress).map_err(|error| frame.origin.explain(error))?;
-        Ok(Results::new(frame.origin.clone(), output, until))
+        Ok(Results::new(frame, output, until, self.startup_seconds, start.elapsed().as_secs_f64()))
     }
 
     /// Reconstructs once with every launch timed, which slows it down. The slowest comes first.
@@ -90,10 +167,22 @@ impl Engine {
             stage: time.stage,
             launches: time.launches,
             seconds: time.seconds,
+            registers: time.registers,
+            occupancy: time.occupancy,
         });
         let mut times: Vec<_> = times.collect();
         times.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         Ok(times)
+    }
+
+    /// Starts a new trace. Each launch is then timed, which slows it down a little.
+    pub fn start_trace(&self) {
+        self.setup.device.start_trace();
+    }
+
+    /// Ends the trace, which is empty if none was started.
+    pub fn take_trace(&self) -> Result<Trace, Error> {
+        Trace::take([&self.setup.device])
     }
 
     /// The most device memory that has been in use at once, in bytes.
@@ -102,7 +191,7 @@ impl Engine {
     }
 }
 
-fn last_stage(kind: Kind, steps: &[Step]) -> Result<Until, Error> {
+pub(crate) fn last_stage(kind: Kind, steps: &[Step]) -> Result<Until, Error> {
     for &step in steps {
         let reason = match step {
             Step::Tpc => continue,

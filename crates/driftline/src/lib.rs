@@ -3,6 +3,7 @@
 //!
 //! An [`Engine`] is a [`Config`] made ready on one device. It loads a [`Frame`] from files and
 //! reconstructs it into [`Results`], which can be written to a folder or taken as Arrow tables.
+//! A [`Batch`] does all that for many frames, on several devices.
 //!
 //! ```no_run
 //! use driftline::{Config, Engine, EngineOptions};
@@ -19,6 +20,7 @@
 //!
 //! Files are decoded and encoded on the threads of the current `rayon` pool.
 
+mod batch;
 mod config;
 mod devices;
 mod engine;
@@ -27,7 +29,9 @@ mod frame;
 mod results;
 mod simulation;
 mod step;
+mod trace;
 
+pub use batch::{Batch, BatchReport, Status};
 pub use config::{Config, ConfigError};
 pub use devices::{DeviceInfo, devices};
 pub use driftline_io::Progress;
@@ -38,6 +42,7 @@ pub use frame::Frame;
 pub use results::{Dropped, Results, Summary};
 pub use simulation::{Simulation, System};
 pub use step::Step;
+pub use trace::Trace;
 
 /// The text of a JSON file.
 fn to_json(value: &impl serde::Serialize) -> String {

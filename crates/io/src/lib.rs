@@ -11,7 +11,9 @@ mod write;
 
 pub use error::{Error, Place};
 pub use read::{Batch, Flaw, Reader, find_table, table_name};
-pub use write::{Folder, Format, Number, Rows, Table, checksum};
+pub use write::{
+    Draft, Folder, Format, Number, Replace, Rows, Table, checksum, clear_unfinished, hash_file, write_whole,
+};
 
 /// Is told which share of a job is done, from 0 to 1, by any thread.
 pub type Progress<'a> = &'a (dyn Fn(f32) + Sync);

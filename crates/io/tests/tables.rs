@@ -9,7 +9,7 @@ use arrow_array::{
     ArrayRef, Decimal128Array, DictionaryArray, Float32Array, Int8Array, Int32Array, Int64Array, RecordBatch,
     StringArray, UInt16Array, UInt64Array,
 };
-use driftline_io::{Error, Folder, Format, Reader, Rows, Table, checksum};
+use driftline_io::{Error, Folder, Format, Reader, Replace, Rows, Table, checksum, clear_unfinished};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::properties::WriterProperties;
@@ -237,4 +237,35 @@ fn a_rerun_replaces_its_own_files_and_no_others() {
     refused(&[table("one", &[]), table("two", &[])], None, "two.parquet: would be replaced");
     fs::write(target.join("done.txt"), "mine").unwrap();
     refused(&[table("one", &[])], None, "done.txt: would be replaced");
+}
+
+#[test]
+fn coded_columns_read_back_and_keep_the_checksum_of_their_values() {
+    // The width grows from page to page, and there are runs of one value.
+    let code = |row: usize| if row % 5000 < 1500 { 3 } else { (row * 40_503 % (2 << (row / 8192))) as u32 };
+    let (rows, codes) = (140_003, move |rows: std::ops::Range<usize>| rows.map(code).collect::<Vec<_>>());
+    let (mut coded, mut plain) = (Table::new("one", rows), Table::new("one", rows));
+    coded.coded(["x", "", ""], codes, |code| code as f32 / 64.0);
+    plain.column(["x", "", ""], |rows| rows.map(|row| code(row) as f32 / 64.0).collect());
+    let (folder, tables) = (tempdir().unwrap(), &[coded]);
+    let content = Folder { format: FORMAT, tables, texts: &[], input: None };
+    let draft = content.draft(folder.path(), "done.txt", Replace::Files, &|_| {}).unwrap();
+    assert_eq!([draft.checksum(), &checksum(tables)], [&checksum(&[plain]); 2]);
+    draft.publish("").unwrap();
+
+    let file = File::open(folder.path().join("one.parquet")).unwrap();
+    let batches =
+        ParquetRecordBatchReaderBuilder::try_new(file).unwrap().with_batch_size(rows).build().unwrap();
+    assert!(batches.map(|batch| batch.unwrap()["x"].clone()).eq([tables[0].batches()[0]["x"].clone()]));
+}
+
+#[test]
+fn unfinished_output_is_cleared_unless_its_writer_lives() {
+    let folder = tempdir().unwrap();
+    let content = Folder { format: FORMAT, tables: &[table("one", &[&[1.0]])], texts: &[], input: None };
+    let draft = content.draft(&folder.path().join("out"), "done.txt", Replace::Folder, &|_| {}).unwrap();
+    fs::create_dir_all(folder.path().join(".driftline-partial-dead/new")).unwrap();
+    clear_unfinished(folder.path()).unwrap();
+    draft.publish("").unwrap();
+    assert_eq!(listing(folder.path()), ["out"]);
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use driftline_runtime::{Device, HostBuffer};
+use rayon::prelude::*;
 
 use crate::digits::PackedDigits;
 use crate::error::{Result, within};
@@ -30,10 +31,24 @@ impl Input {
         Ok(Self { rows: Rows::Digits(PackedDigits::new(device, batches)?), events })
     }
 
+    /// Packs digits that come in batches of `counts` rows; `columns` gives a batch's lines, times, pads
+    /// and charges. `last` has the highest line and time, a bound on the pads, and each bit set in a charge.
+    pub fn digit_columns(
+        device: &Device,
+        counts: &[usize],
+        first_time: u32,
+        last: Digit,
+        events: Option<u32>,
+        columns: impl Fn(usize) -> [Vec<u32>; 4] + Sync,
+    ) -> Result<Self> {
+        let digits = PackedDigits::from_columns(device, counts, first_time, last, columns)?;
+        Ok(Self { rows: Rows::Digits(digits), events })
+    }
+
     /// Copies clusters.
     pub fn clusters(device: &Device, batches: &[Vec<Cluster>], events: Option<u32>) -> Result<Self> {
         let clusters = pinned(device, "clusters", batches)?;
-        let bins = || clusters.iter().map(|cluster| cluster.time_steps / POSITION_STEPS);
+        let bins = || clusters.par_iter().map(|cluster| cluster.time_steps / POSITION_STEPS);
         let times = bins().min().unwrap_or(0)..bins().max().map_or(0, |last| last + 1);
         Ok(Self { rows: Rows::Clusters { clusters, times }, events })
     }
@@ -51,15 +66,8 @@ fn pinned<T: Pod + Send + Sync>(
 ) -> Result<Arc<HostBuffer<T>>> {
     let count = within(what, batches.iter().map(|batch| batch.len() as u64).sum(), u32::MAX - 1)?;
     let mut rows = device.host_buffer(count as usize)?;
-    rows.iter_mut().zip(rows_from(batches, 0)).for_each(|(to, from)| *to = *from);
+    let mut rest = &mut *rows;
+    let places: Vec<_> = batches.iter().filter_map(|batch| rest.split_off_mut(..batch.len())).collect();
+    places.into_par_iter().zip(batches).for_each(|(to, from)| to.copy_from_slice(from));
     Ok(rows.into())
-}
-
-/// The rows of all batches, from row `start` on.
-pub fn rows_from<T>(batches: &[Vec<T>], mut start: usize) -> impl Iterator<Item = &T> {
-    batches.iter().flat_map(move |batch| {
-        let skipped = start.min(batch.len());
-        start -= skipped;
-        &batch[skipped..]
-    })
 }

@@ -89,3 +89,29 @@ fn a_closed_pipe_is_no_failure() {
     let output = Scratch::new().command("devices").stdout(writer).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
+
+#[test]
+fn a_trace_shows_each_launch_and_no_switch_changes_the_result() {
+    let scratch = Scratch::with_frame("");
+    let (plain, switched) =
+        (scratch.run("frame"), scratch.run("frame --no-specialise --no-overlap --trace run.json"));
+    assert_eq!(plain["checksum"], switched["checksum"]);
+    for phase in ["startup", "load", "reconstruct", "write"] {
+        assert!(plain[format!("{phase}_seconds")].is_f64(), "{phase}");
+    }
+    let spans = |file| {
+        let events = scratch.json(file)["traceEvents"].as_array().unwrap().clone();
+        let (spans, labels): (Vec<_>, Vec<_>) = events.into_iter().partition(|event| event["ph"] == "X");
+        for span in &spans {
+            assert!(span["ts"].as_f64() >= Some(0.0) && span["dur"].as_f64() >= Some(0.0), "{span}");
+            assert!(labels.iter().any(|label| label["name"] == "thread_name" && label["tid"] == span["tid"]));
+        }
+        spans.len() as u64
+    };
+    let bench = scratch.succeed("bench frame --json --repeat 2 --trace bench.json");
+    let bench: Value = serde_json::from_str(&bench).unwrap();
+    let launches =
+        bench["kernels"].as_array().unwrap().iter().map(|kernel| kernel["launches"].as_u64().unwrap());
+    assert_eq!(spans("bench.json"), launches.sum::<u64>());
+    assert!(spans("run.json") > 0);
+}

@@ -9,7 +9,10 @@ fn tables_in_memory_match_the_files_and_leave_the_unknown_null() {
     let scratch = Scratch::with_frame("--points --set field.bz=0");
     let written = scratch.run("frame");
     let config = Config::load(None, Some(&scratch.path("frame")), &[]).unwrap();
-    let engine = || Engine::new(config.clone(), &EngineOptions::default()).unwrap();
+    let mut options = EngineOptions::default();
+    // The CPU compiles nothing, so the user's kernel cache stays as it is.
+    options.backends = "cpu".parse().unwrap();
+    let engine = || Engine::new(config.clone(), &options).unwrap();
     let (own, other) = (engine(), engine());
     let frame = own.load(&scratch.path("frame"), &|_| {}).unwrap();
     assert!(matches!(other.reconstruct(&frame, &[], &|_| {}), Err(Error::ForeignFrame)));

@@ -47,6 +47,7 @@ impl Scratch {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_driftline"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        command.env("DRIFTLINE_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/kernels"));
         command
     }
 
@@ -60,7 +61,11 @@ impl Scratch {
     /// The summary of a run into `out`.
     pub fn run(&self, arguments: &str) -> Value {
         self.succeed(&format!("run -o out {arguments}"));
-        serde_json::from_slice(&fs::read(self.path("out/summary.json")).unwrap()).unwrap()
+        self.json("out/summary.json")
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&fs::read(self.path(name)).unwrap()).unwrap()
     }
 
     /// Checks for exit status 1, one line that holds `message`, and no new file.

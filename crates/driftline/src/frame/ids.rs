@@ -1,19 +1,18 @@
 //! The user's own numbers for events and clusters.
 
-use std::mem;
-
 use driftline_io::{Error, Reader};
 use rayon::prelude::*;
 
-use super::pack::{Packed, Packer, Row};
+use super::pack::{Packed, Packer};
 
-/// Moves each row to the event that is its value's rank, and returns the values in that order.
-pub(super) fn number_events<R: Row>(
+/// Replaces each event by its value's rank, and returns the values in that order.
+pub(super) fn number_events<B: Send + Sync>(
     reader: &Reader,
     packer: &Packer,
-    batches: &mut [Packed<R>],
+    batches: &mut [Packed<B>],
 ) -> Result<Vec<i64>, Error> {
-    let events = distinct(batches.par_iter().flat_map_iter(|batch| distinct(batch.events.clone())).collect());
+    let of_batch = |batch: &Packed<B>| distinct(batch.events.iter().map(|run| run.event).collect());
+    let events = distinct(batches.par_iter().flat_map_iter(of_batch).collect());
     let limit = packer.lines.max_events();
     if events.len() > limit as usize {
         let cause = format!(
@@ -22,15 +21,8 @@ pub(super) fn number_events<R: Row>(
         );
         return Err(Error::new(reader.path(), cause));
     }
-    batches.par_iter_mut().for_each(|batch| {
-        let mut rank = 0;
-        for (row, event) in batch.rows.iter_mut().zip(mem::take(&mut batch.events)) {
-            if events[rank] != event {
-                rank = events.partition_point(|&other| other < event);
-            }
-            row.move_to_event(packer, rank as u32);
-        }
-    });
+    let runs = batches.par_iter_mut().flat_map_iter(|batch| &mut batch.events);
+    runs.for_each(|run| run.event = events.partition_point(|&other| other < run.event) as i64);
     Ok(events)
 }
 

@@ -1,31 +1,48 @@
 //! One input, loaded.
 
+mod digits;
 mod ids;
 mod pack;
 mod source;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
-use driftline_io::Reader;
-use driftline_tpc::{Cluster, Input, Tally};
+use driftline_io::{Batch, Flaw, Reader};
+use driftline_tpc::{Cluster, Input, Point, Tally};
+use rayon::prelude::*;
 
+use self::digits::{Digits, Store};
 use self::ids::{check_unique, number_events};
-use self::pack::{Packer, Row};
+use self::pack::{Packed, Packer, Row};
 pub(crate) use self::source::Kind;
 use crate::engine::Setup;
-use crate::{Error, Progress};
+use crate::{Config, Error, Progress};
 
 /// A table of digits, clusters or points: checked, and packed in the memory that the device reads
 /// fastest. It can be reconstructed any number of times.
 pub struct Frame {
     pub(crate) input: Input,
+    pub(crate) setup: Arc<Setup>,
     pub(crate) origin: Arc<Origin>,
+}
+
+/// A frame that is read and checked, which needs no device.
+pub(crate) struct Decoded {
+    origin: Origin,
+    packer: Packer,
+    rows: Rows,
+}
+
+enum Rows {
+    Digits(Store, Vec<Packed<Digits>>),
+    Clusters(Vec<Vec<Cluster>>),
+    Points(Vec<Vec<Point>>),
 }
 
 /// What results need to know of their frame.
 pub(crate) struct Origin {
-    pub(crate) setup: Arc<Setup>,
     pub(crate) reader: Reader,
     pub(crate) kind: Kind,
     pub(crate) rows: u64,
@@ -37,13 +54,34 @@ pub(crate) struct Origin {
     pub(crate) clusters: Vec<Vec<Cluster>>,
     pub(crate) tallies: Vec<Tally>,
     pub(crate) warnings: Vec<String>,
+    pub(crate) load_seconds: f64,
 }
 
-impl Frame {
-    pub(crate) fn load(setup: &Arc<Setup>, path: &Path, progress: Progress) -> Result<Self, Error> {
+impl Decoded {
+    /// Moves the rows into the device's pinned memory.
+    pub(crate) fn pin(self, setup: Arc<Setup>) -> Result<Frame, Error> {
+        let (Self { mut origin, packer, rows }, start) = (self, Instant::now());
+        let (device, events) = (&setup.device, origin.events.as_ref().map(|events| events.len() as u32));
+        let input = match rows {
+            Rows::Digits(store, batches) => store.pin(device, &packer, &batches, events),
+            Rows::Points(batches) => Input::points(device, &batches, events),
+            Rows::Clusters(batches) => {
+                origin.clusters = batches;
+                Input::clusters(device, &origin.clusters, events)
+            }
+        };
+        let input = input.map_err(|error| origin.explain(error))?;
+        origin.load_seconds += start.elapsed().as_secs_f64();
+        Ok(Frame { input, setup, origin: Arc::new(origin) })
+    }
+}
+
+impl Origin {
+    /// Finds the table to reconstruct, and reads no more than its header.
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        let start = Instant::now();
         let (reader, kind, warnings) = source::open(path)?;
-        let mut origin = Origin {
-            setup: setup.clone(),
+        Ok(Self {
             reader,
             kind,
             rows: 0,
@@ -52,49 +90,59 @@ impl Frame {
             clusters: Vec::new(),
             tallies: Vec::new(),
             warnings,
-        };
-        let device = &setup.device;
-        let input = match kind {
-            Kind::Digits => Input::digits(device, &origin.read(progress)?, origin.event_count()),
-            Kind::Points => Input::points(device, &origin.read(progress)?, origin.event_count()),
-            Kind::Clusters => {
-                origin.clusters = origin.read(progress)?;
-                Input::clusters(device, &origin.clusters, origin.event_count())
-            }
-        };
-        let input = input.map_err(|error| origin.explain(error))?;
-        Ok(Self { input, origin: Arc::new(origin) })
+            load_seconds: start.elapsed().as_secs_f64(),
+        })
     }
-}
 
-impl Origin {
+    pub(crate) fn decode(mut self, config: &Config, progress: Progress) -> Result<Decoded, Error> {
+        let (packer, start) = (Packer::new(&config.detector.tpc), Instant::now());
+        let rows = match self.kind {
+            Kind::Digits => {
+                let store = Store::new()?;
+                let batches =
+                    self.read(&packer, digits::TALLIES, progress, |batch| store.add(&packer, batch))?;
+                Rows::Digits(store, batches)
+            }
+            Kind::Clusters => Rows::Clusters(self.read_rows(&packer, progress)?),
+            Kind::Points => Rows::Points(self.read_rows(&packer, progress)?),
+        };
+        self.load_seconds += start.elapsed().as_secs_f64();
+        Ok(Decoded { origin: self, packer, rows })
+    }
+
+    fn read_rows<R: Row>(&mut self, packer: &Packer, progress: Progress) -> Result<Vec<Vec<R>>, Error> {
+        let batches = self.read(packer, R::TALLIES, progress, |batch| R::pack(packer, batch))?;
+        Ok(batches.into_par_iter().map(|batch| batch.into_rows(packer)).collect())
+    }
+
     /// Reads the rows, and notes everything else that the table says.
-    fn read<R: Row>(&mut self, progress: Progress) -> Result<Vec<Vec<R>>, Error> {
+    fn read<B: Send + Sync>(
+        &mut self,
+        packer: &Packer,
+        tallies: &[Tally],
+        progress: Progress,
+        pack: impl Fn(&Batch) -> Result<(B, Vec<u64>), Flaw> + Sync,
+    ) -> Result<Vec<Packed<B>>, Error> {
         let (reader, kind) = (&self.reader, self.kind);
-        let packer = Packer::new(&self.setup.config.detector.tpc);
         let optional = kind.optional_columns().iter().filter(|column| reader.has(column));
         let columns: Vec<_> = kind.columns().iter().chain(optional).copied().collect();
-        let mut batches = reader.read(&columns, progress, |batch| packer.pack::<R>(batch))?;
+        let mut batches = reader.read(&columns, progress, |batch| Packed::new(batch, pack(batch)?))?;
 
         if reader.has("event") {
-            self.events = Some(number_events(reader, &packer, &mut batches)?);
+            self.events = Some(number_events(reader, packer, &mut batches)?);
         }
         if columns.contains(&"cluster_id") {
             let ids: Vec<_> = batches.iter().flat_map(|batch| &batch.ids).copied().collect();
             check_unique(reader, &ids)?;
             self.cluster_ids = Some(ids);
         }
-        self.rows = batches.iter().map(|batch| batch.rows.len() as u64).sum();
+        self.rows = batches.iter().map(|batch| batch.count as u64).sum();
         let total = |(index, tally): (usize, &Tally)| Tally {
-            count: batches.iter().map(|batch| batch.counts[index]).sum(),
+            count: batches.iter().map(|batch| batch.tallies[index]).sum(),
             ..*tally
         };
-        self.tallies = R::TALLIES.iter().enumerate().map(total).collect();
-        Ok(batches.into_iter().map(|batch| batch.rows).collect())
-    }
-
-    fn event_count(&self) -> Option<u32> {
-        self.events.as_ref().map(|events| events.len() as u32)
+        self.tallies = tallies.iter().enumerate().map(total).collect();
+        Ok(batches)
     }
 
     /// Adds the file's name, and its rows or lines, to an error about its content.

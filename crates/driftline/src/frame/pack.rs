@@ -2,16 +2,16 @@
 
 use driftline_detector::Tpc;
 use driftline_io::{Batch, Flaw};
-use driftline_tpc::{ChargeScale, Cluster, Digit, Lines, MAX_COORDINATE, MAX_TIME_BINS, Point, Tally};
+use driftline_tpc::{ChargeScale, Cluster, Lines, MAX_COORDINATE, MAX_TIME_BINS, Point, Tally};
 
 /// Far above any signal, and small enough for sums in `f32`.
-const MAX_VALUE: f64 = 1e12;
-const LAST_TIME_BIN: u32 = MAX_TIME_BINS - 1;
-const TIME_RANGE: &str = "the time bins of a frame";
+pub(super) const MAX_VALUE: f64 = 1e12;
+pub(super) const LAST_TIME_BIN: u32 = MAX_TIME_BINS - 1;
+pub(super) const TIME_RANGE: &str = "the time bins of a frame";
 /// Twice what rounding can do to a cluster's width.
 const WIDTH_STEP: f64 = 1.0 / 32.0;
 
-/// A row of an input table.
+/// A cluster or a point.
 pub(super) trait Row: Sized + Send + Sync {
     /// What packing counts, with counts of 0.
     const TALLIES: &[Tally];
@@ -23,22 +23,59 @@ pub(super) trait Row: Sized + Send + Sync {
 }
 
 /// One batch, packed.
-pub(super) struct Packed<R> {
-    pub(super) rows: Vec<R>,
-    pub(super) counts: Vec<u64>,
+pub(super) struct Packed<B> {
+    pub(super) rows: B,
+    pub(super) count: usize,
+    pub(super) tallies: Vec<u64>,
     /// Empty without an `event` column.
-    pub(super) events: Vec<i64>,
+    pub(super) events: Vec<EventRun>,
     /// Empty without a `cluster_id` column.
     pub(super) ids: Vec<i64>,
 }
 
+/// Consecutive rows of a batch that are in one event.
+pub(super) struct EventRun {
+    /// The column's value, and once events are numbered its rank.
+    pub(super) event: i64,
+    pub(super) end: usize,
+}
+
+impl<B> Packed<B> {
+    /// Adds the events and ids to the rows and their tallies.
+    pub(super) fn new(batch: &Batch, (rows, tallies): (B, Vec<u64>)) -> Result<Self, Flaw> {
+        let ids = |column| match batch.has(column) {
+            true => batch.integers(column, i64::MIN..=i64::MAX, "64 bits"),
+            false => Ok(Vec::new()),
+        };
+        let mut end = 0;
+        let run = |run: &[i64]| {
+            end += run.len();
+            EventRun { event: run[0], end }
+        };
+        let events = ids("event")?.chunk_by(i64::eq).map(run).collect();
+        Ok(Self { rows, count: batch.rows(), tallies, events, ids: ids("cluster_id")? })
+    }
+}
+
+impl<R: Row> Packed<Vec<R>> {
+    /// The rows, each in its numbered event.
+    pub(super) fn into_rows(mut self, packer: &Packer) -> Vec<R> {
+        let mut start = 0;
+        for EventRun { event, end } in self.events {
+            self.rows[start..end].iter_mut().for_each(|row| row.move_to_event(packer, event as u32));
+            start = end;
+        }
+        self.rows
+    }
+}
+
 pub(super) struct Packer {
     pub(super) lines: Lines,
-    charges: ChargeScale,
-    adc_max: f32,
-    sectors: u32,
+    pub(super) charges: ChargeScale,
+    pub(super) adc_max: f32,
+    pub(super) sectors: u32,
     /// By row.
-    pads: Vec<u32>,
+    pub(super) pads: Vec<u32>,
 }
 
 impl Packer {
@@ -52,17 +89,8 @@ impl Packer {
         }
     }
 
-    pub(super) fn pack<R: Row>(&self, batch: &Batch) -> Result<Packed<R>, Flaw> {
-        let (rows, counts) = R::pack(self, batch)?;
-        let ids = |column| match batch.has(column) {
-            true => batch.integers(column, i64::MIN..=i64::MAX, "64 bits"),
-            false => Ok(Vec::new()),
-        };
-        Ok(Packed { rows, counts, events: ids("event")?, ids: ids("cluster_id")? })
-    }
-
     /// Each row's line. A centroid may lie up to the outer edge of the first or last pad.
-    fn locate(&self, batch: &Batch, pad: impl Fn(usize) -> f64) -> Result<Vec<u32>, Flaw> {
+    pub(super) fn locate(&self, batch: &Batch, pad: impl Fn(usize) -> f64) -> Result<Vec<u32>, Flaw> {
         let sectors = batch.integers("sector", 0..=i64::from(self.sectors) - 1, "the detector's sectors")?;
         let rows = batch.integers("row", 0..=self.pads.len() as i64 - 1, "the detector's pad rows")?;
         let outside =
@@ -90,44 +118,6 @@ fn amounts(batch: &Batch, column: &'static str) -> Result<Vec<f64>, Flaw> {
     match batch.has(column) {
         true => batch.reals(column, 0.0..=MAX_VALUE, "its range"),
         false => Ok(vec![0.0; batch.rows()]),
-    }
-}
-
-impl Row for Digit {
-    const TALLIES: &[Tally] = &[
-        Tally {
-            name: "digits_at_pedestal",
-            count: 0,
-            meaning: "digits were at or below the pedestal",
-            warns: false,
-        },
-        Tally {
-            name: "digits_above_range",
-            count: 0,
-            meaning: "digits were clipped to the electronics' range (tpc.electronics.adc_max)",
-            warns: true,
-        },
-    ];
-
-    fn pack(packer: &Packer, batch: &Batch) -> Result<(Vec<Self>, Vec<u64>), Flaw> {
-        let pads = batch.integers("pad", i64::MIN..=i64::MAX, "64 bits")?;
-        let lines = packer.locate(batch, |i| pads[i] as f64)?;
-        let times = batch.integers("time", 0..=i64::from(LAST_TIME_BIN), TIME_RANGE)?;
-        let adcs = batch.reals("adc", -MAX_VALUE..=MAX_VALUE, "its range")?;
-        let digit = |i: usize| Digit {
-            line: lines[i],
-            time: times[i] as u32,
-            pad: pads[i] as u16,
-            charge: packer.charges.quantise(adcs[i] as f32),
-        };
-        let digits: Vec<_> = (0..batch.rows()).map(digit).collect();
-        let skipped = digits.iter().filter(|digit| digit.charge == 0).count();
-        let clipped = adcs.iter().filter(|&&adc| adc as f32 > packer.adc_max).count();
-        Ok((digits, vec![skipped as u64, clipped as u64]))
-    }
-
-    fn move_to_event(&mut self, packer: &Packer, event: u32) {
-        self.line = packer.line_in_event(self.line, event);
     }
 }
 

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use driftline_io::{Table, checksum};
-use driftline_tpc::Tally;
+use driftline_io::Table;
 use serde::Serialize;
 
-use super::FORMAT;
-use crate::frame::Origin;
+use super::{FORMAT, Results};
 
 /// What was done and found, as `summary.json` has it.
 #[derive(Clone, Debug, Serialize)]
@@ -40,6 +38,15 @@ pub struct Summary {
     pub warnings: Vec<String>,
     /// Of the values in all result tables; the same on every back end.
     pub checksum: String,
+    /// Opening the device and making its kernels ready.
+    pub startup_seconds: f64,
+    /// Decoding, checking and packing the rows.
+    pub load_seconds: f64,
+    /// From the input in pinned memory to the results in host memory.
+    pub reconstruct_seconds: f64,
+    /// Hashing, encoding and writing the tables, if that was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write_seconds: Option<f64>,
 }
 
 /// One way in which data did not reach the results.
@@ -53,9 +60,9 @@ pub struct Dropped {
 }
 
 impl Summary {
-    pub(super) fn new(origin: &Origin, tallies: &[Tally], tables: &[Table]) -> Self {
-        let setup = &origin.setup;
-        let tallies = || origin.tallies.iter().chain(tallies);
+    pub(super) fn new(results: &Results, tables: &[Table], checksum: String) -> Self {
+        let Results { setup, origin, output, .. } = results;
+        let tallies = || origin.tallies.iter().chain(&output.tallies);
         let losses = tallies().filter(|tally| tally.warns && tally.count > 0);
         let mut warnings = [setup.fallbacks.as_slice(), &origin.warnings].concat();
         warnings.extend(losses.map(|tally| format!("{} {}", tally.count, tally.meaning)));
@@ -73,7 +80,11 @@ impl Summary {
             counts: tables.iter().map(|table| (table.name(), table.rows() as u64)).collect(),
             dropped: tallies().map(|t| (t.name, Dropped { count: t.count, meaning: t.meaning })).collect(),
             warnings,
-            checksum: checksum(tables),
+            checksum,
+            startup_seconds: results.startup_seconds,
+            load_seconds: origin.load_seconds,
+            reconstruct_seconds: results.reconstruct_seconds,
+            write_seconds: None,
         }
     }
 }

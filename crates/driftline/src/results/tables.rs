@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use driftline_detector::Tpc;
 use driftline_io::{Rows, Table};
 use driftline_tpc::{Cluster, Lines, Output, Track};
 
@@ -17,32 +18,86 @@ const EVENT: [&str; 3] = ["event", "", "the input's event"];
 const PARAMETERS: [(&str, &str); 5] =
     [("u", "cm"), ("z", "cm"), ("phi", "rad"), ("tan_lambda", ""), ("q_over_pt", "1/GeV")];
 
-pub(super) fn clusters<'a>(origin: &'a Origin, parts: impl Iterator<Item = &'a [Cluster]>) -> Table<'a> {
+pub(super) fn clusters<'a>(
+    origin: &'a Origin,
+    tpc: &Tpc,
+    parts: impl Iterator<Item = &'a [Cluster]>,
+) -> Table<'a> {
     let rows = &Rows::new(parts);
-    let lines = Lines::new(&origin.setup.config.detector.tpc);
+    let lines = Lines::new(tpc);
     let mut table = Table::new(CLUSTERS, rows.count());
     if let Some(ids) = &origin.cluster_ids {
         table.column(["cluster_id", "", "the input's id"], |range| ids[range].to_vec());
     }
     if let Some(events) = &origin.events {
-        table.field(EVENT, rows, move |c| events[lines.split(c.line).0 as usize]);
+        table.column(EVENT, of_line(rows, move |line| events[lines.split(line).0 as usize]));
     }
-    table.field(["sector", "", "sector, those of side 0 first"], rows, move |c| lines.split(c.line).1 as i32);
-    table.field(["row", "", "pad row, from the inside"], rows, move |c| lines.split(c.line).2 as i32);
-    table.field(["pad", "pads", "centroid; pad n is centred at n"], rows, Cluster::pad);
+    let whole = u32::cast_signed;
+    let sector = ["sector", "", "sector, those of side 0 first"];
+    table.coded(sector, of_line(rows, move |line| lines.split(line).1), whole);
+    table.coded(
+        ["row", "", "pad row, from the inside"],
+        of_line(rows, move |line| lines.split(line).2),
+        whole,
+    );
+    fixed_point::<64>(&mut table, ["pad", "pads", "centroid; pad n is centred at n"], rows, Cluster::pad);
     table.field(["time", "time bins", "centroid; bin n is centred at n"], rows, Cluster::time);
-    table.field(["sigma_pad", "pads", "rms width along the row"], rows, Cluster::sigma_pad);
-    table.field(["sigma_time", "time bins", "rms width in time"], rows, Cluster::sigma_time);
-    table.field(["q_max", "ADC counts", "highest digit, above the pedestal"], rows, |c| i32::from(c.q_max()));
+    fixed_point::<32>(&mut table, ["sigma_pad", "pads", "rms width along the row"], rows, Cluster::sigma_pad);
+    fixed_point::<32>(
+        &mut table,
+        ["sigma_time", "time bins", "rms width in time"],
+        rows,
+        Cluster::sigma_time,
+    );
+    let q_max = ["q_max", "ADC counts", "highest digit, above the pedestal"];
+    table.coded(q_max, codes(rows, |c| c.q_max().into()), whole);
     table.field(["q_tot", "ADC counts", "sum of the digits, above the pedestal"], rows, |c| {
         i64::from(c.q_tot())
     });
     let flags = "sum of 1 split in pad, 2 split in time, 4 at the row's edge, 8 single pad or time bin";
-    table.field(["flags", "", flags], rows, |c| i32::from(c.flags()));
+    table.coded(["flags", "", flags], codes(rows, |c| c.flags().into()), whole);
     table
 }
 
-pub(super) fn tracks<'a>(origin: &'a Origin, output: &'a Output) -> Table<'a> {
+fn codes<'a, T: Sync>(
+    rows: &Rows<'a, T>,
+    code: impl Fn(&T) -> u32 + Copy + Sync + 'a,
+) -> impl Fn(Range<usize>) -> Vec<u32> + Clone + Sync + 'a {
+    let rows = rows.clone();
+    move |range| rows.map(range, code)
+}
+
+/// Adds a column whose values are whole multiples of 1/`STEPS`.
+fn fixed_point<'a, const STEPS: u16>(
+    table: &mut Table<'a>,
+    about: [&str; 3],
+    rows: &Rows<'a, Cluster>,
+    value: impl Fn(&Cluster) -> f32 + Copy + Sync + 'a,
+) {
+    let code = move |cluster: &Cluster| {
+        let steps = value(cluster) * f32::from(STEPS);
+        debug_assert_eq!(steps.fract(), 0.0, "clusters have finer steps than their table");
+        steps as u32
+    };
+    table.coded(about, codes(rows, code), |code| code.cast_signed() as f32 / f32::from(STEPS));
+}
+
+/// A value of each cluster's line. It takes divisions, so it is kept while the line stays the same.
+fn of_line<'a, N: Copy>(
+    rows: &Rows<'a, Cluster>,
+    value: impl Fn(u32) -> N + Copy + Sync + 'a,
+) -> impl Fn(Range<usize>) -> Vec<N> + Clone + Sync + 'a {
+    let rows = rows.clone();
+    move |range| {
+        let mut last = None;
+        rows.map(range, |&Cluster { line, .. }| match last {
+            Some((known, value)) if known == line => value,
+            _ => last.insert((line, value(line))).1,
+        })
+    }
+}
+
+pub(super) fn tracks<'a>(origin: &'a Origin, tpc: &Tpc, output: &'a Output) -> Table<'a> {
     let rows = &Rows::new(output.tracks.iter().map(|part| &**part));
     let mut table = Table::new(TRACKS, rows.count());
     table.row_number("track_id", "the track");
@@ -70,7 +125,7 @@ pub(super) fn tracks<'a>(origin: &'a Origin, output: &'a Output) -> Table<'a> {
     table.field(dedx, rows, |t| (t.dedx > 0.0).then_some(t.dedx));
     table.field(["dedx_clusters", "", "clusters behind dedx"], rows, |t| t.dedx_clusters as i32);
 
-    let time_bin = f64::from(origin.setup.config.detector.tpc.time_bin);
+    let time_bin = f64::from(tpc.time_bin);
     let at = move |t: &Track, time: f32| f64::from(t.origin_bin) * time_bin + f64::from(time);
     table.field(["t0", "us", "time of the collision; 0 if triggered"], rows, move |t| at(t, t.time));
     table.field(["t0_min", "us", "earliest t0 that the drift volume allows"], rows, move |t| {
@@ -105,7 +160,11 @@ pub(super) fn members<'a>(origin: &'a Origin, output: &'a Output) -> Table<'a> {
     let id = |row: u32| origin.cluster_ids.as_ref().map_or(i64::from(row), |ids| ids[row as usize]);
     let meaning = "a cluster or point on it, in flight order: its id, or else its row number from 0";
     table.field(["cluster_id", "", meaning], rows, move |member| id(member.cluster));
-    table.field(["leg", "", "half turn of a looper, from 0"], rows, |member| member.leg as i32);
+    table.coded(
+        ["leg", "", "half turn of a looper, from 0"],
+        codes(rows, |member| member.leg),
+        u32::cast_signed,
+    );
     if let Some(events) = &origin.events {
         table.column(EVENT, move |range| owners.map(range, |_, event| events[event as usize]));
     }

@@ -88,8 +88,36 @@ impl Batch {
         Ok(values)
     }
 
-    fn numbers(&self, column: &'static str) -> Result<Numbers, Flaw> {
-        use Numbers::{Integers, Reals};
+    /// A column of whole numbers in 32 bits, for the fastest loops. A value that
+    /// is negative or too large comes as 2³¹ or more.
+    pub fn indices(&self, column: &'static str) -> Result<Vec<u32>, Flaw> {
+        let array = self.array(column)?;
+        let narrow = |value: i64| u32::try_from(value).unwrap_or(u32::MAX);
+        Ok(match array.data_type() {
+            DataType::UInt8 => convert::<UInt8Type, _>(array, u32::from),
+            DataType::UInt16 => convert::<UInt16Type, _>(array, u32::from),
+            DataType::UInt32 => convert::<UInt32Type, _>(array, u32::from),
+            DataType::Int16 => convert::<Int16Type, _>(array, |value| i32::from(value).cast_unsigned()),
+            DataType::Int32 => convert::<Int32Type, _>(array, i32::cast_unsigned),
+            DataType::Int64 => convert::<Int64Type, _>(array, narrow),
+            _ => self.integers(column, i64::MIN..=i64::MAX, "64 bits")?.into_iter().map(narrow).collect(),
+        })
+    }
+
+    /// [`reals`](Self::reals) within ±`limit`, rounded to 32 bits.
+    pub fn floats(&self, column: &'static str, limit: f64, what: &str) -> Result<Vec<f32>, Flaw> {
+        let array = self.array(column)?;
+        let holds_32_bits = limit >= f64::from(u32::MAX);
+        Ok(match array.data_type() {
+            DataType::UInt16 if holds_32_bits => convert::<UInt16Type, _>(array, f32::from),
+            DataType::Int16 if holds_32_bits => convert::<Int16Type, _>(array, f32::from),
+            DataType::Int32 if holds_32_bits => convert::<Int32Type, _>(array, |value| value as f32),
+            _ => self.reals(column, -limit..=limit, what)?.into_iter().map(|value| value as f32).collect(),
+        })
+    }
+
+    /// A column with no nulls.
+    fn array(&self, column: &'static str) -> Result<&ArrayRef, Flaw> {
         let Some((_, array)) = self.columns.iter().find(|(name, _)| *name == column) else {
             return Err(Flaw::new(0, column, "the column was not read"));
         };
@@ -97,6 +125,12 @@ impl Batch {
         if let Some(row) = nulls.and_then(|nulls| nulls.iter().position(|valid| !valid)) {
             return Err(Flaw::new(row, column, "the value is missing (null)"));
         }
+        Ok(array)
+    }
+
+    fn numbers(&self, column: &'static str) -> Result<Numbers, Flaw> {
+        use Numbers::{Integers, Reals};
+        let array = self.array(column)?;
         Ok(match array.data_type() {
             DataType::Int8 => Integers(convert::<Int8Type, _>(array, i64::from)),
             DataType::Int16 => Integers(convert::<Int16Type, _>(array, i64::from)),

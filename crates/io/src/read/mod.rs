@@ -2,6 +2,7 @@
 
 mod batch;
 mod csv;
+mod dictionary;
 mod names;
 mod parquet;
 
@@ -78,7 +79,14 @@ impl Reader {
         let columns = columns.iter().map(|name| self.select(name)).collect::<Result<Vec<_>, _>>()?;
         let parts = match &self.source {
             Source::Parquet(file) => {
-                in_parallel(file.groups(progress), |group| Part::pack(file.batches(group, &columns), &pack))
+                in_parallel(file.groups(progress), |group| {
+                    let packed = file.pack_quickly(group, &columns, |batch| pack(batch).ok());
+                    // Whatever went wrong, the general decoder copes with it or names it.
+                    packed.map_or_else(
+                        || Part::pack(file.batches(group, &columns), &pack),
+                        |(packed, rows)| Part { packed, rows, failure: None },
+                    )
+                })
             }
             Source::Csv(file) => in_parallel(file.chunks(progress)?, |chunk| {
                 Part::pack([chunk.map_err(Failure::File).and_then(|c| Ok(file.batch(&c, &columns)?))], &pack)

@@ -15,11 +15,11 @@ use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::FileMetaData;
 
-use super::{Batch, Failure, Flaw, Selected, normalise};
+use super::{Batch, Failure, Flaw, Selected, dictionary, normalise};
 use crate::{Error, Progress};
 
 /// Few enough for a batch to stay in cache from decoding to packing.
-const BATCH_ROWS: usize = 1 << 14;
+const BATCH_ROWS: usize = 1 << 13;
 
 pub(crate) struct ParquetFile {
     path: PathBuf,
@@ -62,6 +62,33 @@ impl ParquetFile {
     pub(super) fn groups(&self, progress: Progress) -> impl Iterator<Item = usize> + Send {
         let groups = self.metadata.metadata().num_row_groups();
         (0..groups).inspect(move |&group| progress(group as f32 / groups as f32))
+    }
+
+    /// What `pack` makes of each batch of a row group, and its rows, if the fast decoder can read it.
+    pub(super) fn pack_quickly<T>(
+        &self,
+        group: usize,
+        columns: &[Selected],
+        pack: impl Fn(&Batch) -> Option<T>,
+    ) -> Option<(Vec<T>, u64)> {
+        let (group, fields) = (self.metadata.metadata().row_group(group), self.metadata.schema().fields());
+        let (file, all_rows) = (File::open(&self.path).ok()?, usize::try_from(group.num_rows()).ok()?);
+        let schema = self.metadata.parquet_schema();
+        let open = |&(name, position): &Selected| {
+            let leaf =
+                (0..schema.num_columns()).find(|&leaf| schema.get_column_root_idx(leaf) == position)?;
+            Some((name, dictionary::open(&file, group.column(leaf), fields[position].data_type(), all_rows)?))
+        };
+        let mut decoders: Vec<_> = unless_panic(|| columns.iter().map(open).collect())?;
+        let packed = (0..all_rows).step_by(BATCH_ROWS).map(|start| {
+            let rows = BATCH_ROWS.min(all_rows - start);
+            let columns = decoders.iter_mut().map(|(name, decoder)| Some((*name, decoder.take(rows)?)));
+            pack(&Batch { rows, columns: unless_panic(|| columns.collect())? })
+        });
+        let packed = packed.collect::<Option<_>>()?;
+        unless_panic(|| {
+            decoders.iter_mut().all(|(_, decoder)| decoder.is_done()).then_some((packed, all_rows as u64))
+        })
     }
 
     /// The batches of one row group. The caller stops at the first failure.
@@ -114,5 +141,55 @@ fn guarded<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, St
     match catch_unwind(AssertUnwindSafe(decode)) {
         Ok(outcome) => outcome.map_err(|cause| cause.to_string()),
         Err(_) => Err("the decoder met impossible values".to_owned()),
+    }
+}
+
+fn unless_panic<T>(decode: impl FnOnce() -> Option<T>) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(decode)).ok()?
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow_array::{ArrayRef, Float64Array, Int32Array, UInt8Array};
+    use parquet::arrow::ArrowWriter;
+    use parquet::file::properties::{WriterProperties, WriterVersion};
+
+    use super::*;
+
+    /// What the fast decoder makes of a column that the library wrote.
+    fn quickly(column: ArrayRef, nullable: bool, properties: WriterProperties) -> Option<Vec<f64>> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let batch = RecordBatch::try_from_iter_with_nullable([("x", column, nullable)]).unwrap();
+        let mut writer = ArrowWriter::try_new(file.as_file(), batch.schema(), Some(properties)).unwrap();
+        writer.write(&batch).unwrap();
+        writer.close().unwrap();
+        let reals = |batch: &Batch| batch.reals("x", f64::MIN..=f64::MAX, "").ok();
+        Some(ParquetFile::open(file.path()).unwrap().pack_quickly(0, &[("x", 0)], reals)?.0.concat())
+    }
+
+    #[test]
+    fn the_fast_decoder_reads_runs_of_every_width() {
+        for bits in 0..=16 {
+            // Stretches of one value, between stretches of scattered ones.
+            let value = |row: u32| if row % 9001 < 1003 { 0 } else { row.wrapping_mul(40_503) % (1 << bits) };
+            let values: Vec<_> = (0..70_003).map(|row| value(row) as i32 - 5).collect();
+            let version = if bits % 3 == 0 { WriterVersion::PARQUET_2_0 } else { WriterVersion::PARQUET_1_0 };
+            let properties =
+                WriterProperties::builder().set_writer_version(version).set_write_batch_size(1001);
+            let found =
+                quickly(Arc::new(Int32Array::from(values.clone())), bits % 2 == 0, properties.build());
+            assert!(found == Some(values.into_iter().map(f64::from).collect()), "{bits} bits");
+        }
+    }
+
+    #[test]
+    fn the_fast_decoder_goes_on_past_a_full_dictionary_and_gives_up_at_a_null() {
+        let values: Vec<_> = (0..30_000).map(|row| f64::from(row) / 3.0).collect();
+        let small = WriterProperties::builder().set_dictionary_page_size_limit(20_000).build();
+        assert!(quickly(Arc::new(Float64Array::from(values.clone())), true, small) == Some(values));
+        let with_null = UInt8Array::from_iter((0..100).map(|row| (row != 99).then_some(row)));
+        assert_eq!(quickly(Arc::new(with_null), true, WriterProperties::default()), None);
     }
 }

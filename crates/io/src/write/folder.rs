@@ -3,15 +3,21 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use tempfile::TempDir;
+use rayon::prelude::*;
 
+use super::checksum::combine;
+use super::staging::Staging;
 use super::{Table, parquet};
 use crate::read::files_of_table;
 use crate::{Error, Progress};
 
 /// A text file shows within this many first bytes whose it is.
 const SIGNATURE_BYTES: u64 = 64;
+/// The new and the replaced folder, within the hidden one.
+const NEW: &str = "new";
+const OLD: &str = "old";
 
 /// One kind of output folder.
 #[derive(Clone, Copy, Debug)]
@@ -36,61 +42,95 @@ pub struct Folder<'a> {
     pub input: Option<&'a Path>,
 }
 
+/// How an earlier output makes way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replace {
+    /// File by file. The folder stays the same one, as a shell that is in it needs.
+    Files,
+    /// All at once, unless the folder holds other files too.
+    Folder,
+}
+
+/// An output folder that is still out of sight, and lacks its last text. Dropping it removes it.
+pub struct Draft {
+    staging: Staging,
+    target: PathBuf,
+    /// In the order of writing.
+    names: Vec<String>,
+    earlier: Earlier,
+    checksum: String,
+}
+
+/// What has to make way.
+enum Earlier {
+    None,
+    Folder,
+    Files(Vec<PathBuf>),
+}
+
 impl Folder<'_> {
     /// Writes everything out of sight first. A new folder then appears by one rename. In an
     /// existing one, the files of an earlier output make way, and any other file in the way is an
     /// error.
     pub fn write(&self, target: &Path, progress: Progress) -> Result<(), Error> {
-        let failed = |cause: io::Error| Error::new(target, format!("cannot write the folder: {cause}"));
-        if !target.exists() {
-            let parent = target.parent().unwrap_or(target);
-            fs::create_dir_all(parent).map_err(failed)?;
-            let mut staging = staging_in(parent).map_err(failed)?;
-            self.write_files(staging.path(), target, progress)?;
-            fs::rename(staging.path(), target).map_err(failed)?;
-            staging.disable_cleanup(true);
-            return Ok(());
-        }
-        if !target.is_dir() {
+        let ((name, text), texts) = self.texts.split_last().expect("a text says that the folder is complete");
+        Self { texts, ..*self }.draft(target, name, Replace::Files, progress)?.publish(text)
+    }
+
+    /// The first half of [`write`](Self::write), for one more text, `last`, that tells of the other files.
+    pub fn draft(
+        &self,
+        target: &Path,
+        last: &str,
+        replace: Replace,
+        progress: Progress,
+    ) -> Result<Draft, Error> {
+        let texts: Vec<_> = self.texts.iter().map(|&(name, _)| name).chain([last]).collect();
+        if target.exists() && !target.is_dir() {
             return Err(Error::new(target, "is a file, but the output is a folder"));
         }
-        let earlier = self.earlier_output(target)?;
-        let staging = staging_in(target).map_err(failed)?;
-        self.write_files(staging.path(), target, progress)?;
-        // The file that says "complete" goes first and comes last.
-        earlier.iter().rev().try_for_each(fs::remove_file).map_err(failed)?;
-        self.names()
-            .try_for_each(|name| fs::rename(staging.path().join(&name), target.join(&name)))
-            .map_err(failed)
-    }
-
-    fn names(&self) -> impl Iterator<Item = String> {
+        let is_all = |files: &[PathBuf]| {
+            !target.is_symlink() && fs::read_dir(target).is_ok_and(|all| all.count() == files.len())
+        };
+        let beside = target.parent().unwrap_or(target);
+        let (earlier, parent) =
+            match target.exists().then(|| self.earlier_output(target, &texts)).transpose()? {
+                None => (Earlier::None, beside),
+                Some(files) if replace == Replace::Folder && is_all(&files) => (Earlier::Folder, beside),
+                Some(files) => (Earlier::Files(files), target),
+            };
+        let staging = Staging::new(parent).map_err(|cause| folder_failed(target, cause))?;
+        let files = staging.path().join(NEW);
+        fs::create_dir(&files).map_err(|cause| folder_failed(target, cause))?;
+        let checksum = self.write_files(&files, target, progress)?;
         let tables = self.tables.iter().map(|table| file_name(table.name()));
-        tables.chain(self.texts.iter().map(|(name, _)| (*name).to_owned()))
+        let names = tables.chain(texts.into_iter().map(String::from)).collect();
+        Ok(Draft { staging, target: target.to_owned(), names, earlier, checksum })
     }
 
-    fn write_files(&self, staging: &Path, target: &Path, progress: Progress) -> Result<(), Error> {
+    /// Returns the tables' checksum.
+    fn write_files(&self, staging: &Path, target: &Path, progress: Progress) -> Result<String, Error> {
         let failed =
             |name: &str, cause: String| Error::new(&target.join(name), format!("cannot write: {cause}"));
         let all_rows: usize = self.tables.iter().map(Table::rows).sum();
-        let mut done = 0;
-        let mut written = |rows| {
-            done += rows;
-            progress(done as f32 / all_rows as f32);
-        };
-        for table in self.tables {
+        let done = AtomicUsize::new(0);
+        let encoded =
+            |rows| progress((done.fetch_add(rows, Ordering::Relaxed) + rows) as f32 / all_rows as f32);
+        // Together, as a file system takes the bytes of one file from one core only.
+        let digests = self.tables.par_iter().map(|table| {
             let name = file_name(table.name());
-            parquet::write(&staging.join(&name), table, self.format, &mut written)
-                .map_err(|cause| failed(&name, cause.to_string()))?;
-        }
+            parquet::write(&staging.join(&name), table, self.format, &encoded)
+                .map_err(|cause| failed(&name, cause.to_string()))
+        });
+        let digests = digests.collect::<Result<_, _>>()?;
         for (name, text) in self.texts {
             fs::write(staging.join(name), text).map_err(|cause| failed(name, cause.to_string()))?;
         }
-        Ok(())
+        Ok(combine(self.tables, digests))
     }
 
     /// The files to remove, in the order of writing.
-    fn earlier_output(&self, target: &Path) -> Result<Vec<PathBuf>, Error> {
+    fn earlier_output(&self, target: &Path, texts: &[&str]) -> Result<Vec<PathBuf>, Error> {
         let in_the_way = |file: &Path, why| Error::new(file, format!("{why}; choose another output folder"));
         let foreign = "would be replaced, but is not an earlier output of this command";
         let input = self.input.and_then(|input| input.canonicalize().ok());
@@ -107,7 +147,7 @@ impl Folder<'_> {
                 }
             }
         }
-        for file in self.texts.iter().map(|(name, _)| target.join(name)).filter(|file| file.exists()) {
+        for file in texts.iter().map(|name| target.join(name)).filter(|file| file.exists()) {
             if !self.is_own_text(&file) {
                 return Err(in_the_way(&file, foreign));
             }
@@ -123,11 +163,45 @@ impl Folder<'_> {
     }
 }
 
+impl Draft {
+    /// The [`checksum`](crate::checksum) of the tables.
+    pub fn checksum(&self) -> &str {
+        &self.checksum
+    }
+
+    /// The name and present path of each file written so far.
+    pub fn files(&self) -> impl Iterator<Item = (&str, PathBuf)> {
+        let written = &self.names[..self.names.len() - 1];
+        written.iter().map(|name| (name.as_str(), self.staging.path().join(NEW).join(name)))
+    }
+
+    /// Adds the last text, and puts the files in place.
+    pub fn publish(self, text: &str) -> Result<(), Error> {
+        self.put_in_place(text).map_err(|cause| folder_failed(&self.target, cause))
+    }
+
+    fn put_in_place(&self, text: &str) -> io::Result<()> {
+        let (new, target) = (self.staging.path().join(NEW), &self.target);
+        fs::write(new.join(&self.names[self.names.len() - 1]), text)?;
+        match &self.earlier {
+            Earlier::None => fs::rename(new, target),
+            Earlier::Folder => {
+                fs::rename(target, self.staging.path().join(OLD))?;
+                fs::rename(new, target)
+            }
+            Earlier::Files(files) => {
+                // The file that says "complete" goes first and comes last.
+                files.iter().rev().try_for_each(fs::remove_file)?;
+                self.names.iter().try_for_each(|name| fs::rename(new.join(name), target.join(name)))
+            }
+        }
+    }
+}
+
 fn file_name(table: &str) -> String {
     format!("{table}.parquet")
 }
 
-/// A hidden folder that is removed when dropped.
-fn staging_in(folder: &Path) -> io::Result<TempDir> {
-    tempfile::Builder::new().prefix(".driftline-partial-").tempdir_in(folder)
+fn folder_failed(target: &Path, cause: io::Error) -> Error {
+    Error::new(target, format!("cannot write the folder: {cause}"))
 }

@@ -1,12 +1,15 @@
 //! Describes, hashes and writes output tables.
 
 mod checksum;
+mod coded;
 mod folder;
 mod parquet;
 mod rows;
+mod staging;
 mod table;
 
-pub use self::checksum::checksum;
-pub use self::folder::{Folder, Format};
+pub use self::checksum::{checksum, hash_file};
+pub use self::folder::{Draft, Folder, Format, Replace};
 pub use self::rows::Rows;
+pub use self::staging::{clear_unfinished, write_whole};
 pub use self::table::{Number, Table};

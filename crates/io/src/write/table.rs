@@ -10,8 +10,8 @@ use rayon::prelude::*;
 
 use super::Rows;
 
-/// Rows in a record batch, and in a row group of a file.
-pub(super) const GROUP_ROWS: usize = 1 << 20;
+/// Rows in a record batch.
+const BATCH_ROWS: usize = 1 << 20;
 
 /// What a column can hold. Integers are signed, as unsigned ones wrap when users subtract them.
 pub trait Number: Sized {
@@ -48,7 +48,16 @@ numbers! {
 pub(super) struct Column<'a> {
     pub(super) field: Field,
     pub(super) values: Box<dyn Fn(Range<usize>) -> ArrayRef + Sync + 'a>,
+    pub(super) coding: Option<Coding<'a>>,
 }
+
+/// A column's values in two steps: rows to codes, and codes to values.
+pub(super) struct Coding<'a> {
+    pub(super) codes: Box<dyn Fn(Range<usize>) -> Vec<u32> + Sync + 'a>,
+    pub(super) values: Decode,
+}
+
+type Decode = Box<dyn Fn(&[u32]) -> ArrayRef + Sync>;
 
 /// A named table that borrows its data. It holds no column, only how to build any stretch of one.
 pub struct Table<'a> {
@@ -72,7 +81,25 @@ impl<'a> Table<'a> {
         let about =
             [("unit", unit), ("meaning", meaning)].map(|(key, text)| (key.to_owned(), text.to_owned()));
         let field = Field::new(name, N::TYPE, N::NULLABLE).with_metadata(HashMap::from(about));
-        self.columns.push(Column { field, values: Box::new(move |range| N::array(values(range))) });
+        let values = Box::new(move |range| N::array(values(range)));
+        self.columns.push(Column { field, values, coding: None });
+    }
+
+    /// Adds a column of fixed-point numbers, which is written far faster than others. `codes` gives
+    /// a small number for each row in a range, and `value`, a rising function, says what it stands
+    /// for. A file lists the values of all codes up to the highest.
+    pub fn coded<N: Number>(
+        &mut self,
+        about: [&str; 3],
+        codes: impl Fn(Range<usize>) -> Vec<u32> + Clone + Sync + 'a,
+        value: impl Fn(u32) -> N + Copy + Sync + 'static,
+    ) {
+        assert!(!N::NULLABLE && N::TYPE.is_numeric(), "a code stands for a number");
+        let decode = move |codes: &[u32]| codes.iter().map(|&code| value(code)).collect();
+        let values = Box::new(move |codes: &[u32]| N::array(decode(codes)));
+        let coding = Coding { codes: Box::new(codes.clone()), values };
+        self.column(about, move |range| decode(&codes(range)));
+        self.columns.last_mut().expect("it was just added").coding = Some(coding);
     }
 
     /// Adds a column with one value from each of `rows`. `about` is its name, unit and meaning.
@@ -110,7 +137,7 @@ impl<'a> Table<'a> {
         };
         match self.rows {
             0 => vec![batch(0..0)],
-            rows => blocks(0..rows, GROUP_ROWS).into_par_iter().map(batch).collect(),
+            rows => blocks(0..rows, BATCH_ROWS).into_par_iter().map(batch).collect(),
         }
     }
 

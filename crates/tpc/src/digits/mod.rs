@@ -11,7 +11,6 @@ use rayon::prelude::*;
 
 use crate::Digit;
 use crate::error::{Result, within};
-use crate::input::rows_from;
 use crate::launch::bits_for;
 use format::DigitFormat;
 
@@ -42,7 +41,11 @@ impl ChargeScale {
     /// The charge above the pedestal: 0 at or below it, and saturating with the electronics.
     #[inline]
     pub fn quantise(&self, adc: f32) -> u16 {
-        ((adc.min(self.adc_max) - self.pedestal) * self.steps + 0.5) as u16
+        // From 2²³ on, a float's low bits are its whole part. Unlike a cast, this is vectorised.
+        const WHOLE: f32 = (1 << 23) as f32;
+        let steps = ((adc.min(self.adc_max) - self.pedestal) * self.steps + 0.5).clamp(0.0, u16::MAX.into());
+        let nearest = steps + WHOLE;
+        (nearest.to_bits() - u32::from(nearest - WHOLE > steps)) as u16
     }
 }
 
@@ -62,82 +65,77 @@ pub struct PackedDigits {
     pub times: Range<u32>,
 }
 
-/// What the fields of some digits span.
-#[derive(Clone, Copy)]
-struct Extent {
-    last_line: u32,
-    first_time: u32,
-    last_time: u32,
-    last_pad: u16,
-    charge_bits: u16,
-}
-
-impl Extent {
-    fn of(digit: &Digit) -> Self {
-        Self {
-            last_line: digit.line,
-            first_time: digit.time,
-            last_time: digit.time,
-            last_pad: digit.pad,
-            charge_bits: digit.charge,
-        }
-    }
-
-    fn union(self, other: Self) -> Self {
-        Self {
-            last_line: self.last_line.max(other.last_line),
-            first_time: self.first_time.min(other.first_time),
-            last_time: self.last_time.max(other.last_time),
-            last_pad: self.last_pad.max(other.last_pad),
-            charge_bits: self.charge_bits | other.charge_bits,
-        }
-    }
-
-    fn format(&self) -> Result<DigitFormat> {
-        let charge_shift = self.charge_bits.trailing_zeros();
-        let pad_at = bits_for(u32::from(self.charge_bits) >> charge_shift);
-        let time_at = pad_at + bits_for(self.last_pad.into());
-        let line_bits = bits_for(self.last_line).max(1);
-        let bits = time_at + bits_for(self.last_time - self.first_time) + line_bits;
-        within("bits for a digit's event, sector, row, pad, time and charge", bits.into(), 64)?;
-        let top_at = if bits <= 48 { 32 } else { 48 };
-        let line_at = top_at + 16 - line_bits;
-        Ok(DigitFormat { charge_shift, pad_at, time_at, line_at, top_at, first_time: self.first_time })
-    }
+/// The narrowest format for digits up to `last`, whose charge has the bits that are set in any.
+fn format_for(first_time: u32, last: Digit) -> Result<DigitFormat> {
+    let charge_shift = last.charge.trailing_zeros();
+    let pad_at = bits_for(u32::from(last.charge) >> charge_shift);
+    let time_at = pad_at + bits_for(last.pad.into());
+    let line_bits = bits_for(last.line).max(1);
+    let bits = time_at + bits_for(last.time - first_time) + line_bits;
+    within("bits for a digit's event, sector, row, pad, time and charge", bits.into(), 64)?;
+    let top_at = if bits <= 48 { 32 } else { 48 };
+    let line_at = top_at + 16 - line_bits;
+    Ok(DigitFormat { charge_shift, pad_at, time_at, line_at, top_at, first_time })
 }
 
 impl PackedDigits {
     pub fn new(device: &Device, batches: &[Vec<Digit>]) -> Result<Self> {
-        let extents =
-            batches.par_iter().filter_map(|batch| batch.iter().map(Extent::of).reduce(Extent::union));
-        let Some(extent) = extents.reduce_with(Extent::union) else {
+        let digits = || batches.iter().flatten();
+        let last = digits().fold(Digit::default(), |last, digit| Digit {
+            line: last.line.max(digit.line),
+            time: last.time.max(digit.time),
+            pad: last.pad.max(digit.pad),
+            charge: last.charge | digit.charge,
+        });
+        let first_time = digits().map(|digit| digit.time).min().unwrap_or(0);
+        let counts: Vec<_> = batches.iter().map(Vec::len).collect();
+        let fields = |digit: &Digit| [digit.line, digit.time, digit.pad.into(), digit.charge.into()];
+        Self::from_columns(device, &counts, first_time, last, |batch| {
+            std::array::from_fn(|field| batches[batch].iter().map(|digit| fields(digit)[field]).collect())
+        })
+    }
+
+    /// See [`crate::Input::digit_columns`].
+    pub fn from_columns(
+        device: &Device,
+        counts: &[usize],
+        first_time: u32,
+        last: Digit,
+        columns: impl Fn(usize) -> [Vec<u32>; 4] + Sync,
+    ) -> Result<Self> {
+        let mut count = 0;
+        let starts: Vec<_> = counts
+            .iter()
+            .map(|rows| {
+                count += rows;
+                count - rows
+            })
+            .collect();
+        if count == 0 {
             return Ok(Self { format: DigitFormat::default(), chunks: Vec::new(), lines: 0, times: 0..0 });
-        };
-        let format = extent.format()?;
-        let count: usize = batches.iter().map(Vec::len).sum();
-        let chunks = (0..count.div_ceil(CHUNK)).into_par_iter().map(|chunk| {
-            let len = CHUNK.min(count - chunk * CHUNK);
+        }
+        let format = format_for(first_time, last)?;
+        let chunks = (0..count.div_ceil(CHUNK)).into_par_iter().with_max_len(1).map(|chunk| {
+            let (first, len) = (chunk * CHUNK, CHUNK.min(count - chunk * CHUNK));
             let mut low = device.host_buffer(len)?;
             let mut middle = device.host_buffer(if format.top_at == 32 { 0 } else { len })?;
             let mut top = device.host_buffer(len)?;
-            let (lows, middles, tops) = (&mut *low, &mut *middle, &mut *top);
-            rows_from(batches, chunk * CHUNK).take(len).enumerate().for_each(|(index, digit)| {
-                let word = format.pack(*digit);
-                lows[index] = word as u32;
-                tops[index] = (word >> format.top_at) as u16;
-                if let Some(middle) = middles.get_mut(index) {
-                    *middle = (word >> 32) as u16;
+            let mut done = 0;
+            for batch in starts.partition_point(|&start| start <= first) - 1..starts.len() {
+                let words = words(format, &columns(batch));
+                let words = &words[first + done - starts[batch]..];
+                fill(&mut low[done..], words, |word| word as u32);
+                fill(middle.get_mut(done..).unwrap_or_default(), words, |word| (word >> 32) as u16);
+                fill(&mut top[done..], words, |word| (word >> format.top_at) as u16);
+                done += words.len();
+                if done >= len {
+                    break;
                 }
-            });
+            }
             Ok(Chunk { low: low.into(), middle: middle.into(), top: top.into() })
         });
         let chunks = chunks.collect::<Result<_>>()?;
-        Ok(Self {
-            format,
-            chunks,
-            lines: extent.last_line + 1,
-            times: extent.first_time..extent.last_time + 1,
-        })
+        Ok(Self { format, chunks, lines: last.line + 1, times: first_time..last.time + 1 })
     }
 
     pub fn digits_of<'a>(&'a self, chunk: &'a Chunk) -> impl Iterator<Item = Digit> + 'a {
@@ -164,6 +162,19 @@ impl PackedDigits {
     }
 }
 
+fn words(format: DigitFormat, [lines, times, pads, charges]: &[Vec<u32>; 4]) -> Vec<u64> {
+    let digits = lines.iter().zip(times).zip(pads).zip(charges);
+    let word = |(((&line, &time), &pad), &charge)| {
+        format.pack(Digit { line, time, pad: pad as u16, charge: charge as u16 })
+    };
+    digits.map(word).collect()
+}
+
+/// Stops at the end of the shorter.
+fn fill<T>(plane: &mut [T], words: &[u64], part: impl Fn(u64) -> T) {
+    plane.iter_mut().zip(words).for_each(|(to, &word)| *to = part(word));
+}
+
 #[cfg(test)]
 mod tests {
     use driftline_runtime::{Backend, DeviceOptions};
@@ -183,6 +194,23 @@ mod tests {
             assert_eq!(packed.digits_of(&packed.chunks[0]).collect::<Vec<_>>(), digits);
             let lines = packed.lines_of(&packed.chunks[0]);
             assert!(lines.contains(&40) && lines.end == line + 1);
+        }
+    }
+
+    #[test]
+    fn a_batch_may_lie_across_two_chunks() {
+        let device = Device::open(Backend::Cpu, 0, &DeviceOptions::default()).unwrap();
+        let digit = |row: usize| Digit { line: row as u32, time: 7, pad: 3, charge: 16 };
+        let batches = [0..CHUNK - 2, 0..0, CHUNK - 2..CHUNK + 3, CHUNK + 3..CHUNK + 4];
+        let packed = PackedDigits::new(&device, &batches.map(|rows| rows.map(digit).collect())).unwrap();
+        assert!(packed.chunks.iter().flat_map(|chunk| packed.digits_of(chunk)).eq((0..CHUNK + 4).map(digit)));
+    }
+
+    #[test]
+    fn a_charge_is_rounded_half_up() {
+        let scale = ChargeScale::new(&Electronics { adc_max: 4095.0, ..Electronics::default() });
+        for adc in (-100..4095 * 64).map(|steps| steps as f32 / 64.0) {
+            assert_eq!(scale.quantise(adc), (adc * 16.0 + 0.5) as u16, "{adc}");
         }
     }
 

@@ -1,0 +1,65 @@
+//! Hidden folders for work in progress, and the removal of those that a killed process left.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use crate::Error;
+
+const PREFIX: &str = ".driftline-partial-";
+
+/// A hidden folder that is removed when dropped.
+pub(super) struct Staging {
+    folder: TempDir,
+    /// Shows that the folder is in use, until the process ends in whatever way.
+    _lock: Option<File>,
+}
+
+impl Staging {
+    pub(super) fn new(parent: &Path) -> io::Result<Self> {
+        fs::create_dir_all(parent)?;
+        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
+        // Not every file system can lock a folder.
+        let lock = File::open(folder.path()).ok().filter(|folder| folder.lock().is_ok());
+        Ok(Self { folder, _lock: lock })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+/// Removes from `folder` the unfinished output of processes that have ended.
+pub fn clear_unfinished(folder: &Path) -> Result<(), Error> {
+    let clear = |entry: io::Result<fs::DirEntry>| {
+        let entry = entry?;
+        if !entry.file_name().to_string_lossy().starts_with(PREFIX) {
+            return Ok(());
+        }
+        let removal = File::open(entry.path()).and_then(|lock| match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => Ok(()),
+            _ => fs::remove_dir_all(entry.path()),
+        });
+        // Its owner may have finished meanwhile.
+        removal.or_else(|cause| if cause.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(cause) })
+    };
+    fs::read_dir(folder)
+        .and_then(|mut entries| entries.try_for_each(clear))
+        .map_err(|cause| Error::new(folder, format!("cannot clear unfinished output: {cause}")))
+}
+
+/// Writes one file, which appears whole or not at all.
+pub fn write_whole(path: &Path, content: &str) -> Result<(), Error> {
+    let write = || {
+        let staging = Staging::new(path.parent().unwrap_or(path))?;
+        let draft = staging.path().join("file");
+        fs::write(&draft, content)?;
+        fs::rename(draft, path)
+    };
+    // A rename would replace a device or a pipe.
+    let is_special = path.metadata().is_ok_and(|file| !file.is_file());
+    if is_special { fs::write(path, content) } else { write() }
+        .map_err(|cause| Error::new(path, format!("cannot write: {cause}")))
+}
