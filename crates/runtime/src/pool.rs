@@ -106,6 +106,12 @@ impl Pool {
     /// Asks the driver for `planned` bytes. When memory is short, it waits for a busy block, or gives idle ones back,
     /// largest first, and at last asks for no more than `bytes`.
     fn obtain(&self, bytes: u64, planned: u64) -> Result<Option<Idle>> {
+        // Clearing fresh host pages is slow, and threads can do it side by side.
+        if self.place == Place::Host
+            && let Some(block) = self.allocate(planned)?
+        {
+            return Ok(Some(block));
+        }
         let _obtaining = lock(&self.obtaining);
         loop {
             if let Some(block) = self.allocate(planned)? {

@@ -8,6 +8,12 @@ use crate::random::{Random, Stream};
 use crate::state::{State, radius};
 use crate::{Crossing, Options, Particle, Point};
 
+/// Rms distance of a point's charge centroid from its row's centre, in pad heights.
+const CENTROID_SPREAD: f64 = 0.17;
+/// A step along a track that gives its slopes, in cm.
+const SLOPE_STEP: f64 = 0.01;
+/// A track that grazes a row is smeared as if it met the row at this cosine.
+const LEAST_COSINE: f64 = 0.1;
 /// The most that a step turns, in radians, so that its chord can stand for it.
 const MAX_TURN: f64 = 0.02;
 /// A grazing particle crosses at most this many thicknesses of a shell.
@@ -131,8 +137,14 @@ impl<'a> Transport<'a> {
                 momentum: state.direction.map(|share| (share * state.momentum) as f32),
             });
             let [error_y, error_z] = random.normals();
-            let along = along + error_y * f64::from(layout.tpc.point_resolution_y);
-            let z = z + error_z * f64::from(layout.tpc.point_resolution_z);
+            // The charge is uneven along the track, so its centroid lies a little before or behind the row's centre.
+            let ahead = std::array::from_fn(|axis| state.position[axis] + SLOPE_STEP * state.direction[axis]);
+            let [across_ahead, along_ahead, z_ahead] = layout.local(wedge, ahead);
+            let rise = (across_ahead - across).abs().max(LEAST_COSINE * SLOPE_STEP);
+            let shift = random.normals()[0] * CENTROID_SPREAD * f64::from(row.pad_height) / rise;
+            let along =
+                along + shift * (along_ahead - along) + error_y * f64::from(layout.tpc.point_resolution_y);
+            let z = z + shift * (z_ahead - z) + error_z * f64::from(layout.tpc.point_resolution_z);
             let [x, y, z] = layout.global(wedge, [across, along, z]).map(|x| x as f32);
             trace.points.push(Point { event: particle.event, x, y, z, particle_id });
         }

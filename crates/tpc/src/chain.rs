@@ -56,13 +56,14 @@ impl Chain {
     /// Derives the cuts and compiles the kernels. The detector must be valid.
     pub fn new(device: &Device, detector: &Detector, config: &Config) -> Result<Self> {
         config.validate()?;
-        
+
         let stream = device.stream()?;
         let for_clusters = Setup::new(&stream, detector, config, Signal::Clusters)?;
         let for_points = Setup::new(&stream, detector, config, Signal::Points)?;
         stream.synchronize()?;
-device.specialise(&SOURCES, &[for_clusters.constants(), for_points.constants()])?;
-Ok(Self { device: device.clone(),
+        device.specialise(&SOURCES, &[for_clusters.constants(), for_points.constants()])?;
+        Ok(Self {
+            device: device.clone(),
             readout: detector.tpc.readout,
             for_clusters,
             for_points,
@@ -98,7 +99,7 @@ Ok(Self { device: device.clone(),
         progress: &dyn Fn(f32),
     ) -> Result<Output> {
         let (stream, tracking) = (&pass.stream, until == Until::Tracks);
-        let mut tallies = Tallies::default();
+        let (mut tallies, mut known_plan) = (Tallies::default(), None);
         let (mut downloads, mut clusters, mut share) = (Vec::new(), Vec::new(), 0.0);
         pass.stage(if matches!(rows, Rows::Digits(_)) { "clusters" } else { "hits" });
         let store = match rows {
@@ -106,31 +107,34 @@ Ok(Self { device: device.clone(),
                 share = if tracking { CLUSTER_SHARE } else { 1.0 };
                 let (sent, kept) =
                     pass.find_clusters(digits, tracking, &mut tallies, &|done| progress(done * share))?;
-                if let Some(ordered) = kept {
-                    downloads = sent;
-                    Store::Device(ordered)
-                } else {
-                    clusters = arrived(sent)?;
-                    Store::Host { parts: &clusters, times: digits.times.clone() }
+                let kept = kept.map(|ordered| Store::Device(ordered.into()));
+                let planned = kept.map(|store| pass.plan(&store).map(|plan| (store, plan))).transpose()?;
+                match planned.filter(|(_, plan)| plan.in_flight > 0) {
+                    Some((store, plan)) => {
+                        (downloads, known_plan) = (sent, Some(plan));
+                        store
+                    }
+                    _ => {
+                        clusters = arrived(sent)?;
+                        Store::Host { parts: &clusters, times: digits.times.clone() }
+                    }
                 }
             }
-            Rows::Clusters { clusters, times } => Store::Device(Ordered::from_clusters(
-                stream,
-                &stream.upload_shared(clusters)?,
-                times.clone(),
-            )?),
+            Rows::Clusters { clusters, times } => Store::Device(
+                Ordered::from_clusters(stream, &stream.upload_shared(clusters)?, times.clone())?.into(),
+            ),
             Rows::Points(points) => {
                 let mut counters = Tallies::counters(stream)?;
                 let ordered =
                     Ordered::from_points(stream, pass.setup, stream.upload_shared(points)?, &mut counters)?;
                 tallies.add(stream, &counters)?;
-                Store::Device(ordered)
+                Store::Device(ordered.into())
             }
         };
 
         let (mut tracks, mut members) = (Vec::new(), Vec::new());
         if tracking {
-            let mut plan = pass.plan(&store)?;
+            let mut plan = known_plan.map_or_else(|| pass.plan(&store), Ok)?;
             if matches!(rows, Rows::Digits(_)) {
                 *needed = self.device.memory_budget() - pass.budget + plan.window_bytes;
             }

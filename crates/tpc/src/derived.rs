@@ -166,13 +166,14 @@ impl Setup {
     }
 
     /// What is compiled into the kernels. The field and the drift velocity change from frame to frame, so
-/// they stay arguments.
-pub fn constants(&self) -> Constants {
-let tracking = Constants::default().with(self.layout).with(self.seeding).with(self.search).with(self.fit);
-tracking.with(self.merging).with(self.columns).with(self.clusters)
-}
+    /// they stay arguments.
+    pub fn constants(&self) -> Constants {
+        let tracking =
+            Constants::default().with(self.layout).with(self.seeding).with(self.search).with(self.fit);
+        tracking.with(self.merging).with(self.columns).with(self.clusters)
+    }
 
-pub fn lines_per_event(&self) -> u32 {
+    pub fn lines_per_event(&self) -> u32 {
         self.layout.sides * self.layout.sectors * self.layout.rows
     }
 }

@@ -26,6 +26,13 @@ pub struct Layout {
     pub gas: Layer,
 }
 
+impl Layout {
+    #[inline(always)]
+    pub fn line(&self, volume: u32, sector: u32, row: u32) -> u32 {
+        (volume * self.sectors + sector) * self.rows + row
+    }
+}
+
 /// One pad row. Lengths are in cm; those along a curved row are chords from its middle.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
@@ -85,11 +92,6 @@ pub struct Geometry<'a> {
 }
 
 impl Geometry<'_> {
-    #[inline(always)]
-    pub fn line(&self, volume: u32, sector: u32, row: u32) -> u32 {
-        (volume * self.layout.sectors + sector) * self.layout.rows + row
-    }
-
     /// The sector beside `sector`, on the side that the sign of `lateral` gives.
     #[inline(always)]
     pub fn neighbour(&self, sector: u32, lateral: f32) -> u32 {

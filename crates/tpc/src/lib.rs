@@ -28,6 +28,7 @@ mod lines;
 mod merge;
 mod pass;
 mod records;
+mod segments;
 mod store;
 mod tally;
 mod tracks;
@@ -67,8 +68,10 @@ pub static SOURCES: Sources = Sources {
         source!("merge/ends.rs"),
         source!("merge/gap.rs"),
         source!("merge/link.rs"),
+        source!("merge/pairs.rs"),
         source!("merge/road.rs"),
         source!("records.rs"),
+        source!("segments.rs"),
         source!("tally/kinds.rs"),
         source!("tracks/dedx.rs"),
         source!("tracks/emit.rs"),

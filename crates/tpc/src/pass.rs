@@ -11,7 +11,7 @@ use crate::derived::Setup;
 use crate::digits::PackedDigits;
 use crate::error::{Result, within};
 use crate::hits::Ordered;
-use crate::hits::windows::{self, Window};
+use crate::hits::windows::Window;
 use crate::launch::joined;
 use crate::merge::Chains;
 use crate::store::Store;
@@ -37,6 +37,7 @@ pub struct Pass<'a> {
 pub struct Plan {
     windows: Vec<Window>,
     pub window_bytes: u64,
+    /// 0 if memory seems too short even for one; then one is tried.
     pub in_flight: usize,
 }
 
@@ -64,8 +65,8 @@ impl<'a> Pass<'a> {
         Ok(downloads.download(buffer)?)
     }
 
-    /// Finds the clusters and sends them back. If `keep`, they also stay on the device, unless that
-    /// would leave too little room for tracking.
+    /// Finds the clusters and sends them back. If `keep`, they also stay on the device, if it has
+    /// room for them.
     pub fn find_clusters(
         &self,
         digits: &PackedDigits,
@@ -77,9 +78,8 @@ impl<'a> Pass<'a> {
         clusters::find(self, digits, tallies, |part, done| {
             downloads.push(self.send_back(&part)?);
             count += u64::from(part.len());
-            let needed = windows::bytes_for(count, 1, self.setup.lines_per_event())
-                + count * size_of::<Cluster>() as u64;
-            kept.take_if(|_| needed > self.budget);
+            // Joining the parts holds them twice, and the sections need their share meanwhile.
+            kept.take_if(|_| count * size_of::<Cluster>() as u64 > self.budget / 5 * 2);
             if let Some(kept) = &mut kept {
                 kept.push(part);
             }
@@ -103,7 +103,7 @@ impl<'a> Pass<'a> {
         }
         // A CPU's cores are busy with one window.
         let most = if self.copies.is_some() && self.device.info().is_gpu { MAX_IN_FLIGHT } else { 1 };
-        let in_flight = (room / window_bytes).min(most).min(windows.len() as u64).max(1) as usize;
+        let in_flight = (room / window_bytes).min(most).min(windows.len().max(1) as u64) as usize;
         Ok(Plan { windows, window_bytes, in_flight })
     }
 
@@ -120,13 +120,14 @@ impl<'a> Pass<'a> {
         let overlapping = self.events.is_none() && plan.windows.len() > 1;
         let mut reported = stream.zeros(if overlapping { store.len().div_ceil(32) } else { 0 })?;
         let (mut tracks, mut members) = (Vec::new(), Vec::new());
+        let in_flight = plan.in_flight.max(1);
         self.stage("tracks");
         thread::scope(|scope| {
             let start_lane = |lane| {
                 let (results, receiver) = mpsc::sync_channel(0);
                 let (permit, permits) = mpsc::channel();
                 scope.spawn(move || {
-                    for window in plan.windows.iter().skip(lane).step_by(plan.in_flight) {
+                    for window in plan.windows.iter().skip(lane).step_by(in_flight) {
                         // The next window waits until this one's memory is free.
                         if results.send(track_window(device, setup, store, window)).is_err()
                             || permits.recv().is_err()
@@ -137,7 +138,7 @@ impl<'a> Pass<'a> {
                 });
                 (receiver, permit)
             };
-            let lanes: Vec<_> = (0..plan.in_flight).map(start_lane).collect();
+            let lanes: Vec<_> = (0..in_flight).map(start_lane).collect();
             for ((done, window), (results, permit)) in (1..).zip(&plan.windows).zip(lanes.iter().cycle()) {
                 // A lane hangs up only by panicking, which the scope passes on.
                 let Ok(result) = results.recv() else { break };
@@ -170,7 +171,8 @@ fn track_window(
     let mut fits = stream.buffer(pieces.runs.len())?;
     fit::fit(stream, setup, &mut pieces, &mut fits)?;
     let volumes = window.events.len() as u32 * setup.layout.sides;
-    let mut chains = merge::merge(stream, setup, window.stretch.is_none(), volumes, pieces, &fits)?;
+    let mut chains =
+        merge::merge(stream, setup, window.stretch.is_none(), volumes, pieces, &fits, &mut counters)?;
     fit::fit(stream, setup, &mut chains.runs, &mut chains.fits)?;
     stream.synchronize()?;
     Ok(Some((chains, counters)))

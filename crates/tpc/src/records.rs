@@ -99,6 +99,7 @@ impl Cluster {
     }
 
     /// Centroid, in time bins.
+    #[inline]
     pub fn time(&self) -> f64 {
         f64::from(self.time_steps) / f64::from(POSITION_STEPS)
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use driftline_runtime::{HostBuffer, Stream};
+use driftline_runtime::{Device, HostBuffer, Stream};
 use rayon::prelude::*;
 
 use crate::Cluster;
@@ -13,7 +13,7 @@ use crate::hits::{Hits, Ordered};
 use crate::launch::offsets;
 
 pub enum Store<'a> {
-    Device(Ordered),
+    Device(Box<Ordered>),
     /// For want of device memory, only on the host, in the parts in which they were found.
     Host {
         parts: &'a [HostBuffer<Cluster>],
@@ -37,10 +37,10 @@ impl Store<'_> {
         events: Option<u32>,
         bytes: u64,
     ) -> Result<Vec<Window>> {
+        let continuous = |times| windows::continuous(times, setup.window_bins, setup.overlap_bins);
         let starts = match (self, events) {
-            (Self::Device(Ordered { times, .. }) | Self::Host { times, .. }, None) => {
-                return Ok(windows::continuous(times, setup.window_bins, setup.overlap_bins));
-            }
+            (Self::Device(ordered), None) => return Ok(continuous(&ordered.times)),
+            (Self::Host { times, .. }, None) => return Ok(continuous(times)),
             (Self::Device(ordered), Some(events)) => ordered.event_starts(stream, setup, events)?,
             (Self::Host { parts, .. }, Some(events)) => {
                 let before =
@@ -67,16 +67,31 @@ impl Store<'_> {
         match self {
             Self::Device(ordered) => ordered.hits(stream, setup, window),
             Self::Host { parts, times } => {
-                let runs = runs_in(parts, setup, window);
-                let clusters: Vec<_> =
-                    runs.par_iter().flat_map_iter(|(_, run)| run.iter().copied()).collect();
-                let ids: Vec<_> =
-                    runs.iter().flat_map(|(first, run)| *first..first + run.len() as u32).collect();
-                Ordered::new(stream.upload(&clusters)?, stream.upload(&ids)?, times.clone())
-                    .hits(stream, setup, window)
+                let (clusters, ids) = gather(stream.device(), &runs_in(parts, setup, window))?;
+                let (clusters, ids) =
+                    (stream.upload_shared(&clusters.into())?, stream.upload_shared(&ids.into())?);
+                Ordered::new(clusters, ids, times.clone()).hits(stream, setup, window)
             }
         }
     }
+}
+
+/// The clusters of some runs, and their places in the whole frame.
+fn gather(device: &Device, runs: &[(u32, &[Cluster])]) -> Result<(HostBuffer<Cluster>, HostBuffer<u32>)> {
+    let count = runs.iter().map(|(_, run)| run.len()).sum();
+    let (mut clusters, mut ids) = (device.host_buffer(count)?, device.host_buffer(count)?);
+    let (mut clusters_left, mut ids_left) = (&mut *clusters, &mut *ids);
+    let targets: Vec<_> = runs
+        .iter()
+        .filter_map(|(_, run)| {
+            clusters_left.split_off_mut(..run.len()).zip(ids_left.split_off_mut(..run.len()))
+        })
+        .collect();
+    targets.into_par_iter().zip(runs).for_each(|((clusters, ids), (first, run))| {
+        clusters.copy_from_slice(run);
+        ids.iter_mut().zip(*first..).for_each(|(id, place)| *id = place);
+    });
+    Ok((clusters, ids))
 }
 
 /// A window's clusters, line by line, each run with the place of its first in the whole frame.

@@ -92,7 +92,9 @@ impl Writer<'_, '_> {
                 let (i, count) = (self.expression(counter)?, self.operand(count)?);
                 self.start_phases()?;
                 // Unrolling by an unknown stride would cost a division, and most phases take few rounds.
-                self.line(format!("NO_UNROLL for (u32 {i} = THREAD; {i} < {count}; {i} += THREADS) {{"));
+                self.line(format!(
+                    "NO_UNROLL for (u32 {i} = THREAD; {i} < OPAQUE({count}); {i} += THREADS) {{"
+                ));
                 self.nested(body, Nesting::Phase)?;
                 self.line("}");
                 "BARRIER;".into()

@@ -28,6 +28,7 @@ typedef float f32;
 #define BLOCK blockIdx.x
 #define THREAD threadIdx.x
 #define THREADS blockDim.x
+#define OPAQUE(number) (number)
 #define BARRIER __syncthreads()
 
 #define ATOMIC_ADD atomicAdd

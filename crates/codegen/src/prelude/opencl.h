@@ -32,14 +32,14 @@ typedef float f32;
 #define THREADS ((u32)get_local_size(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-// PoCL 3.1 can abort once the optimiser has joined the tests of two phases across a barrier.
-// On a CPU, each phase therefore gets a thread number that the optimiser cannot see through.
+// PoCL 3.1 can abort once the optimiser has joined the tests of two phases across a barrier, and runs
+// a phase of one item in every thread. On a CPU the optimiser is therefore kept from seeing a phase's bounds.
 #if defined(__x86_64__) || defined(__aarch64__)
-FUNCTION u32 opaque(u32 number) { volatile u32 copy = number; return copy; }
-#define THREAD opaque(get_local_id(0))
+FUNCTION u32 OPAQUE(u32 number) { volatile u32 copy = number; return copy; }
 #else
-#define THREAD ((u32)get_local_id(0))
+#define OPAQUE(number) (number)
 #endif
+#define THREAD OPAQUE((u32)get_local_id(0))
 
 #define ATOMIC_ADD atomic_add
 #define ATOMIC_MIN atomic_min

@@ -3,6 +3,7 @@
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 mod opencl;
+mod pages;
 
 use std::sync::Arc;
 

@@ -6,6 +6,7 @@ use driftline_kernel::{Block, Faults, In, Local, Scatter, kernel};
 
 use super::image::{
     IMAGE_WORDS, MAP_WORDS, MAX_PEAKS, charge_at, deposit, is_marked, mark_cell, marks_around, shifted_cell,
+    three_charges,
 };
 use super::moments::{Moments, moments_of};
 use super::tiles::{CORE_BINS, CORE_BUCKETS, Columns, HALO, TILE_BINS, TILE_PADS, Tiling, cell_and_charge};
@@ -73,8 +74,8 @@ impl Tile {
     #[inline(always)]
     fn cluster(&self, peak: u32, height: u32, moments: Moments, row_pads: u32, adc_per_step: f32) -> Cluster {
         let (pad, time) = self.pad_and_time(peak);
-        let (pad_offset, pad_width) = moments.along_pads();
-        let (time_offset, time_width) = moments.along_time();
+        let (pad_offset, pad_width) = moments.along_pads;
+        let (time_offset, time_width) = moments.along_time;
         let edge = pad < EDGE_PADS || pad + EDGE_PADS >= row_pads;
         let single = pad_width == 0.0 || time_width == 0.0;
         let flags = moments.flags | (u32::from(edge) * AT_EDGE) | (u32::from(single) * SINGLE);
@@ -105,11 +106,12 @@ fn is_inside(cell: u32, pads: u32, bins: u32) -> bool {
 /// Whether a cell tops its eight neighbours. Of equal ones the last wins.
 #[inline(always)]
 fn is_peak(image: &Local<u32, IMAGE_WORDS>, cell: u32, charge: u32) -> bool {
-    let mut peak = true;
-    for distance in [1, TILE_PADS - 1, TILE_PADS, TILE_PADS + 1] {
-        peak &= (charge >= charge_at(image, cell - distance)) & (charge > charge_at(image, cell + distance));
-    }
-    peak
+    let before = three_charges(image, shifted_cell(cell, -1, -1));
+    let beside = three_charges(image, shifted_cell(cell, -1, 0));
+    let after = three_charges(image, shifted_cell(cell, -1, 1));
+    let earlier = before[0].max(before[1]).max(before[2]).max(beside[0]);
+    let later = after[0].max(after[1]).max(after[2]).max(beside[2]);
+    charge >= earlier.max(later + 1)
 }
 
 /// Whether a higher peak lies within two pads and three bins with no valley between.
@@ -174,7 +176,11 @@ pub fn find_clusters(
     let digits = offsets.at((number + 1) * CORE_BUCKETS + u32::from(slab + 1 < tiling.slabs)) - first;
     let row_pads = rows.at(tile.line % rows.len()).pads;
 
-    block.phase(IMAGE_WORDS as u32, |word| image.set(word, 0));
+    block.phase(IMAGE_WORDS as u32 / 4, |quad| {
+        for word in 0..4 {
+            image.set(4 * quad + word, 0);
+        }
+    });
     block.phase(MAP_WORDS as u32, |word| {
         peaks.set(word, 0);
         survivors.set(word, 0);

@@ -21,6 +21,20 @@ pub fn charge_at(image: &Local<u32, IMAGE_WORDS>, cell: u32) -> u32 {
     (image.get(cell >> 1) >> ((cell & 1) << 4)) & 0xffff
 }
 
+/// The charges of three cells from `cell` on.
+#[inline(always)]
+pub fn three_charges(image: &Local<u32, IMAGE_WORDS>, cell: u32) -> [u32; 3] {
+    let four = (u64::from(image.get(cell >> 1)) | (u64::from(image.get((cell >> 1) + 1)) << 32))
+        >> ((cell & 1) << 4);
+    [four as u32 & 0xffff, four as u32 >> 16, (four >> 32) as u32 & 0xffff]
+}
+
+#[inline(always)]
+pub fn five_charges(image: &Local<u32, IMAGE_WORDS>, cell: u32) -> [u32; 5] {
+    let (first, last) = (three_charges(image, cell), three_charges(image, cell + 2));
+    [first[0], first[1], first[2], last[1], last[2]]
+}
+
 /// Whether the cell was empty.
 #[inline(always)]
 pub fn deposit(image: &mut Local<u32, IMAGE_WORDS>, cell: u32, charge: u32) -> bool {

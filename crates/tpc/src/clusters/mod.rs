@@ -25,8 +25,8 @@ use order::{bucket_clusters, count_clusters, rank_clusters};
 use sections::Sections;
 use supply::{SentChunk, Supply};
 use tiles::{
-    CORE_BINS, CORE_BUCKETS, HALO, NoiseWatch, Tiling, count_bucket_digits, fill_buckets, flag_tiles,
-    tally_noisy_pads,
+    CORE_BINS, CORE_BUCKETS, HALO, HANDFUL, NoiseWatch, Tiling, count_bucket_digits, fill_buckets,
+    flag_tiles, tally_noisy_pads,
 };
 
 /// From this many time bins on, one in eight is enough to tell a noisy pad.
@@ -49,11 +49,11 @@ pub fn find(
     mut deliver: impl FnMut(Buffer<Cluster>, f32) -> Result<()>,
 ) -> Result<()> {
     let (stream, setup) = (&pass.stream, pass.setup);
-    let mut supply = Supply::new(pass.uploads(), &digits.chunks, pass.budget / 4)?;
+    let mut supply = Supply::new(pass.uploads(), &digits.chunks, pass.budget / 6)?;
     let slabs = (digits.times.len() as u32).div_ceil(CORE_BINS);
     let counters_per_line =
         u64::from(slabs * CORE_BUCKETS) * u64::from(setup.columns.count) + u64::from(setup.columns.pads);
-    let sections = Sections::new(digits, setup.layout.rows, counters_per_line, pass.budget / 5);
+    let sections = Sections::new(digits, setup.layout.rows, counters_per_line, pass.budget / 6);
     let watch = noise_watch(setup, &digits.times, pass.events.is_some());
 
     let plan = sections.plan()?;
@@ -81,7 +81,9 @@ fn noise_watch(setup: &Setup, times: &Range<u32>, triggered: bool) -> NoiseWatch
     let bins = if triggered { setup.drift_bins } else { setup.drift_bins.max(times.len() as u32) };
     let (skipped_times, watched) =
         if bins < LONG_WATCH { (0, bins) } else { (CORE_BINS - HALO, bins / CORE_BUCKETS) };
-    NoiseWatch { skipped_times, max_digits: (setup.noisy_occupancy * watched as f32) as u32 }
+    // In a short watch, real tracks can fill much of a pad by chance.
+    let chance = (4.0 * (watched as f32).sqrt()).min(0.4 * watched as f32);
+    NoiseWatch { skipped_times, max_digits: (setup.noisy_occupancy * watched as f32 + chance) as u32 }
 }
 
 impl Section<'_> {
@@ -99,7 +101,7 @@ impl Section<'_> {
         supply.each(stream, chunks, |SentChunk { low, middle, top, .. }| {
             Ok(count_bucket_digits::launch(
                 stream,
-                low.len(),
+                low.len().div_ceil(HANDFUL as u32),
                 format,
                 columns,
                 tiling,
@@ -120,7 +122,7 @@ impl Section<'_> {
         supply.each(stream, chunks, |SentChunk { low, middle, top, .. }| {
             Ok(fill_buckets::launch(
                 stream,
-                low.len(),
+                low.len().div_ceil(HANDFUL as u32),
                 format,
                 columns,
                 tiling,

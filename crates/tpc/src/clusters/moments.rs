@@ -3,127 +3,121 @@
 use driftline_kernel::Local;
 use driftline_kernel::math::max;
 
-use super::image::{IMAGE_WORDS, MAP_WORDS, charge_at, marks_around, shifted_cell};
+use super::image::{IMAGE_WORDS, MAP_WORDS, charge_at, five_charges, marks_around, shifted_cell};
 use crate::records::{SPLIT_IN_PAD, SPLIT_IN_TIME};
 
-/// Charge-weighted sums of the offsets from a peak.
+/// A cell counts as split if each side has more than this share of it.
+const SPLIT_SHARE: f32 = 0.1;
+
 #[derive(Clone, Copy)]
 pub struct Moments {
     pub charge: f32,
-    pad: f32,
-    pad2: f32,
-    time: f32,
-    time2: f32,
+    /// Mean offset from the peak and rms width, in pads.
+    pub along_pads: (f32, f32),
+    /// The same in time bins.
+    pub along_time: (f32, f32),
     pub flags: u32,
 }
 
-impl Moments {
-    /// Mean offset and rms width, in pads.
-    #[inline(always)]
-    pub fn along_pads(&self) -> (f32, f32) {
-        mean_and_width(self.pad, self.pad2, 1.0 / self.charge)
-    }
-
-    /// Mean offset and rms width, in time bins.
-    #[inline(always)]
-    pub fn along_time(&self) -> (f32, f32) {
-        mean_and_width(self.time, self.time2, 1.0 / self.charge)
-    }
+#[inline(always)]
+fn mean_and_width(sums: [f32; 5], scale: f32) -> (f32, f32) {
+    let mean = (sums[4] - sums[0]).mul_add(2.0, sums[3] - sums[1]) * scale;
+    let mean2 = (sums[4] + sums[0]).mul_add(4.0, sums[3] + sums[1]) * scale;
+    (mean, max(mean2 - mean * mean, 0.0).sqrt())
 }
 
+/// How a cluster's charge falls with the distance from its peak along one axis.
 #[inline(always)]
-fn mean_and_width(sum: f32, sum2: f32, scale: f32) -> (f32, f32) {
-    let mean = sum * scale;
-    (mean, max(sum2 * scale - mean * mean, 0.0).sqrt())
+fn profile(distance: i32) -> f32 {
+    let near = if distance == 0 { 1.0 } else { 0.4 };
+    let far = if distance.abs() == 2 { 0.025 } else { 0.0 };
+    if distance.abs() < 2 { near } else { far }
 }
 
-/// Whether a peak's charge can reach a cell within two of it: only over a filled cell.
+/// Adds a peak's claims on the cells around another, from which it lies so many pads and bins away.
 #[inline(always)]
-fn reaches(image: &Local<u32, IMAGE_WORDS>, peak: u32, pads: i32, bins: i32) -> bool {
-    (pads.abs() < 2 && bins.abs() < 2)
-        || charge_at(image, shifted_cell(peak, pads.signum(), bins.signum())) > 0
-}
-
-/// A peak's claim on a cell: its height, falling with distance as a cluster does.
-#[inline(always)]
-fn claim_of(height: u32, pads: i32, bins: i32) -> f32 {
-    let falloff = (1 + pads * pads + bins * bins) as f32;
-    height as f32 / (falloff * falloff)
-}
-
-/// The summed claims on a cell of all peaks that reach it.
-#[inline(always)]
-fn all_claims(image: &Local<u32, IMAGE_WORDS>, peaks: &Local<u32, MAP_WORDS>, cell: u32) -> f32 {
-    let mut marks = 0;
-    for line in 0..5_u32 {
-        marks |= marks_around(peaks, shifted_cell(cell, 0, line as i32 - 2), 2) << (5 * line);
-    }
-    let mut claims = 0.0;
-    while marks != 0 {
-        let bit = marks.trailing_zeros() as i32;
-        marks &= marks - 1;
-        let (pads, bins) = (bit % 5 - 2, bit / 5 - 2);
-        let peak = shifted_cell(cell, pads, bins);
-        if reaches(image, peak, -pads, -bins) {
-            claims += claim_of(charge_at(image, peak), pads, bins);
+fn add_claims(claims: &mut [[f32; 5]; 5], height: u32, pads: i32, bins: i32) {
+    for line in 0..5 {
+        let claim = height as f32 * profile(line as i32 - 2 - bins);
+        for column in 0..5 {
+            claims[line][column] = claim.mul_add(profile(column as i32 - 2 - pads), claims[line][column]);
         }
     }
-    claims
 }
 
-/// The cells of the 5 x 5 around a peak that another peak is near, the earliest first from bit 0.
+/// The other peaks within four cells: five lines of nine bits, and the four after them.
 #[inline(always)]
-fn contested_cells(peaks: &Local<u32, MAP_WORDS>, peak: u32) -> u32 {
-    let mut contested = 0;
+fn rivals_of(peaks: &Local<u32, MAP_WORDS>, peak: u32) -> (u64, u64) {
+    let (mut early, mut late) = (0, 0);
     for line in 0..9_u32 {
-        let own = if line == 4 { 16 } else { 0 };
-        let marks = marks_around(peaks, shifted_cell(peak, 0, line as i32 - 4), 4) & !own;
-        let pads = (marks | (marks >> 1) | (marks >> 2) | (marks >> 3) | (marks >> 4)) & 31;
-        let five_lines = u64::from(pads * 0x0010_8421);
-        contested |= ((five_lines << (5 * line)) >> 20) as u32;
+        let marks = u64::from(marks_around(peaks, shifted_cell(peak, 0, line as i32 - 4), 4));
+        if line < 5 {
+            early |= marks << (9 * line);
+        } else {
+            late |= marks << (9 * (line - 5));
+        }
     }
-    contested
+    (early & !(1 << 40), late)
 }
 
-/// The filled cells of the 5 x 5 around a peak that it reaches, in the same order.
+/// Leaves a peak its share of the charges around it, and says along which axes it gave some up.
 #[inline(always)]
-fn reached_cells(image: &Local<u32, IMAGE_WORDS>, peak: u32) -> u32 {
-    let mut reached = 0;
-    for bit in 0..25_i32 {
-        let (pads, bins) = (bit % 5 - 2, bit / 5 - 2);
-        let filled = charge_at(image, shifted_cell(peak, pads, bins)) > 0;
-        reached |= u32::from(filled & reaches(image, peak, pads, bins)) << bit;
+fn share_charges(
+    image: &Local<u32, IMAGE_WORDS>,
+    peak: u32,
+    rivals: (u64, u64),
+    charges: &mut [[f32; 5]; 5],
+) -> u32 {
+    let (mut early, mut late) = rivals;
+    let mut others = [[0.0; 5]; 5];
+    while early | late != 0 {
+        let bit = if early != 0 { early.trailing_zeros() } else { 45 + late.trailing_zeros() };
+        late &= if early != 0 { late } else { late - 1 };
+        early &= early.wrapping_sub(1);
+        let (pads, bins) = ((bit % 9) as i32 - 4, (bit / 9) as i32 - 4);
+        add_claims(&mut others, charge_at(image, shifted_cell(peak, pads, bins)), pads, bins);
     }
-    reached
+    let height = charges[2][2];
+    let mut flags = 0;
+    for line in 0..5 {
+        for column in 0..5 {
+            let own = height * (profile(line as i32 - 2) * profile(column as i32 - 2));
+            let share = own / (own + others[line][column]);
+            charges[line][column] *= share;
+            let axes = u32::from(column != 2) * SPLIT_IN_PAD + u32::from(line != 2) * SPLIT_IN_TIME;
+            flags |= axes
+                * u32::from(
+                    (charges[line][column] > 0.0) & (share < 1.0 - SPLIT_SHARE) & (share > SPLIT_SHARE),
+                );
+        }
+    }
+    flags
 }
 
 /// The moments of the 5 x 5 cells around a peak. Every digit's shares add up to its charge.
 #[inline(always)]
 pub fn moments_of(image: &Local<u32, IMAGE_WORDS>, peaks: &Local<u32, MAP_WORDS>, peak: u32) -> Moments {
-    let mut moments = Moments { charge: 0.0, pad: 0.0, pad2: 0.0, time: 0.0, time2: 0.0, flags: 0 };
-    let contested = contested_cells(peaks, peak);
-    let height = charge_at(image, peak);
-    let mut cells = reached_cells(image, peak);
-    while cells != 0 {
-        let bit = cells.trailing_zeros();
-        cells &= cells - 1;
-        let (pads, bins) = ((bit % 5) as i32 - 2, (bit / 5) as i32 - 2);
-        let cell = shifted_cell(peak, pads, bins);
-        let mut charge = charge_at(image, cell) as f32;
-        if (contested >> bit) & 1 != 0 {
-            let share = claim_of(height, pads, bins) / all_claims(image, peaks, cell);
-            charge *= share;
-            if share < 1.0 {
-                moments.flags |= u32::from(pads != 0) * SPLIT_IN_PAD;
-                moments.flags |= u32::from(bins != 0) * SPLIT_IN_TIME;
-            }
+    let mut charges = [[0.0; 5]; 5];
+    for line in 0..5 {
+        let five = five_charges(image, shifted_cell(peak, -2, line as i32 - 2));
+        for column in 0..5 {
+            charges[line][column] = five[column] as f32;
         }
-        let (pad, time) = (pads as f32, bins as f32);
-        moments.charge += charge;
-        moments.pad = charge.mul_add(pad, moments.pad);
-        moments.pad2 = charge.mul_add(pad * pad, moments.pad2);
-        moments.time = charge.mul_add(time, moments.time);
-        moments.time2 = charge.mul_add(time * time, moments.time2);
     }
-    moments
+    let rivals = rivals_of(peaks, peak);
+    let flags = if rivals.0 | rivals.1 == 0 { 0 } else { share_charges(image, peak, rivals, &mut charges) };
+    let (mut by_pad, mut by_time) = ([0.0; 5], [0.0; 5]);
+    for line in 0..5 {
+        for column in 0..5 {
+            by_pad[column] += charges[line][column];
+            by_time[line] += charges[line][column];
+        }
+    }
+    let charge = by_pad[0] + by_pad[1] + by_pad[2] + by_pad[3] + by_pad[4];
+    Moments {
+        charge,
+        along_pads: mean_and_width(by_pad, 1.0 / charge),
+        along_time: mean_and_width(by_time, 1.0 / charge),
+        flags,
+    }
 }

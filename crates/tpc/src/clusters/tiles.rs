@@ -6,6 +6,7 @@ use driftline_kernel::{In, Scatter, kernel};
 
 use crate::Digit;
 use crate::digits::format::DigitFormat;
+use crate::records::NONE;
 use crate::tally::kinds::{NOISY_DIGITS, NOISY_PADS};
 
 /// How far a digit can act on a cluster: it decides a peak (1), which can absorb another (3), which
@@ -109,7 +110,50 @@ pub fn cell_and_charge(entry: u32, first_time: u32) -> (u32, u32) {
     (bin * TILE_PADS + ((entry >> 16) & 0xff), entry & 0xffff)
 }
 
-/// One thread a digit: counts the digits of each bucket, and the watched ones of each pad.
+/// Consecutive digits that one thread takes. Neighbours in a file are mostly in one bucket, and then
+/// share one atomic operation.
+pub const HANDFUL: usize = 4;
+
+/// A thread's digits, their buckets in their first columns, and for each the length of the run of
+/// equal buckets that starts there. A digit that is not the section's has no bucket.
+#[derive(Clone, Copy)]
+struct Handful {
+    digits: [Digit; HANDFUL],
+    buckets: [u32; HANDFUL],
+    runs: [u32; HANDFUL],
+}
+
+impl Handful {
+    #[inline(always)]
+    fn new(
+        index: u32,
+        format: DigitFormat,
+        columns: Columns,
+        tiling: Tiling,
+        low: In<u32>,
+        middle: In<u16>,
+        top: In<u16>,
+    ) -> Handful {
+        let none = Digit { line: 0, time: 0, pad: 0, charge: 0 };
+        let mut handful = Handful { digits: [none; HANDFUL], buckets: [NONE; HANDFUL], runs: [1; HANDFUL] };
+        for at in 0..HANDFUL {
+            let place = index * HANDFUL as u32 + at as u32;
+            let digit = format.load(low, middle, top, place.min(low.len() - 1));
+            handful.digits[at] = digit;
+            if tiling.holds(digit) & (place < low.len()) {
+                handful.buckets[at] = tiling.bucket(columns, digit, columns.of(u32::from(digit.pad)).0);
+            }
+        }
+        for at in (1..HANDFUL).rev() {
+            let joins = u32::from(handful.buckets[at] == handful.buckets[at - 1]);
+            handful.runs[at - 1] += joins * handful.runs[at];
+            handful.runs[at] *= 1 - joins;
+        }
+        handful
+    }
+}
+
+/// One thread a handful: counts the digits of each bucket, and the watched ones of each pad.
 #[kernel]
 pub fn count_bucket_digits(
     index: u32,
@@ -123,17 +167,22 @@ pub fn count_bucket_digits(
     bucket_counts: Scatter<u32>,
     pad_counts: Scatter<u32>,
 ) {
-    let digit = format.load(low, middle, top, index);
-    if !tiling.holds(digit) {
-        return;
-    }
-    if digit.time & watch.skipped_times == 0 {
-        pad_counts.add(tiling.channel(columns, digit), 1);
-    }
-    let (first, last) = columns.of(u32::from(digit.pad));
-    bucket_counts.add(tiling.bucket(columns, digit, first), 1);
-    if last != first {
-        bucket_counts.add(tiling.bucket(columns, digit, last), 1);
+    let Handful { digits, buckets, runs } = Handful::new(index, format, columns, tiling, low, middle, top);
+    for at in 0..HANDFUL {
+        let digit = digits[at];
+        if buckets[at] == NONE {
+            continue;
+        }
+        if digit.time & watch.skipped_times == 0 {
+            pad_counts.add(tiling.channel(columns, digit), 1);
+        }
+        if runs[at] > 0 {
+            bucket_counts.add(buckets[at], runs[at]);
+        }
+        let (first, last) = columns.of(u32::from(digit.pad));
+        if last != first {
+            bucket_counts.add(tiling.bucket(columns, digit, last), 1);
+        }
     }
 }
 
@@ -151,8 +200,8 @@ pub fn flag_tiles(tile: u32, offsets: In<u32>, flag: &mut u32) {
     *flag = offsets.at((tile + 1) * CORE_BUCKETS) - offsets.at(tile * CORE_BUCKETS);
 }
 
-/// One thread a digit: appends it to its bucket, with no charge if its pad is noisy. The order within a
-/// bucket is free, since a tile is read as an image.
+/// One thread a handful: appends each digit to its bucket, with no charge if its pad is noisy. The order
+/// within a bucket is free, since a tile is read as an image.
 #[kernel]
 pub fn fill_buckets(
     index: u32,
@@ -168,21 +217,32 @@ pub fn fill_buckets(
     entries: Scatter<u32>,
     tallies: Scatter<u32>,
 ) {
-    let digit = format.load(low, middle, top, index);
-    if !tiling.holds(digit) {
-        return;
+    let Handful { digits, buckets, runs } = Handful::new(index, format, columns, tiling, low, middle, top);
+    // All tickets are asked for before any is used, so that their delays overlap.
+    let mut tickets = [0; HANDFUL];
+    for at in 0..HANDFUL {
+        if (buckets[at] != NONE) & (runs[at] > 0) {
+            tickets[at] = cursors.fetch_add(buckets[at], runs[at]);
+        }
     }
-    let mut charge = u32::from(digit.charge);
-    if pad_counts.at(tiling.channel(columns, digit)) > watch.max_digits {
-        charge = 0;
-        tallies.add(NOISY_DIGITS, 1);
-    }
-    let (first, last) = columns.of(u32::from(digit.pad));
-    let pad = u32::from(digit.pad) + columns.margin() - first * columns.core();
-    entries
-        .set(cursors.fetch_add(tiling.bucket(columns, digit, first), 1), entry_of(digit.time, pad, charge));
-    if last != first {
-        let place = cursors.fetch_add(tiling.bucket(columns, digit, last), 1);
-        entries.set(place, entry_of(digit.time, pad - columns.core(), charge));
+    let mut place = 0;
+    for at in 0..HANDFUL {
+        let digit = digits[at];
+        if buckets[at] == NONE {
+            continue;
+        }
+        let mut charge = u32::from(digit.charge);
+        if pad_counts.at(tiling.channel(columns, digit)) > watch.max_digits {
+            charge = 0;
+            tallies.add(NOISY_DIGITS, 1);
+        }
+        let (first, last) = columns.of(u32::from(digit.pad));
+        let pad = u32::from(digit.pad) + columns.margin() - first * columns.core();
+        place = if runs[at] > 0 { tickets[at] } else { place + 1 };
+        entries.set(place, entry_of(digit.time, pad, charge));
+        if last != first {
+            let second = cursors.fetch_add(tiling.bucket(columns, digit, last), 1);
+            entries.set(second, entry_of(digit.time, pad - columns.core(), charge));
+        }
     }
 }

@@ -12,6 +12,8 @@ use crate::hits::index::{Cells, Hit, HitIndex, Origin};
 const SCOUTED_HITS: u32 = 12;
 /// Factor on the covariance at each turn.
 const TURN_DOUBT: f32 = 4.0;
+/// The share of its hits that a candidate may have right beside those of accepted tracks.
+const GHOST_SHARE: f32 = 0.6;
 /// Rows between updates of the scattering angle.
 const REFRESH_ROWS: u32 = 8;
 /// Steps of a candidate's quality for a perfect hit.
@@ -77,7 +79,9 @@ pub fn follow_seeds(
             walk.turn_back(TURN_DOUBT);
         }
     }
-    let found = if walk.hits < min_hits { 0 } else { walk.hits };
+    // A steep track's signals break into several clusters a row. Those left over run beside it as a ghost.
+    let ghost = walk.shadows as f32 > GHOST_SHARE * walk.hits as f32;
+    let found = if walk.hits < min_hits || ghost { 0 } else { walk.hits };
     *candidate = Candidate { helix: walk.state.helix.reversed(), hits: found };
     *quality = (found * QUALITY_STEPS).saturating_sub((walk.chi2 * QUALITY_STEPS as f32 / cuts.gate) as u32);
 }

@@ -5,8 +5,7 @@
 
 /// For each round: the seeded rows' spacing as a share of all rows, and the share of all rows that a
 /// piece must hold.
-const ROUNDS: [(f32, f32); 6] =
-    [(1.0, 0.4), (0.33, 0.3), (0.125, 0.16), (0.05, 0.1), (0.025, 0.0), (0.025, 0.0)];
+const ROUNDS: [(f32, f32); 4] = [(1.0, 0.15), (0.33, 0.1), (0.11, 0.0), (0.04, 0.0)];
 
 /// Spreads the rounds' first rows so that they seldom repeat one another.
 const GOLDEN_RATIO: f32 = 0.618_034;

@@ -70,7 +70,7 @@ pub fn find_partners(
     let (row, outer_row) = (u32::from(at.row), u32::from(at.row) + gap);
     let normal = search.geometry.normal(&rows.at(row), u32::from(at.sector), inner.x, inner.y);
     let lever = rows.at(outer_row).x - rows.at(row).x;
-    let line = search.geometry.line(u32::from(at.volume), u32::from(at.sector), outer_row);
+    let line = search.geometry.layout.line(u32::from(at.volume), u32::from(at.sector), outer_row);
     let (mut next, end) = search.index.near(line, inner.z, seeding.max_slope_z * lever);
 
     let mut best = NONE;

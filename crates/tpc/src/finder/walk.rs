@@ -8,6 +8,9 @@ use crate::geometry::{Crossing, Geometry, Row};
 use crate::hits::index::{Hit, HitIndex, Origin};
 use crate::records::NONE;
 
+/// The χ², in gates, within which another track's hit may hold this track's charge.
+const SHADOW_GATES: f32 = 2.0;
+
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct SearchCuts {
@@ -54,6 +57,8 @@ pub struct Walk {
     /// Since the last turn.
     pub hits: u32,
     pub chi2: f32,
+    /// Of those hits, the ones right beside a hit of another track.
+    pub shadows: u32,
 }
 
 impl Walk {
@@ -69,6 +74,7 @@ impl Walk {
         self.misses = 0;
         self.hits = 0;
         self.chi2 = 0.0;
+        self.shadows = 0;
     }
 }
 
@@ -139,6 +145,7 @@ impl Search<'_> {
             misses: 0,
             hits: 2,
             chi2: 0.0,
+            shadows: 0,
         }
     }
 
@@ -200,6 +207,7 @@ impl Search<'_> {
         walk.hit_shells = row.shells;
         walk.misses = 0;
         walk.hits += 1;
+        walk.shadows += u32::from(choice.shadowed);
         walk.chi2 += choice.chi2;
         Outcome::Found
     }
@@ -221,20 +229,18 @@ impl Search<'_> {
         let mut sector = crossing.sector;
         let sectors = 1 + u32::from(crossing.lateral.abs() + width > 2.0 * row.edge - row.live);
         for _ in 0..sectors {
-            let (first, end) = self.index.near(self.geometry.line(volume, sector, number), helix.z, height);
+            let (first, end) =
+                self.index.near(self.geometry.layout.line(volume, sector, number), helix.z, height);
             for candidate in first..end {
                 let hit = self.index.hits.at(candidate);
                 let chi2 = weight.weigh(helix.residual(hit.x, hit.y, hit.z));
                 let near = hit.z <= helix.z + height
                     && hit.z >= helix.z - height
                     && helix.offset_of(hit.x, hit.y).0.abs() < width + row.pad_height;
-                if near && chi2 < choice.chi2 {
-                    if hit.is_used() {
-                        choice.shadowed = true;
-                    } else {
-                        choice.hit = candidate;
-                        choice.chi2 = chi2;
-                    }
+                choice.shadowed |= near & hit.is_used() & (chi2 < SHADOW_GATES * self.cuts.gate);
+                if near & !hit.is_used() & (chi2 < choice.chi2) {
+                    choice.hit = candidate;
+                    choice.chi2 = chi2;
                 }
             }
             sector = self.geometry.neighbour(sector, crossing.lateral);

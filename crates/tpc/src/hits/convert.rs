@@ -8,6 +8,7 @@ use super::index::{Hit, Origin};
 use super::resolution::Resolution;
 use crate::geometry::{Axis, CYLINDRICAL, Layout, Row};
 use crate::records::POSITION_STEPS;
+use crate::segments::segment_of;
 use crate::{Cluster, Point};
 
 /// From pad and time to position.
@@ -82,16 +83,8 @@ fn locate_hit(
     ids: In<u32>,
     hit: u32,
 ) -> (u32, Origin) {
-    let (mut line, mut end) = (0, line_starts.len() - 1);
-    while end - line > 1 {
-        let middle = line + (end - line) / 2;
-        if line_starts.at(middle) <= hit {
-            line = middle;
-        } else {
-            end = middle;
-        }
-    }
-    let place = firsts.at(line) + (hit - line_starts.at(line));
+    let (line, within) = segment_of(line_starts, hit);
+    let place = firsts.at(line) + within;
     let sector = line / layout.rows;
     let origin = Origin {
         cluster: if ids.is_empty() { place } else { ids.at(place) },

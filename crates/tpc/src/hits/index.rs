@@ -4,9 +4,10 @@
 //! time on both sides. Hits are ordered by line, then by falling z.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::{Faults, In, kernel};
+use driftline_kernel::{Faults, In, Scatter, kernel};
 use driftline_track::HitError;
 
+use crate::geometry::Layout;
 use crate::tally::kinds::TOO_DENSE;
 
 /// Hits in one line within a time bin's drift, beyond which a frame is refused: the search for
@@ -84,8 +85,8 @@ pub struct Cells {
 
 impl Cells {
     #[inline(always)]
-    fn of(&self, z: f32) -> u32 {
-        (((self.top - z) * self.per_cm) as u32).min(self.per_line - 1)
+    pub fn of(&self, line: u32, z: f32) -> u32 {
+        line * self.per_line + (((self.top - z) * self.per_cm) as u32).min(self.per_line - 1)
     }
 }
 
@@ -101,9 +102,8 @@ impl HitIndex<'_> {
     /// A range of a line's hits that holds all those within `reach` of `z`, and few others.
     #[inline(always)]
     pub fn near(&self, line: u32, z: f32, reach: f32) -> (u32, u32) {
-        let cell = line * self.cells.per_line;
-        let first = self.starts.at(cell + self.cells.of(z + reach));
-        let end = self.starts.at(cell + self.cells.of(z - reach) + 1);
+        let first = self.starts.at(self.cells.of(line, z + reach));
+        let end = self.starts.at(self.cells.of(line, z - reach) + 1);
         if end <= first + SHORT_RANGE {
             return (first, end);
         }
@@ -129,21 +129,21 @@ impl HitIndex<'_> {
     }
 }
 
-/// One thread a cell, and one more: finds the cell's first hit.
+/// One thread a hit: counts it in its cell.
 #[kernel]
-pub fn index_hits(index: u32, cells: Cells, line_starts: In<u32>, hits: In<Hit>, start: &mut u32) {
-    let (line, cell) = (index / cells.per_line, index % cells.per_line);
-    let mut first = line_starts.at(line);
-    let mut end = if cell == 0 { first } else { line_starts.at(line + 1) };
-    while first < end {
-        let middle = first + (end - first) / 2;
-        if cells.of(hits.at(middle).z) < cell {
-            first = middle + 1;
-        } else {
-            end = middle;
-        }
-    }
-    *start = first;
+pub fn count_cell_hits(
+    index: u32,
+    layout: Layout,
+    cells: Cells,
+    hits: In<Hit>,
+    origins: In<Origin>,
+    counts: Scatter<u32>,
+) {
+    let Origin { volume, sector, row, .. } = origins.at(index);
+    counts.add(
+        cells.of(layout.line(u32::from(volume), u32::from(sector), u32::from(row)), hits.at(index).z),
+        1,
+    );
 }
 
 /// One thread a line: reports it if too many of its hits lie within `bin_length` cm.

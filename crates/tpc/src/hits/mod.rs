@@ -16,7 +16,7 @@ use crate::launch::offsets;
 
 use crate::{Cluster, Point};
 use convert::{convert_clusters, convert_points, find_event_starts, find_line_ranges};
-use index::{Cells, Hit, Origin, check_density, index_hits};
+use index::{Cells, Hit, Origin, check_density, count_cell_hits};
 use sort::{gather_clusters, key_points, take_sort_key};
 use windows::Window;
 
@@ -164,8 +164,9 @@ impl Ordered {
         let per_line = (CELLS_PER_HIT * count / lines).max(1);
         let cells =
             Cells { per_line, per_cm: per_line as f32 / (top - bottom).max(resolution.bin_length), top };
-        let mut starts = stream.buffer(lines * per_line + 1)?;
-        index_hits::launch(stream, lines * per_line + 1, cells, &line_starts, &hits, &mut starts)?;
+        let mut counts = stream.zeros(lines * per_line)?;
+        count_cell_hits::launch(stream, count, *layout, cells, &hits, &origins, &mut counts)?;
+        let starts = primitives::scan(stream, &counts)?;
         // A frame that is too dense must be refused before it is searched.
         stream.synchronize()?;
         Ok(Some(Hits { cells, starts, hits, origins }))

@@ -4,7 +4,7 @@
 //! of simulated tracks.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::math::{exp, max, min, square};
+use driftline_kernel::math::{max, min, square};
 
 use crate::Cluster;
 use crate::geometry::Row;
@@ -42,7 +42,8 @@ impl Blur {
         let width2 = width * width * cell2;
         let natural = self.diffusion + self.response;
         // A signal much narrower than a cell says only which cell it is in.
-        let granularity = exp(-20.0 * (0.75 * self.diffusion + self.response) / cell2) * (1.0 / 12.0);
+        let sharpness = max(1.0 - 2.0 * (0.75 * self.diffusion + self.response) / cell2, 0.0);
+        let granularity = square(square(square(sharpness))) * (1.0 / 12.0);
         (DIFFUSION_WEIGHT * self.diffusion + WIDTH_WEIGHT * width2) * per_electron
             + EXCESS_WEIGHT * max(width2 - natural - cell2 * (1.0 / 12.0), 0.0)
             + cell2 * (LEAST_VARIANCE + granularity + square(faintness) + extra)

@@ -51,7 +51,7 @@ fn line_of_point(geometry: Geometry, point: Point) -> Option<u32> {
     if geometry.layout.shape == PLANE && y.abs() > pads.live + 2.0 * pads.pad_width {
         return None;
     }
-    Some(geometry.line(point.event, sector, row))
+    Some(geometry.layout.line(point.event, sector, row))
 }
 
 /// One thread a point: finds its line, and gives it the sort keys of a cluster.

@@ -10,7 +10,7 @@ const USUAL_HITS: u64 = 1 << 23;
 const MAX_EVENTS: u32 = 1 << 15;
 /// Device memory that tracking needs, with some to spare: for each hit, line and event of a window, and
 /// for any window.
-const HIT_BYTES: u64 = 150;
+const HIT_BYTES: u64 = 100;
 const LINE_BYTES: u64 = 24;
 const EVENT_BYTES: u64 = 12 << 10;
 const WINDOW_BYTES: u64 = 1 << 20;

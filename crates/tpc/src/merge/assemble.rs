@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::square;
-use driftline_kernel::{In, Out, kernel};
+use driftline_kernel::{Block, In, Scatter, kernel};
 
 use super::ends::end_state;
 use super::gap::{HALF_TURN, MergeCuts};
@@ -21,6 +21,15 @@ pub struct Chain {
     pub count: u32,
     pub legs: u32,
     pub flags: u32,
+}
+
+/// Where a piece's slots go in its chain.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Move {
+    first: u32,
+    marks: u32,
+    reversed: u32,
 }
 
 /// Whether a particle entered a chain at end `entry` and not at end `exit`.
@@ -82,7 +91,7 @@ pub fn size_chains(index: u32, entries: In<u32>, counts: In<u32>, size: &mut u32
     *size = counts.at(entries.at(index));
 }
 
-/// One thread a chain: lists its hits in flight order. The first leg keeps the fit of its piece if it
+/// One thread a chain: places its pieces in flight order. The first leg keeps the fit of its piece if it
 /// has only one and that was fitted the same way round; else `run` asks for a new fit.
 #[kernel]
 pub fn assemble_chains(
@@ -93,35 +102,32 @@ pub fn assemble_chains(
     offsets: In<u32>,
     links: In<u32>,
     pieces: In<Run>,
-    piece_slots: In<Slot>,
+
     piece_fits: In<Fit>,
 
     chain: &mut Chain,
     run: &mut Run,
     fit: &mut Fit,
-    mut slots: Out<Slot>,
+    moves: Scatter<Move>,
 ) {
     let entry = entries.at(index);
     let head = pieces.at(entry >> 1);
-    *chain = Chain { count: slots.len(), legs: 1, flags: 0 };
+    let count = offsets.at(index + 1) - offsets.at(index);
+    *chain = Chain { count, legs: 1, flags: 0 };
     let mut cathode = 0.0;
     let mut end = entry;
     let mut listed = 0;
     let mut first_leg = 0;
-    while listed < slots.len() {
+    while listed < count {
         let piece = pieces.at(end >> 1);
         let mirrored = piece.volume != head.volume;
         let marks = ((chain.legs - 1) << LEG_SHIFT) | (u32::from(mirrored) * MIRRORED);
-        for count in 0..piece.count {
-            let slot =
-                piece_slots.at(piece.first + if end & 1 == 0 { count } else { piece.count - 1 - count });
-            slots.set(listed + count, Slot { marks: slot.marks | marks, ..slot });
-        }
+        moves.set(end >> 1, Move { first: offsets.at(index) + listed, marks, reversed: end & 1 });
         listed += piece.count;
         if chain.legs == 1 {
             first_leg = listed;
         }
-        if listed < slots.len() {
+        if listed < count {
             let next = links.at(end ^ 1);
             let (from, to) = (end_state(piece_fits, end ^ 1).helix, end_state(piece_fits, next).helix);
             let path = cuts.path(&from, &to);
@@ -145,4 +151,14 @@ pub fn assemble_chains(
         cathode,
         ..head
     };
+}
+
+/// One block a piece.
+#[kernel(block = 64)]
+pub fn move_pieces(block: Block, pieces: In<Run>, moves: In<Move>, from: In<Slot>, to: Scatter<Slot>) {
+    let (piece, target) = (pieces.at(block.index()), moves.at(block.index()));
+    block.phase(piece.count, |place| {
+        let slot = from.at(piece.first + if target.reversed == 1 { piece.count - 1 - place } else { place });
+        to.set(target.first + place, Slot { marks: slot.marks | target.marks, ..slot });
+    });
 }

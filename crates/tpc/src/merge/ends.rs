@@ -14,7 +14,9 @@ use crate::fit::runs::Run;
 
 pub const DIP_BINS: u32 = 32;
 pub const BEARING_BINS: u32 = 32;
-pub const GROUPS_PER_VOLUME: u32 = DIP_BINS * BEARING_BINS;
+/// Each end is listed twice: under its bearing, and under this one, for searches that cannot tell theirs.
+pub const ANY_BEARING: u32 = BEARING_BINS;
+pub const GROUPS_PER_VOLUME: u32 = DIP_BINS * (BEARING_BINS + 1);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
@@ -47,8 +49,14 @@ pub fn bearing(helix: &Helix) -> (f32, f32) {
 }
 
 #[inline(always)]
-pub fn group_of(volume: u32, dip_bin: u32, bearing_bin: i32) -> u32 {
-    (volume * DIP_BINS + dip_bin) * BEARING_BINS + bearing_bin as u32 % BEARING_BINS
+pub fn group_of(volume: u32, dip_bin: u32, bearing_bin: u32) -> u32 {
+    (volume * DIP_BINS + dip_bin) * (BEARING_BINS + 1) + bearing_bin
+}
+
+#[inline(always)]
+pub fn doubted_end(fits: In<Fit>, end: u32, scale: f32) -> State {
+    let state = end_state(fits, end);
+    State { covariance: state.covariance.plus(scale - 1.0, &state.covariance), ..state }
 }
 
 /// A key that rises with the float.
@@ -58,15 +66,24 @@ fn rising_key(value: f32) -> u32 {
     if bits >> 31 == 0 { bits | 0x8000_0000 } else { !bits }
 }
 
-/// One thread an end: its two sort keys. Failed pieces form a last group, which no one searches.
+/// One thread a listing, two to an end: its two sort keys. Failed pieces form a last group, which no one searches.
 #[kernel]
-pub fn key_ends(end: u32, volumes: u32, pieces: In<Run>, fits: In<Fit>, group: &mut u32, height: &mut u32) {
+pub fn key_ends(
+    listing: u32,
+    volumes: u32,
+    pieces: In<Run>,
+    fits: In<Fit>,
+    group: &mut u32,
+    height: &mut u32,
+) {
+    let end = listing >> 1;
     *group = volumes * GROUPS_PER_VOLUME;
     *height = 0;
     if fits.at(end >> 1).hits > 0 {
         let helix = end_state(fits, end).helix;
         let dip = dip_bin(dip_sine(helix.tan_lambda));
-        *group = group_of(pieces.at(end >> 1).volume, dip, bearing(&helix).0.floor() as i32);
+        let own = bearing(&helix).0.floor() as i32 as u32 % BEARING_BINS;
+        *group = group_of(pieces.at(end >> 1).volume, dip, if listing & 1 == 0 { own } else { ANY_BEARING });
         *height = rising_key(helix.z);
     }
 }
@@ -74,7 +91,7 @@ pub fn key_ends(end: u32, volumes: u32, pieces: In<Run>, fits: In<Fit>, group: &
 /// One thread a place in the order.
 #[kernel]
 pub fn gather_ends(index: u32, order: In<u32>, fits: In<Fit>, end: &mut End) {
-    let number = order.at(index);
+    let number = order.at(index) >> 1;
     *end = End { helix: end_state(fits, number).helix, number };
 }
 

@@ -4,6 +4,7 @@ pub mod assemble;
 mod ends;
 pub mod gap;
 mod link;
+mod pairs;
 mod road;
 
 use driftline_runtime::{Buffer, Segments, Stream, primitives};
@@ -12,15 +13,19 @@ use crate::derived::Setup;
 use crate::error::{Result, within};
 use crate::fit::Runs;
 use crate::fit::filter::Fit;
+use crate::fit::runs::Run;
 
 use crate::launch::{bits_for, offsets};
 use crate::records::NONE;
-use assemble::{Chain, assemble_chains, find_entries, size_chains};
+use assemble::{Chain, assemble_chains, find_entries, move_pieces, size_chains};
 use ends::{GROUPS_PER_VOLUME, find_group_starts, gather_ends, key_ends};
-use link::{END_BITS, accept_links, bid_for_links, flag_bidders};
+use link::{END_BITS, accept_links, bid_for_links, score_pairs};
+use pairs::{Pair, SLICE, lay_roads, list_pairs, look_up_stretches, sift_slices};
 
 /// Times that the ends which were outbid may bid.
 const AUCTIONS: u32 = 3;
+/// Their ends must fit in a bid, and the stretches of their roads in an index.
+const MAX_PIECES: u32 = 1 << (END_BITS - 1);
 
 /// The tracks of a window.
 pub struct Chains {
@@ -37,10 +42,13 @@ pub fn merge(
     volumes: u32,
     pieces: Runs,
     fits: &Buffer<Fit>,
+    counters: &mut Buffer<u32>,
 ) -> Result<Chains> {
     stream.stage("merging");
     let triggered = u32::from(triggered);
-    let links = link(stream, setup, triggered, volumes, &pieces, fits)?;
+    within("pieces of track in one window", fits.len().into(), MAX_PIECES)?;
+    let pairs = find_pairs(stream, setup, triggered, volumes, &pieces.runs, fits, counters)?;
+    let links = link(stream, setup, triggered, pairs, fits)?;
 
     let mut counts = stream.buffer(links.len())?;
     find_entries::launch(stream, links.len(), triggered, &pieces.runs, fits, &links, &mut counts)?;
@@ -51,7 +59,7 @@ pub fn merge(
     let (starts, total) = offsets(stream, &sizes)?;
     let (mut chains, mut runs, mut chain_fits) =
         (stream.buffer(count)?, stream.buffer(count)?, stream.buffer(count)?);
-    let mut slots = stream.buffer(total)?;
+    let (mut moves, mut slots) = (stream.buffer(fits.len())?, stream.buffer(total)?);
     assemble_chains::launch(
         stream,
         count,
@@ -61,14 +69,91 @@ pub fn merge(
         &starts,
         &links,
         &pieces.runs,
-        &pieces.slots,
         fits,
         &mut chains,
         &mut runs,
         &mut chain_fits,
-        Segments::at(&mut slots, &starts),
+        &mut moves,
     )?;
+    move_pieces::launch(stream, fits.len(), &pieces.runs, &moves, &pieces.slots, &mut slots)?;
     Ok(Chains { chains, runs: Runs { runs, slots }, fits: chain_fits })
+}
+
+/// The pairs of ends that may belong together.
+fn find_pairs(
+    stream: &Stream,
+    setup: &Setup,
+    triggered: u32,
+    volumes: u32,
+    pieces: &Buffer<Run>,
+    fits: &Buffer<Fit>,
+    counters: &mut Buffer<u32>,
+) -> Result<Buffer<Pair>> {
+    let (count, cuts) = (2 * fits.len(), setup.merging);
+    let (mut groups, mut heights) = (stream.buffer(2 * count)?, stream.buffer(2 * count)?);
+    key_ends::launch(stream, 2 * count, volumes, pieces, fits, &mut groups, &mut heights)?;
+    let group_count = volumes * GROUPS_PER_VOLUME;
+    let by_height = primitives::sort(stream, &heights, u32::BITS, None)?;
+    let order = primitives::sort(stream, &groups, bits_for(group_count), Some(&by_height))?;
+    let (mut ends, mut starts) = (stream.buffer(2 * count)?, stream.buffer(group_count + 1)?);
+    gather_ends::launch(stream, 2 * count, &order, fits, &mut ends)?;
+    find_group_starts::launch(stream, group_count + 1, &order, &groups, &mut starts)?;
+
+    let (mut roads, mut stretches) = (stream.buffer(count)?, stream.buffer(count)?);
+    lay_roads::launch(
+        stream,
+        count,
+        cuts,
+        setup.particle,
+        &setup.walls,
+        pieces,
+        fits,
+        &mut roads,
+        &mut stretches,
+    )?;
+    let (road_starts, items) = offsets(stream, &stretches)?;
+    let (mut lookups, mut slices) = (stream.buffer(items)?, stream.buffer(items)?);
+    look_up_stretches::launch(
+        stream,
+        items,
+        cuts,
+        &roads,
+        &road_starts,
+        &ends,
+        &starts,
+        &mut lookups,
+        &mut slices,
+        counters,
+    )?;
+    let (slice_starts, items) = offsets(stream, &slices)?;
+    within("pairs of track pieces to compare", u64::from(items) * u64::from(SLICE), u32::MAX)?;
+    let (mut chosen, mut counts) = (stream.buffer(items)?, stream.buffer(items)?);
+    sift_slices::launch(
+        stream,
+        items,
+        cuts,
+        triggered,
+        &roads,
+        &lookups,
+        &slice_starts,
+        &ends,
+        &mut chosen,
+        &mut counts,
+    )?;
+    let (pair_starts, total) = offsets(stream, &counts)?;
+    let mut pairs = stream.buffer(total)?;
+    list_pairs::launch(
+        stream,
+        items,
+        cuts,
+        &roads,
+        &lookups,
+        &slice_starts,
+        &ends,
+        &chosen,
+        Segments::at(&mut pairs, &pair_starts),
+    )?;
+    Ok(pairs)
 }
 
 /// For each end, the end that continues it.
@@ -76,42 +161,26 @@ fn link(
     stream: &Stream,
     setup: &Setup,
     triggered: u32,
-    volumes: u32,
-    pieces: &Runs,
+    pairs: Buffer<Pair>,
     fits: &Buffer<Fit>,
 ) -> Result<Buffer<u32>> {
-    let count = 2 * within("pieces of track in one window", fits.len().into(), 1 << (END_BITS - 1))?;
-    let (mut groups, mut heights) = (stream.buffer(count)?, stream.buffer(count)?);
-    key_ends::launch(stream, count, volumes, &pieces.runs, fits, &mut groups, &mut heights)?;
-    let group_count = volumes * GROUPS_PER_VOLUME;
-    let by_height = primitives::sort(stream, &heights, u32::BITS, None)?;
-    let order = primitives::sort(stream, &groups, bits_for(group_count), Some(&by_height))?;
-    let (mut ends, mut starts) = (stream.buffer(count)?, stream.buffer(group_count + 1)?);
-    gather_ends::launch(stream, count, &order, fits, &mut ends)?;
-    find_group_starts::launch(stream, group_count + 1, &order, &groups, &mut starts)?;
-
-    let (mut links, mut hopeful) = (stream.filled(count, NONE)?, stream.filled(count, 1)?);
+    let mut scores = stream.buffer(pairs.len())?;
+    score_pairs::launch(
+        stream,
+        pairs.len(),
+        setup.merging,
+        setup.particle,
+        triggered,
+        &setup.walls,
+        &pairs,
+        fits,
+        &mut scores,
+    )?;
+    let mut links = stream.filled(2 * fits.len(), NONE)?;
     for _ in 0..AUCTIONS {
-        let mut bids = stream.filled(count, NONE)?;
-        let mut flags = stream.buffer(count)?;
-        flag_bidders::launch(stream, count, &ends, &starts, &links, &hopeful, &mut flags)?;
-        let bidders = primitives::compact(stream, &flags)?;
-        bid_for_links::launch(
-            stream,
-            bidders.len(),
-            setup.merging,
-            setup.particle,
-            triggered,
-            &setup.walls,
-            &bidders,
-            &ends,
-            &groups,
-            &starts,
-            fits,
-            &links,
-            &mut bids,
-        )?;
-        accept_links::launch(stream, count, &bids, &mut links, &mut hopeful)?;
+        let mut bids = stream.filled(links.len(), NONE)?;
+        bid_for_links::launch(stream, pairs.len(), &pairs, &scores, &links, &mut bids)?;
+        accept_links::launch(stream, bids.len(), &bids, &mut links)?;
     }
     Ok(links)
 }

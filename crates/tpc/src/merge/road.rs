@@ -5,17 +5,20 @@
 
 use std::f32::consts::TAU;
 
+use bytemuck::{Pod, Zeroable};
 use driftline_kernel::In;
 use driftline_kernel::math::{max, min, square};
 use driftline_track::{Helix, Response, State};
 
-use super::ends::{BEARING_BINS, DIP_BINS, bearing, dip_bin, dip_sine, group_of};
+use super::ends::{ANY_BEARING, BEARING_BINS, DIP_BINS, bearing, dip_bin, dip_sine, group_of};
 use super::gap::{MergeCuts, Wall, walls_along};
 
 /// A link is shorter than this share of a turn.
 const MAX_TURN: f32 = 0.95;
 /// A road ends where the curvature's error alone has made it this wide, as a share of the longest gap.
 const MAX_WIDTH: f32 = 0.1;
+/// A gap at the cathode is shorter than this share of the longest gap.
+const CATHODE_GAP: f32 = 0.4;
 /// The square of a road's half width in standard deviations.
 const ROAD_CHI2: f32 = 12.0;
 /// Beyond this change of the dip angle's sine, no errors excuse a link.
@@ -23,9 +26,14 @@ const MAX_DIP_CHANGE: f32 = 0.15;
 /// The share by which the path round a turn may differ from the one foreseen.
 const PATH_SLACK: f32 = 0.15;
 
-#[derive(Clone, Copy)]
+/// Bearings beyond which one search of all is quicker than one of each.
+const MAX_BEARINGS: u32 = 8;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
 pub struct Road {
-    helix: Helix,
+    pub helix: Helix,
+    volume: u32,
     length: f32,
     sine: f32,
     /// Half widths, or their squares.
@@ -34,7 +42,7 @@ pub struct Road {
     offset2: f32,
     angle2: f32,
     curvature2: f32,
-    first_bearing: i32,
+    first_bearing: u32,
     bearings: u32,
     dips: u32,
     /// Stretches to search: those on its own side, then any through the cathode.
@@ -54,7 +62,7 @@ pub struct Stretch {
 
 impl Road {
     #[inline(always)]
-    pub fn new(cuts: MergeCuts, walls: In<Wall>, from: &State, response: Response) -> Road {
+    pub fn new(cuts: MergeCuts, walls: In<Wall>, from: &State, volume: u32, response: Response) -> Road {
         let (helix, own) = (from.helix, from.covariance);
         let bend = helix.curvature.abs();
         let reach = if bend > cuts.looper_curvature { MAX_TURN * TAU / bend } else { cuts.max_gap };
@@ -79,11 +87,17 @@ impl Road {
         );
         let first_bearing = (own_bearing + half_turn - spread).floor() as i32;
         let last_bearing = (own_bearing + half_turn + spread).floor() as i32;
-        let bearings = ((last_bearing - first_bearing + 1) as u32).min(BEARING_BINS);
+        let spanned = (last_bearing - first_bearing + 1) as u32;
+        let (first_bearing, bearings) = if spanned > MAX_BEARINGS {
+            (ANY_BEARING, 1)
+        } else {
+            (first_bearing as u32 % BEARING_BINS, spanned)
+        };
         let dips = dip_bin(sine + dip) - dip_bin(sine - dip) + 1;
         let sides = if sine > dip { 1 } else { cuts.sides };
         Road {
             helix,
+            volume,
             length,
             sine,
             dip,
@@ -99,22 +113,20 @@ impl Road {
     }
 
     #[inline(always)]
-    pub fn stretch(&self, cuts: MergeCuts, volume: u32, number: u32) -> Stretch {
+    pub fn stretch(&self, cuts: MergeCuts, number: u32) -> Stretch {
         let line = number / self.bearings;
         let through = line >= self.dips;
         // Ends that meet have opposite dips, unless the cathode mirrors one of them.
         let own_bin = dip_bin(self.sine - self.dip) + if through { line - self.dips } else { line };
         let bin = if through { own_bin } else { DIP_BINS - 1 - own_bin };
-        let length = if through { min(self.length, cuts.max_gap) } else { self.length };
+        let length = if through { min(self.length, CATHODE_GAP * cuts.max_gap) } else { self.length };
         let rise = self.helix.tan_lambda * length;
         let margin =
             self.slope * length + self.helix.tan_lambda.abs() * cuts.max_overlap + cuts.cathode_tolerance;
+        let next_bearing = (self.first_bearing + number % self.bearings) % BEARING_BINS;
+        let bearing = if self.first_bearing == ANY_BEARING { ANY_BEARING } else { next_bearing };
         Stretch {
-            group: group_of(
-                volume ^ u32::from(through),
-                bin,
-                self.first_bearing + (number % self.bearings) as i32,
-            ),
+            group: group_of(self.volume ^ u32::from(through), bin, bearing),
             lowest: self.helix.z + min(rise, 0.0) - margin,
             highest: self.helix.z + if through { rise.abs() } else { max(rise, 0.0) } + margin,
             through,
@@ -149,7 +161,8 @@ impl Road {
     #[inline(always)]
     pub fn crowd(&self, cuts: MergeCuts, stretch: Stretch, count: u32) -> f32 {
         let cosine2 = 1.0 - square(self.sine);
-        let per_direction = (DIP_BINS * BEARING_BINS) as f32 / (2.0 * TAU) * cosine2 * cosine2.sqrt();
+        let bearings = if self.first_bearing == ANY_BEARING { 1 } else { BEARING_BINS };
+        let per_direction = (DIP_BINS * bearings) as f32 / (2.0 * TAU) * cosine2 * cosine2.sqrt();
         let bends = if self.curvature2 == 0.0 {
             1.0
         } else {

@@ -21,7 +21,7 @@ pub struct Tally {
 }
 
 /// In the order of [`kinds`].
-const KINDS: [(&str, &str, bool); 9] = [
+const KINDS: [(&str, &str, bool); 10] = [
     ("noisy_pads", "pads were masked for firing too often (clusters.noisy_occupancy)", true),
     ("noisy_digits", "digits were on noisy pads", false),
     ("merged_peaks", "peaks were taken as part of a higher one beside them", false),
@@ -31,6 +31,7 @@ const KINDS: [(&str, &str, bool); 9] = [
     ("short_tracks", "tracks had too few clusters (tracking.min_clusters)", false),
     ("failed_fits", "tracks could not be fitted", false),
     ("outlier_clusters", "clusters were rejected by their track's fit (fit.outlier_chi2)", false),
+    ("crowded_ends", "searches for a piece's continuation met more candidates than were tried", false),
 ];
 
 /// The sums over a frame. A device counts in 32 bits, so it counts one part of the frame at a time.

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::Out;
+use driftline_kernel::math::max;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -13,47 +14,62 @@ pub struct DedxCuts {
     pub attachment: f32,
 }
 
-/// Moves the samples from `first` to `end` so that none before `rank` is above one from it on.
+/// Halvings of the samples' range. The error of a sum is of second order in what is left of it.
+const BISECTIONS: u32 = 10;
+
+/// The sum of the lowest `rank` of the first `count` samples. It finds the level that they reach by
+/// bisection, which unlike sorting takes the same steps in every thread.
 #[inline(always)]
-fn partition_samples(samples: &mut Out<f32>, first: u32, end: u32, rank: u32) {
-    let (mut low, mut high) = (first as i32, end as i32 - 1);
-    while low < high && rank < end {
-        let pivot = samples.get(rank);
-        let (mut left, mut right) = (low, high);
-        while left <= right {
-            let (lower, upper) = (samples.get(left as u32), samples.get(right as u32));
-            let swap = lower >= pivot && upper <= pivot;
-            if swap {
-                samples.set(left as u32, upper);
-                samples.set(right as u32, lower);
-            }
-            left += i32::from(swap || lower < pivot);
-            right -= i32::from(swap || upper > pivot);
+fn sum_of_lowest(samples: &Out<f32>, count: u32, rank: u32) -> f32 {
+    // The bits of a positive float rise with it, as its logarithm does.
+    let (mut low, mut high) = (u32::MAX, 0);
+    for place in 0..count {
+        low = low.min(samples.get(place).to_bits());
+        high = high.max(samples.get(place).to_bits());
+    }
+    for _ in 0..BISECTIONS {
+        let middle = low + (high - low) / 2;
+        let mut below = 0;
+        for place in 0..count {
+            below += u32::from(samples.get(place).to_bits() <= middle);
         }
-        if right < rank as i32 {
-            low = left;
-        }
-        if (rank as i32) < left {
-            high = right;
+        if below < rank {
+            low = middle;
+        } else {
+            high = middle;
         }
     }
+    let level = f32::from_bits(high);
+    let mut shortfall = 0.0;
+    for place in 0..count {
+        shortfall += max(level - samples.get(place), 0.0);
+    }
+    rank as f32 * level - shortfall
 }
 
-/// The mean of the first `count` samples without their lowest and highest; 0 if there are none.
+/// The mean of the first `count` samples, all positive, without their lowest and highest; 0 if there are none.
 #[inline(always)]
-pub fn truncated_mean(cuts: DedxCuts, samples: &mut Out<f32>, count: u32) -> f32 {
+pub fn truncated_mean(cuts: DedxCuts, samples: &Out<f32>, count: u32) -> f32 {
     if count == 0 {
         return 0.0;
     }
     let first = ((cuts.drop_low * count as f32) as u32).min(count - 1);
     let end = count.saturating_sub((cuts.drop_high * count as f32 + 0.5) as u32).max(first + 1);
-    partition_samples(samples, 0, count, end);
-    if first > 0 {
-        partition_samples(samples, 0, end, first);
+    let dropped = if first > 0 { sum_of_lowest(samples, count, first) } else { 0.0 };
+    (sum_of_lowest(samples, count, end) - dropped) / (end - first) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mean_is_that_of_the_sorted_samples() {
+        let mut samples: Vec<f32> = (0..100).map(|n| 20.0 + 900.0 / (1 + n * 37 % 100) as f32).collect();
+        let cuts = DedxCuts { drop_low: 0.1, drop_high: 0.4, attachment: 0.0 };
+        let found = truncated_mean(cuts, &Out::new(&mut samples), 100);
+        samples.sort_by(f32::total_cmp);
+        assert!((found / (samples[10..60].iter().sum::<f32>() / 50.0) - 1.0).abs() < 1e-3);
+        assert_eq!(truncated_mean(cuts, &Out::new(&mut [7.0]), 1), 7.0);
     }
-    let mut sum = 0.0;
-    for place in first..end {
-        sum += samples.get(place);
-    }
-    sum / (end - first) as f32
 }

@@ -152,7 +152,7 @@ pub fn emit_tracks(
         ndf: 2 * fit.hits - parameters,
         clusters: listed,
         legs: chain.legs,
-        dedx: truncated_mean(dedx, &mut samples, sampled)
+        dedx: truncated_mean(dedx, &samples, sampled)
             / start.tan_lambda.mul_add(start.tan_lambda, 1.0).sqrt(),
         dedx_clusters: sampled,
         origin_bin: placement.origin_bin,

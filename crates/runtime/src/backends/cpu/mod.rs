@@ -1,6 +1,5 @@
 //! The host's cores as a device. Work is done by the time that its call returns, so queues and events are empty.
 
-mod pages;
 mod simd;
 mod workers;
 
@@ -10,7 +9,7 @@ use std::ops::Range;
 pub(crate) use simd::Simd;
 use workers::Workers;
 
-use super::{Command, Driver, Handle, Memory, Place, Span};
+use super::{Command, Driver, Handle, Memory, Place, Span, pages};
 use crate::{Backend, DeviceInfo, DeviceOptions, Error, Result};
 
 /// More threads than any machine has; starting millions would hang.

@@ -79,6 +79,8 @@ function_table!(Api {
     fn cuMemFree_v2(memory: Handle) -> Status;
     fn cuMemHostAlloc(memory: *mut Handle, bytes: usize, flags: c_uint) -> Status;
     fn cuMemFreeHost(memory: Handle) -> Status;
+    fn cuMemHostRegister_v2(memory: Handle, bytes: usize, flags: c_uint) -> Status;
+    fn cuMemHostUnregister(memory: Handle) -> Status;
     fn cuMemcpyHtoDAsync_v2(to: Handle, from: *const u8, bytes: usize, stream: Handle) -> Status;
     fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: Handle, bytes: usize, stream: Handle) -> Status;
     fn cuMemcpyDtoDAsync_v2(to: Handle, from: Handle, bytes: usize, stream: Handle) -> Status;

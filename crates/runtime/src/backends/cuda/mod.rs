@@ -19,7 +19,7 @@ use nvrtc::Nvrtc;
 pub use nvrtc::compile_for_cuda;
 pub(crate) use nvrtc::compile_variants;
 
-use super::{Command, Driver, Function, Handle, Memory, Place, Span};
+use super::{Command, Driver, Function, Handle, Memory, Place, Span, pages};
 use crate::cache::Cache;
 use crate::translate::compile_error;
 use crate::{Error, Result, lock};
@@ -27,6 +27,9 @@ use crate::{Error, Result, lock};
 /// A copy engine finishes one transfer before the next, so a count or a small table would wait for milliseconds
 /// behind another stream's data. Up to this many bytes, a kernel reaches into pinned host memory instead.
 const SMALL_COPY: usize = 16 << 10;
+/// Host blocks from this size on are pages of our own, registered with the driver.
+const SMALLEST_REGISTERED: u64 = 2 << 20;
+const PAGE: usize = 4096;
 const COPY_KERNEL: &str = r#"
 extern "C" __global__ void copy_bytes(unsigned char* to, const unsigned char* from, unsigned int bytes) {
     unsigned int index = blockIdx.x * blockDim.x + threadIdx.x;
@@ -148,6 +151,26 @@ impl Cuda {
         }
     }
 
+    /// Pins huge pages that this thread has cleared. The driver's own allocation clears small ones under its lock.
+    fn register_pages(&self, bytes: u64) -> Result<Option<Memory>> {
+        let size = bytes as usize;
+        let Some(address) = pages::allocate(size) else { return Ok(None) };
+        // SAFETY: the block is ours, holds `size` bytes, and is freed only if it was not registered.
+        unsafe {
+            (0..size).step_by(PAGE).for_each(|offset| address.add(offset).write_volatile(0));
+            let registered = self.in_context(|api| {
+                match (api.cuMemHostRegister_v2)(address as Handle, size, api::HOST_PORTABLE_AND_MAPPED) {
+                    api::ERROR_OUT_OF_MEMORY => Ok(false),
+                    status => api.check("cuMemHostRegister", status).map(|()| true),
+                }
+            });
+            if registered != Ok(true) {
+                pages::free(address, size);
+            }
+            Ok(registered?.then_some(Memory { handle: address as Handle, address, bytes }))
+        }
+    }
+
     /// With unified addressing, which every 64-bit program has, pinned memory has its host address on the device.
     unsafe fn copy_by_kernel(&self, stream: Handle, from: Handle, to: Handle, bytes: u32) -> Result<()> {
         let (function, arguments) = (self.copy_bytes, &[bytes_of(&to), bytes_of(&from), bytes_of(&bytes)]);
@@ -172,6 +195,9 @@ impl Drop for Cuda {
 // SAFETY, of every block below: the trait's callers vouch for handles and ranges, and other pointers are to locals.
 impl Driver for Cuda {
     fn allocate(&self, place: Place, bytes: u64) -> Result<Option<Memory>> {
+        if place == Place::Host && bytes >= SMALLEST_REGISTERED {
+            return self.register_pages(bytes);
+        }
         self.in_context(|api| {
             let (mut handle, size) = (0, bytes as usize);
             let (call, status) = match place {
@@ -193,6 +219,10 @@ impl Driver for Cuda {
     unsafe fn free(&self, place: Place, memory: Memory) {
         self.release(|api| match place {
             Place::Device => unsafe { call!(api, cuMemFree_v2(memory.handle)) },
+            Place::Host if memory.bytes >= SMALLEST_REGISTERED => unsafe {
+                call!(api, cuMemHostUnregister(memory.handle))
+                    .map(|()| pages::free(memory.address, memory.bytes as usize))
+            },
             Place::Host => unsafe { call!(api, cuMemFreeHost(memory.handle)) },
         });
     }

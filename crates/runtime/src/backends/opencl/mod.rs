@@ -250,7 +250,14 @@ impl Driver for OpenCl {
 
     unsafe fn submit(&self, queue: Handle, command: Command, timed: bool) -> Result<Option<Span>> {
         let mut event = null_mut();
+        // PoCL aborts if two queues of a process run builds of one kernel at once. A CPU gains nothing from that.
+        static CPU_TURN: Mutex<()> = Mutex::new(());
+        let turn =
+            (!self.found.info.is_gpu && matches!(command, Command::Launch { .. })).then(|| lock(&CPU_TURN));
         unsafe { self.enqueue(queue, command, if timed { &raw mut event } else { null_mut() }) }?;
+        if turn.is_some() {
+            unsafe { self.finish(queue) }?;
+        }
         Ok(timed.then_some(Span { start: event as Handle, end: event as Handle }))
     }
 

@@ -1,4 +1,4 @@
-//! Zeroed host memory for the CPU's buffers.
+//! Zeroed host memory, for the CPU's buffers and for pinning.
 
 use std::alloc::{self, Layout};
 

@@ -1,0 +1,10 @@
+//! The whole chain, on simulated frames and on digits placed by hand.
+
+mod bench;
+mod clusters;
+mod detectors;
+mod limits;
+mod memory;
+mod pulls;
+mod same_bits;
+mod topologies;
