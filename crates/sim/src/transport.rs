@@ -10,7 +10,7 @@ use crate::{Crossing, Options, Particle, Point};
 
 /// Rms distance of a point's charge centroid from its row's centre, in pad heights.
 const CENTROID_SPREAD: f64 = 0.17;
-/// A step along a track that gives its slopes, in cm.
+/// A step along a row that gives its direction, in cm.
 const SLOPE_STEP: f64 = 0.01;
 /// A track that grazes a row is smeared as if it met the row at this cosine.
 const LEAST_COSINE: f64 = 0.1;
@@ -138,13 +138,16 @@ impl<'a> Transport<'a> {
             });
             let [error_y, error_z] = random.normals();
             // The charge is uneven along the track, so its centroid lies a little before or behind the row's centre.
-            let ahead = std::array::from_fn(|axis| state.position[axis] + SLOPE_STEP * state.direction[axis]);
-            let [across_ahead, along_ahead, z_ahead] = layout.local(wedge, ahead);
-            let rise = (across_ahead - across).abs().max(LEAST_COSINE * SLOPE_STEP);
-            let shift = random.normals()[0] * CENTROID_SPREAD * f64::from(row.pad_height) / rise;
-            let along =
-                along + shift * (along_ahead - along) + error_y * f64::from(layout.tpc.point_resolution_y);
-            let z = z + shift * (z_ahead - z) + error_z * f64::from(layout.tpc.point_resolution_z);
+            let [here, beside] =
+                [0.0, SLOPE_STEP].map(|step| layout.global(wedge, [across, along + step, z]));
+            let [row_x, row_y] = [0, 1].map(|axis| (beside[axis] - here[axis]) / SLOPE_STEP);
+            let [dx, dy, dz] = state.direction;
+            let cosine = (dx * row_y - dy * row_x).abs().max(LEAST_COSINE);
+            let shift = random.normals()[0] * CENTROID_SPREAD * f64::from(row.pad_height) / cosine;
+            let along = along
+                + shift * (dx * row_x + dy * row_y)
+                + error_y * f64::from(layout.tpc.point_resolution_y);
+            let z = z + shift * dz + error_z * f64::from(layout.tpc.point_resolution_z);
             let [x, y, z] = layout.global(wedge, [across, along, z]).map(|x| x as f32);
             trace.points.push(Point { event: particle.event, x, y, z, particle_id });
         }

@@ -159,22 +159,34 @@ fn gas_and_shells_scatter_and_slow() {
 }
 
 #[test]
-fn points_are_smeared_along_their_row_by_the_resolution() {
+fn points_are_smeared_along_their_row_by_the_resolution_and_their_angle() {
     for name in ["alice", "sphenix", "plane"] {
         let detector = detector(name);
         let options = Options { collisions: 10, primaries: Some(40), digits: false, ..Options::default() };
         let frame = simulate(&detector, &options, &|_| ()).unwrap();
+        let rows = detector.tpc.pad_rows();
         let errors = frame.points.iter().zip(&frame.crossings).map(|(point, crossing)| {
             let (found, truth) = (
                 local(&detector, crossing, [point.x, point.y, point.z]),
                 local(&detector, crossing, crossing.position),
             );
             assert_near(found.0, truth.0, 1e-3);
-            (found.1 - truth.1, f64::from(point.z - crossing.position[2]))
+            let next = local(
+                &detector,
+                crossing,
+                std::array::from_fn(|k| crossing.position[k] + 0.1 * crossing.momentum[k]),
+            );
+            let lever = 0.17 * f64::from(rows[usize::from(crossing.row)].pad_height) / (next.0 - truth.0);
+            let widening = if name == "sphenix" { next.0 / truth.0 } else { 1.0 };
+            let error_y =
+                f64::from(detector.tpc.point_resolution_y).hypot(lever * (next.1 / widening - truth.1));
+            let error_z = f64::from(detector.tpc.point_resolution_z)
+                .hypot(lever * 0.1 * f64::from(crossing.momentum[2]));
+            ((found.1 - truth.1) / error_y, f64::from(point.z - crossing.position[2]) / error_z)
         });
         let (y, z): (Vec<f64>, Vec<f64>) = errors.unzip();
-        assert_near(mean_and_rms(y).1 / f64::from(detector.tpc.point_resolution_y), 1.0, 0.03);
-        assert_near(mean_and_rms(z).1 / f64::from(detector.tpc.point_resolution_z), 1.0, 0.03);
+        assert_near(mean_and_rms(y).1, 1.0, 0.03);
+        assert_near(mean_and_rms(z).1, 1.0, 0.03);
     }
 }
 

@@ -103,6 +103,9 @@ pub struct FitConfig {
     pub momentum: f32,
     /// χ², of two degrees of freedom, against the track of all other clusters, that rejects a cluster.
     pub outlier_chi2: f32,
+    /// χ², of five degrees of freedom, between the parts of a track before and after a cluster, at which
+    /// it is cut in two. Default: 40 for clusters, and no cut for points, whose errors are too roughly known.
+    pub kink_chi2: Option<f32>,
     /// Factor on the errors of clusters and points.
     pub error_scale: f32,
     /// Error of a cluster across its row, as a share of the pad height. It shows on inclined tracks.
@@ -169,7 +172,14 @@ impl Default for MergingConfig {
 
 impl Default for FitConfig {
     fn default() -> Self {
-        Self { mass: 0.139_57, momentum: 1.0, outlier_chi2: 14.0, error_scale: 1.0, error_across_row: 0.17 }
+        Self {
+            mass: 0.139_57,
+            momentum: 1.0,
+            outlier_chi2: 14.0,
+            kink_chi2: None,
+            error_scale: 1.0,
+            error_across_row: 0.17,
+        }
     }
 }
 
@@ -214,6 +224,7 @@ impl Config {
             ("fit.mass", Some(fit.mass), 1e-4, 1000.0),
             ("fit.momentum", Some(fit.momentum), 1e-3, 1e4),
             ("fit.outlier_chi2", Some(fit.outlier_chi2), 1.0, 1e9),
+            ("fit.kink_chi2", fit.kink_chi2, 1.0, 1e9),
             ("fit.error_scale", Some(fit.error_scale), 0.01, 100.0),
             ("fit.error_across_row", Some(fit.error_across_row), 0.0, 1.0),
             ("dedx.drop_low", Some(dedx.drop_low), 0.0, 0.9),

@@ -21,6 +21,9 @@ use crate::{ChargeScale, Config, MAX_TIME_BINS};
 
 /// A field weaker than this, in tesla, counts as none.
 const WEAKEST_FIELD: f32 = 1e-4;
+const KINK_CHI2: f32 = 40.0;
+/// A particle is slow if most of its clusters hold this many times the mean charge of a fast one.
+const SLOW_IONISATION: f32 = 1.5;
 
 /// What hits are made from.
 #[derive(Clone, Copy, PartialEq)]
@@ -137,7 +140,21 @@ impl Setup {
                 max_variance: square(tracking.max_error.unwrap_or((5.0 * hit_error).max(0.25 * widest_gap))),
                 max_misses: tracking.max_missed_rows,
             },
-            fit: FitCuts { outlier_chi2: fit.outlier_chi2, max_curvature, min_hits: (min_piece - 2).max(3) },
+            fit: FitCuts {
+                outlier_chi2: fit.outlier_chi2,
+                max_curvature,
+                min_hits: (min_piece - 2).max(3),
+                kink_chi2: fit.kink_chi2.unwrap_or(if signal == Signal::Points {
+                    f32::MAX
+                } else {
+                    KINK_CHI2
+                }),
+                slow_charge: if signal == Signal::Points {
+                    f32::MAX
+                } else {
+                    SLOW_IONISATION * tpc.gas.electrons_per_cm * tpc.electronics.adc_per_electron
+                },
+            },
             merging: MergeCuts {
                 gas: layout.gas,
                 material_scale: merging.material_scale,

@@ -58,6 +58,7 @@ pub static SOURCES: Sources = Sources {
         source!("finder/select.rs"),
         source!("finder/walk.rs"),
         source!("fit/filter.rs"),
+        source!("fit/kinks.rs"),
         source!("fit/runs.rs"),
         source!("geometry.rs"),
         source!("hits/convert.rs"),

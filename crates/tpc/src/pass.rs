@@ -167,13 +167,11 @@ fn track_window(
     stream.stage("hits");
     let Some(hits) = store.hits(stream, setup, window)? else { return Ok(None) };
     let mut counters = Tallies::counters(stream)?;
-    let mut pieces = finder::find(stream, setup, hits, &mut counters)?;
-    let mut fits = stream.buffer(pieces.runs.len())?;
-    fit::fit(stream, setup, &mut pieces, &mut fits)?;
+    let (pieces, fits) = fit::fit_pieces(stream, setup, finder::find(stream, setup, hits, &mut counters)?)?;
     let volumes = window.events.len() as u32 * setup.layout.sides;
     let mut chains =
         merge::merge(stream, setup, window.stretch.is_none(), volumes, pieces, &fits, &mut counters)?;
-    fit::fit(stream, setup, &mut chains.runs, &mut chains.fits)?;
+    fit::fit(stream, setup, &chains.runs.runs, &mut chains.runs.slots, &mut chains.fits)?;
     stream.synchronize()?;
     Ok(Some((chains, counters)))
 }

@@ -5,6 +5,7 @@ use driftline_kernel::{In, Out, Scatter, kernel};
 use super::follow::Candidate;
 use crate::fit::runs::Run;
 use crate::hits::index::{Hit, Origin};
+use crate::records::NONE;
 
 /// The share of its hits that a candidate must win.
 const MIN_SHARE: f32 = 0.6;
@@ -99,6 +100,7 @@ pub fn describe_pieces(
         count: offsets.at(rank + 1) - offsets.at(rank),
         volume: u32::from(origins.at(key).volume),
         key,
+        twin: NONE,
         cathode: 0.0,
     };
 }

@@ -7,9 +7,15 @@ use driftline_track::{Bend, Covariance, Helix, Hypothesis, Residual, Spread, Sta
 
 use super::runs::{MIRRORED, OUTLIER, Run, Slot};
 use crate::geometry::{Axis, Geometry, Layout, Row};
+use crate::records::{SPLIT_IN_PAD, SPLIT_IN_TIME};
 
 /// The first pass knows the track from one side only, so its cut is looser by this factor.
 const FIRST_PASS_SLACK: f32 = 2.0;
+/// Hits between the places that are tested for a kink.
+pub const KINK_SPACING: u32 = 8;
+/// A neighbouring track pulls many hits the same way, which looks like a kink. If all hits share
+/// charge, the cut rises by this many times itself.
+const CROWDED_KINK_FACTOR: f32 = 4.0;
 /// Hits between updates of the scattering angle.
 const REFRESH_HITS: u32 = 16;
 
@@ -23,6 +29,8 @@ pub struct Fit {
     pub chi2: f32,
     /// Accepted hits; 0 if the fit failed.
     pub hits: u32,
+    /// The hits before a kink; 0 if there is none.
+    pub kink: u32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -32,6 +40,10 @@ pub struct FitCuts {
     /// In 1/cm; 0 with no field.
     pub max_curvature: f32,
     pub min_hits: u32,
+    /// The χ² between the parts before and after a hit that makes it a kink.
+    pub kink_chi2: f32,
+    /// Charge for a cm of track above which a particle is slow, and bends more than is assumed.
+    pub slow_charge: f32,
 }
 
 /// A hit's residual to the track as the hits before it alone give it, and that track's variances.
@@ -75,7 +87,8 @@ fn smoothed_chi2(before: Prediction, state: &State, residual: Residual, error: S
     spread.inverse().weigh(smoothed)
 }
 
-/// One thread a run, in an order that gives a warp runs of like length. Marks the outliers.
+/// One thread a run, in an order that gives a warp runs of like length. Marks the outliers, and
+/// finds where the two passes disagree most.
 #[kernel(block = 64)]
 pub fn fit_runs(
     index: u32,
@@ -89,6 +102,7 @@ pub fn fit_runs(
     runs: In<Run>,
     slots: Scatter<Slot>,
     predictions: Scatter<Prediction>,
+    checkpoints: Scatter<State>,
     fits: Scatter<Fit>,
 ) {
     let geometry = Geometry { layout, rows, axes };
@@ -104,6 +118,7 @@ pub fn fit_runs(
     let mut end = state;
     let mut chi2 = 0.0;
     let mut accepted = 0;
+    let (mut kink, mut kink_chi2, mut slow_hits, mut split_hits) = (0, 0.0, 0, 0);
     for pass in 0..2 {
         let back = pass == 1;
         if back {
@@ -134,6 +149,24 @@ pub fn fit_runs(
             there.scatter(response, matter);
             there.lose_energy(response, matter, if back { -1.0 } else { 1.0 });
 
+            let (before, after) = (place - run.first, run.first + run.count - place);
+            if after.is_multiple_of(KINK_SPACING) && before.min(after) >= cuts.min_hits.max(KINK_SPACING) {
+                if back {
+                    let disagreement = checkpoints.get(place / KINK_SPACING).reversed().compare(&there).chi2;
+                    if disagreement > kink_chi2 && disagreement.is_finite() {
+                        kink = before;
+                        kink_chi2 = disagreement;
+                    }
+                } else {
+                    checkpoints.set(place / KINK_SPACING, there);
+                }
+            }
+            let secant2 = there.helix.tan_lambda.mul_add(there.helix.tan_lambda, 1.0);
+            slow_hits += u32::from(
+                back & (square(slot.charge * ahead) > square(cuts.slow_charge * row.pad_height) * secant2),
+            );
+
+            split_hits += u32::from(back & (slot.marks & (SPLIT_IN_PAD | SPLIT_IN_TIME) != 0));
             let error = hit.error(row.error).spread(ahead, left, there.helix.tan_lambda);
             let residual = there.helix.residual(hit.x, hit.y, hit.z);
             let weight = there.spread_with(error).inverse();
@@ -161,8 +194,11 @@ pub fn fit_runs(
         (chi2 + state.helix.x + state.helix.z + state.helix.cos + end.helix.x + end.helix.z).is_finite();
     let sound =
         finite && accepted >= cuts.min_hits && state.covariance.is_sound() && end.covariance.is_sound();
+    let crowding = 1.0 + CROWDED_KINK_FACTOR * split_hits as f32 / run.count as f32;
+    let kinked = sound && kink_chi2 / crowding > cuts.kink_chi2 && 2 * slow_hits < run.count;
+    let hits = if sound { accepted } else { 0 };
     fits.set(
         order.at(index),
-        Fit { start: state.reversed(), end, chi2, hits: if sound { accepted } else { 0 } },
+        Fit { start: state.reversed(), end, chi2, hits, kink: if kinked { kink } else { 0 } },
     );
 }

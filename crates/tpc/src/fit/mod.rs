@@ -1,6 +1,7 @@
 //! Fits runs of hits.
 
 pub mod filter;
+mod kinks;
 pub mod runs;
 
 use driftline_runtime::{Buffer, Stream, primitives};
@@ -8,8 +9,9 @@ use driftline_runtime::{Buffer, Stream, primitives};
 use crate::derived::Setup;
 use crate::error::Result;
 
-use crate::launch::bits_for;
-use filter::{Fit, fit_runs};
+use crate::launch::{bits_for, joined};
+use filter::{Fit, KINK_SPACING, fit_runs};
+use kinks::{cut_at_kinks, flag_kinks};
 use runs::{Run, Slot, measure_runs};
 
 /// Runs, and the slots that they refer to.
@@ -18,27 +20,52 @@ pub struct Runs {
     pub slots: Buffer<Slot>,
 }
 
+/// Fits the pieces of a window, after cutting those with a kink in two.
+pub fn fit_pieces(stream: &Stream, setup: &Setup, pieces: Runs) -> Result<(Runs, Buffer<Fit>)> {
+    let Runs { runs, mut slots } = pieces;
+    let count = runs.len();
+    let mut fits = stream.buffer(count)?;
+    fit(stream, setup, &runs, &mut slots, &mut fits)?;
+    let mut flags = stream.buffer(count)?;
+    flag_kinks::launch(stream, count, &fits, &mut flags)?;
+    let kinked = primitives::compact(stream, &flags)?;
+
+    let mut runs = joined(stream, "pieces", vec![runs, stream.buffer(kinked.len())?])?;
+    let mut changed = stream.zeros(runs.len())?;
+    cut_at_kinks::launch(stream, kinked.len(), count, &kinked, &fits, &slots, &mut runs, &mut changed)?;
+    let mut fits = joined(stream, "pieces", vec![fits, stream.buffer(kinked.len())?])?;
+    fit(stream, setup, &changed, &mut slots, &mut fits)?;
+    Ok((Runs { runs, slots }, fits))
+}
+
 /// Fits each run that has hits into its place in `fits`, and marks its outliers.
-pub fn fit(stream: &Stream, setup: &Setup, runs: &mut Runs, fits: &mut Buffer<Fit>) -> Result<()> {
+pub fn fit(
+    stream: &Stream,
+    setup: &Setup,
+    runs: &Buffer<Run>,
+    slots: &mut Buffer<Slot>,
+    fits: &mut Buffer<Fit>,
+) -> Result<()> {
     stream.stage("fit");
-    let Setup { fit, layout, rows, axes, .. } = setup;
-    let count = runs.runs.len();
-    let mut keys = stream.buffer(count)?;
-    measure_runs::launch(stream, count, layout.rows, &runs.runs, &mut keys)?;
+    let Setup { fit, particle, layout, rows, axes, .. } = setup;
+    let mut keys = stream.buffer(runs.len())?;
+    measure_runs::launch(stream, runs.len(), layout.rows, runs, &mut keys)?;
     let order = primitives::sort(stream, &keys, bits_for(layout.rows), None)?;
-    let mut predictions = stream.buffer(runs.slots.len())?;
+    let (mut predictions, mut checkpoints) =
+        (stream.buffer(slots.len())?, stream.buffer(slots.len() / KINK_SPACING)?);
     fit_runs::launch(
         stream,
-        count,
+        runs.len(),
         *fit,
-        setup.particle,
+        *particle,
         *layout,
         rows,
         axes,
         &order,
-        &runs.runs,
-        &mut runs.slots,
+        runs,
+        slots,
         &mut predictions,
+        &mut checkpoints,
         fits,
     )?;
     Ok(())

@@ -36,6 +36,8 @@ pub struct Run {
     pub volume: u32,
     /// One of its hits, by which tracks are ordered.
     pub key: u32,
+    /// The piece on the other side of its kink, if it has one.
+    pub twin: u32,
     /// The z in which hits are mirrored.
     pub cathode: f32,
 }

@@ -8,6 +8,7 @@ use super::ends::doubted_end;
 use super::gap::{MergeCuts, Wall, carried};
 use super::pairs::Pair;
 use crate::fit::filter::Fit;
+use crate::fit::runs::Run;
 use crate::records::NONE;
 
 /// A bid holds a score above the number of the end that it is for.
@@ -28,6 +29,7 @@ pub fn score_pairs(
     triggered: u32,
     walls: In<Wall>,
     pairs: In<Pair>,
+    pieces: In<Run>,
     fits: In<Fit>,
     score: &mut u32,
 ) {
@@ -45,7 +47,9 @@ pub fn score_pairs(
         if pair.through == 1 && triggered == 0 { 1.0 + (from.helix.tan_lambda * path).abs() } else { 1.0 };
     let crowd = pair.crowd * free_z * square(1.0 + path.abs() / cuts.max_overlap);
     let odds = -0.5 * agreement.chi2 - ln(max(GAUSSIAN_VOLUME * agreement.volume * crowd, 1e-35));
-    let good = agreement.chi2 < cuts.max_chi2 && odds > cuts.min_odds;
+    let good = pieces.at(pair.from >> 1).twin != pair.to >> 1
+        && agreement.chi2 < cuts.max_chi2
+        && odds > cuts.min_odds;
     *score =
         if good { WORST_SCORE.saturating_sub(((odds - cuts.min_odds) * SCORE_STEPS) as u32) } else { NONE };
 }

@@ -48,7 +48,7 @@ pub fn merge(
     let triggered = u32::from(triggered);
     within("pieces of track in one window", fits.len().into(), MAX_PIECES)?;
     let pairs = find_pairs(stream, setup, triggered, volumes, &pieces.runs, fits, counters)?;
-    let links = link(stream, setup, triggered, pairs, fits)?;
+    let links = link(stream, setup, triggered, pairs, &pieces.runs, fits)?;
 
     let mut counts = stream.buffer(links.len())?;
     find_entries::launch(stream, links.len(), triggered, &pieces.runs, fits, &links, &mut counts)?;
@@ -162,6 +162,7 @@ fn link(
     setup: &Setup,
     triggered: u32,
     pairs: Buffer<Pair>,
+    pieces: &Buffer<Run>,
     fits: &Buffer<Fit>,
 ) -> Result<Buffer<u32>> {
     let mut scores = stream.buffer(pairs.len())?;
@@ -173,6 +174,7 @@ fn link(
         triggered,
         &setup.walls,
         &pairs,
+        pieces,
         fits,
         &mut scores,
     )?;

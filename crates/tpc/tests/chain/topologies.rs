@@ -66,6 +66,26 @@ fn a_looper_is_one_track_that_starts_where_the_particle_did() {
 }
 
 #[test]
+fn a_decay_in_flight_is_two_tracks() {
+    let detector = preset("alice");
+    let pion = particle(1.0, 0.3, 0.4);
+    let first = launch(&detector, &[pion]);
+    let decay = first.crossings.iter().find(|crossing| crossing.row == 80).unwrap();
+    let [px, py, pz] = decay.momentum.map(|p| 0.8 * p);
+    let muon =
+        Launch { vertex: decay.position, momentum: [px, py + 0.008, pz + 0.008], mass: 0.1057, ..pion };
+    let mut frame = launch(&detector, &[muon]);
+    frame.digits.retain(|digit| digit.row >= 80);
+    frame.digits.extend(first.digits.iter().filter(|digit| digit.row < 80));
+
+    let mut job = Job::digits(&detector, &frame);
+    let lengths: Vec<_> = job.run().tracks.iter().map(|track| track.clusters).collect();
+    assert!(lengths.len() == 2 && lengths.iter().all(|&length| length > 50), "{lengths:?}");
+    job.config.fit.kink_chi2 = Some(1e9);
+    assert_eq!(job.run().tracks.len(), 1);
+}
+
+#[test]
 fn a_slow_proton_ionises_more_than_a_pion() {
     let pion = only_track(particle(0.5, 0.05, 0.2));
     let proton = only_track(Launch { mass: 0.938, ..particle(0.5, 0.05, 0.2) });
