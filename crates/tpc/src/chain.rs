@@ -83,6 +83,12 @@ impl Chain {
         let events = input.events.or((points || self.readout == Readout::Triggered).then_some(1));
         let pass = Pass::new(&self.device, setup, events, self.overlap)?;
         let mut needed = self.device.used_bytes() + foreseen_bytes(&pass, &input.rows);
+        // With less than one chunk of digits, every line would be clustered on its own before the refusal came.
+        if let Rows::Digits(digits) = &input.rows
+            && digits.chunks.first().is_some_and(|chunk| 8 * chunk.low.len() as u64 > pass.budget)
+        {
+            return Err(Error::MemoryLimit { limit: self.device.memory_budget(), needed });
+        }
         let output = self.run_stages(&pass, &input.rows, until, &mut needed, progress);
         let output = output.map_err(|error| explained(error, input, needed))?;
         progress(1.0);

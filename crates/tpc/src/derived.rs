@@ -3,11 +3,11 @@
 use driftline_detector::{Detector, PadRow, Shape, Tpc};
 use driftline_kernel::math::{ln, sin_cos, square};
 use driftline_runtime::{Buffer, Constants, Stream};
-use driftline_track::{CURVATURE_PER_TESLA, HitError, Hypothesis, Layer};
+use driftline_track::{CURVATURE_PER_TESLA, HitError, Hypothesis, LEAST_MOMENTUM, Layer};
 
 use crate::clusters::find::ClusterCuts;
 use crate::clusters::tiles::Columns;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::finder::rounds::{self, Round};
 use crate::finder::seed::SeedCuts;
 use crate::finder::walk::SearchCuts;
@@ -69,6 +69,17 @@ impl Setup {
         let rows: Vec<_> = tpc.pad_rows().iter().map(|pads| row(tpc, config, signal, &walls, pads)).collect();
         let layout = layout(tpc, signal, rows.len() as u32);
 
+        for (key, count) in [
+            ("tracking.min_piece_clusters", tracking.min_piece_clusters),
+            ("tracking.seed_clusters", tracking.seed_clusters),
+        ] {
+            if let Some(count) = count.filter(|&count| count > layout.rows) {
+                return Err(Error::Setting {
+                    key,
+                    reason: format!("{count} is more than the {} pad rows", layout.rows),
+                });
+            }
+        }
         let (inner, outer) = (rows[0], rows[rows.len() - 1]);
         let depth = outer.x - inner.x + outer.pad_height;
         let area =
@@ -87,6 +98,8 @@ impl Setup {
 
         let has_field = detector.field.bz.abs() >= WEAKEST_FIELD;
         let max_curvature = if has_field { 1.0 / tracking.min_radius.unwrap_or(10.0 * pitch) } else { 0.0 };
+        let max_curvature =
+            max_curvature.min((CURVATURE_PER_TESLA * detector.field.bz).abs() / LEAST_MOMENTUM);
         let particle = Hypothesis {
             mass: fit.mass,
             q_over_pt_per_curvature: if has_field {

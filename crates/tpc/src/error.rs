@@ -35,11 +35,11 @@ pub enum Error {
         limit: u32,
     },
     /// The device's memory limit does not hold one window.
-    #[error("the memory limit of {} MiB is too small for this frame, which needs {} MiB", limit >> 20, needed.div_ceil(1 << 20))]
+    #[error("the memory limit of {} MiB is too small for this frame, which needs about {} MiB", limit >> 20, needed.div_ceil(1 << 20))]
     MemoryLimit {
         /// In bytes.
         limit: u64,
-        /// A limit that is enough, in bytes.
+        /// An estimate, in bytes, that is enough for ordinary signals. Pure noise can need more.
         needed: u64,
     },
     /// The frame is past a limit.

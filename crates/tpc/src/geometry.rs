@@ -114,11 +114,12 @@ impl Geometry<'_> {
     #[inline(always)]
     pub fn matter(&self, length: f32, from: Layer, to: Layer, cosine: f32) -> Layer {
         let gas = self.layout.gas.times(length.abs());
-        if from.x_over_x0 == to.x_over_x0 {
+        let rise = (to.x_over_x0 - from.x_over_x0) + (to.areal_density - from.areal_density);
+        if rise == 0.0 {
             return gas;
         }
         let obliqueness = 1.0 / max(cosine.abs(), 0.1);
-        gas.plus(obliqueness.copysign(to.x_over_x0 - from.x_over_x0), to.plus(-1.0, from))
+        gas.plus(obliqueness.copysign(rise), to.plus(-1.0, from))
     }
 
     /// Where a helix meets a row going outward (`sense` 1) or inward (-1), starting from `sector`.

@@ -22,7 +22,7 @@ use driftline_kernel::{Sources, source};
 pub use covariance::{Agreement, Bend, Covariance};
 pub use helix::{CURVATURE_PER_TESLA, Helix, Step};
 pub use kalman::{HitError, Residual, Spread, State};
-pub use material::{Hypothesis, Layer, Response};
+pub use material::{Hypothesis, LEAST_MOMENTUM, Layer, Response};
 
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {

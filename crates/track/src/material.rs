@@ -1,7 +1,7 @@
 //! Multiple scattering and energy loss.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::math::{ln, max, min, square};
+use driftline_kernel::math::{clamp, ln, max, min, square};
 
 use crate::{Helix, State};
 
@@ -13,6 +13,9 @@ const LOSS_SCALE: f32 = 0.153e-3;
 const LOSS_RANGE: f32 = 5940.0;
 /// The βγ above which the density effect halves the relativistic rise.
 const DENSITY_ONSET: f32 = 3.5;
+
+/// In GeV. A weak field turns the noise of a curvature into lower momenta, whose scattering would run away.
+pub const LEAST_MOMENTUM: f32 = 0.01;
 
 /// An amount of matter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -68,7 +71,7 @@ impl Hypothesis {
     pub fn response(&self, helix: &Helix) -> Response {
         let secant2 = helix.tan_lambda.mul_add(helix.tan_lambda, 1.0);
         let measured = square(helix.curvature * self.q_over_pt_per_curvature) / secant2;
-        let inverse_p2 = max(measured + square(self.inverse_momentum), 1e-8);
+        let inverse_p2 = clamp(measured + square(self.inverse_momentum), 1e-8, 1.0 / square(LEAST_MOMENTUM));
         let inverse_beta2 = square(self.mass).mul_add(inverse_p2, 1.0);
         let beta_gamma = 1.0 / (self.mass * inverse_p2.sqrt());
         let logarithm = ln(LOSS_RANGE * beta_gamma * min(beta_gamma, DENSITY_ONSET));

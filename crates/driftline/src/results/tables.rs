@@ -120,7 +120,7 @@ pub(super) fn tracks<'a>(origin: &'a Origin, tpc: &Tpc, output: &'a Output) -> T
     table.field(["chi2", "", "chi-square of the fit"], rows, |t| t.chi2);
     table.field(["ndf", "", "degrees of freedom of the fit"], rows, |t| t.ndf as i32);
     table.field(["clusters", "", "clusters on the track"], rows, |t| t.clusters as i32);
-    table.field(["legs", "", "half turns that hold clusters"], rows, |t| t.legs as i32);
+    table.field(["legs", "", "half turns that it spans"], rows, |t| t.legs as i32);
     let dedx = ["dedx", "ADC counts/cm", "truncated mean of the charge per length; null with no charges"];
     table.field(dedx, rows, |t| (t.dedx > 0.0).then_some(t.dedx));
     table.field(["dedx_clusters", "", "clusters behind dedx"], rows, |t| t.dedx_clusters as i32);

@@ -97,7 +97,6 @@ pub fn fit_runs(
     layout: Layout,
     rows: In<Row>,
     axes: In<Axis>,
-
     order: In<u32>,
     runs: In<Run>,
     slots: Scatter<Slot>,

@@ -90,3 +90,13 @@ fn sectors_with_no_field() {
     let frame = simulate(&detector, &few_collisions());
     check("no field", &detector, &frame, Job::points(&detector, &frame));
 }
+
+#[test]
+fn a_weak_field_loses_no_track() {
+    let mut detector = preset("mpd");
+    detector.field.bz = 0.001;
+    let frame = simulate(&detector, &Options { digits: false, ..few_collisions() });
+    let found = Job::points(&detector, &frame).run();
+    assert!(found.tracks.len() > 50 && found.tally("failed_fits") == 0, "{:?}", found.tallies);
+    assert!(found.tracks.iter().flat_map(|track| track.covariance).all(f32::is_finite));
+}

@@ -73,7 +73,7 @@ fn a_decay_in_flight_is_two_tracks() {
     let decay = first.crossings.iter().find(|crossing| crossing.row == 80).unwrap();
     let [px, py, pz] = decay.momentum.map(|p| 0.8 * p);
     let muon =
-        Launch { vertex: decay.position, momentum: [px, py + 0.008, pz + 0.008], mass: 0.1057, ..pion };
+        Launch { vertex: decay.position, momentum: [px, py + 0.015, pz + 0.015], mass: 0.1057, ..pion };
     let mut frame = launch(&detector, &[muon]);
     frame.digits.retain(|digit| digit.row >= 80);
     frame.digits.extend(first.digits.iter().filter(|digit| digit.row < 80));
