@@ -70,8 +70,7 @@ impl<Integer> Integer {
     fn wrapping_add(self, other: Self) -> Self { self + other }
     fn wrapping_sub(self, other: Self) -> Self { self - other }
     fn wrapping_mul(self, other: Self) -> Self { self * other }
-    // NVIDIA's assembler negates the smallest i16 in 32 bits and does not wrap it.
-    fn wrapping_neg(self) -> Self { if self == Self::MIN { self } else { -self } }
+    fn wrapping_neg(self) -> Self { -self }
     fn wrapping_abs(self) -> Self { self.abs() }
     fn wrapping_shl(self, bits: u32) -> Self { self << bits }
     fn wrapping_shr(self, bits: u32) -> Self { self >> bits }

@@ -46,7 +46,8 @@ FUNCTION u32 OPAQUE(u32 number) { volatile u32 copy = number; return copy; }
 #define ATOMIC_MAX atomic_max
 #define ATOMIC_OR atomic_or
 
-#define F32_INFINITY INFINITY
+// NVIDIA's INFINITY is a call, which cannot fill a table.
+#define F32_INFINITY (1.0f / 0.0f)
 #define F32(function) function
 #define TO_BITS as_uint
 #define FROM_BITS as_float
