@@ -3,7 +3,7 @@
 pub mod convert;
 pub mod index;
 pub mod resolution;
-mod sort;
+pub mod sort;
 pub mod windows;
 
 use std::ops::Range;

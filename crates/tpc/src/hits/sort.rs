@@ -14,11 +14,17 @@ fn mixed(state: u32, word: u32) -> u32 {
     product ^ (product >> 15)
 }
 
-/// A key that falls as the float rises.
+/// A key that rises with the float.
+#[inline(always)]
+pub fn rising_key(value: f32) -> u32 {
+    let bits = value.to_bits();
+    if bits >> 31 == 0 { bits | 0x8000_0000 } else { !bits }
+}
+
+/// A key that falls as the float rises, and is the same for both zeros.
 #[inline(always)]
 fn falling_key(value: f32) -> u32 {
-    let bits = (value + 0.0).to_bits();
-    if bits >> 31 == 0 { !bits & 0x7fff_ffff } else { bits }
+    !rising_key(value + 0.0)
 }
 
 /// The row whose pads are nearest to local `x`, if it is near enough.

@@ -11,6 +11,7 @@ use driftline_track::{Helix, State};
 
 use crate::fit::filter::Fit;
 use crate::fit::runs::Run;
+use crate::hits::sort::rising_key;
 
 pub const DIP_BINS: u32 = 32;
 pub const BEARING_BINS: u32 = 32;
@@ -57,13 +58,6 @@ pub fn group_of(volume: u32, dip_bin: u32, bearing_bin: u32) -> u32 {
 pub fn doubted_end(fits: In<Fit>, end: u32, scale: f32) -> State {
     let state = end_state(fits, end);
     State { covariance: state.covariance.plus(scale - 1.0, &state.covariance), ..state }
-}
-
-/// A key that rises with the float.
-#[inline(always)]
-fn rising_key(value: f32) -> u32 {
-    let bits = value.to_bits();
-    if bits >> 31 == 0 { bits | 0x8000_0000 } else { !bits }
 }
 
 /// One thread a listing, two to an end: its two sort keys. Failed pieces form a last group, which no one searches.
