@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Beam, Silicon};
+
 /// A whole detector.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -12,6 +14,10 @@ pub struct Detector {
     pub field: Field,
     /// The time projection chamber.
     pub tpc: Tpc,
+    /// The silicon tracker.
+    pub silicon: Silicon,
+    /// Where collisions happen.
+    pub beam: Beam,
     /// Thin cylinders around the z axis, such as vessels and field cages.
     pub material: Vec<Shell>,
 }

@@ -35,6 +35,7 @@ mod block;
 mod faults;
 pub mod math;
 mod scatter;
+mod search;
 mod sources;
 mod views;
 
@@ -42,8 +43,10 @@ pub use block::{Block, Local};
 pub use driftline_macros::kernel;
 pub use faults::{Fault, FaultLog, Faults};
 pub use scatter::Scatter;
+pub use search::{lower_bound, segment_of};
 pub use sources::{SourceFile, Sources};
 pub use views::{In, Out};
 
-/// The text of [`math`], for the crates whose kernels call it.
-pub static SOURCES: Sources = Sources { files: &[source!("math.rs")], dependencies: &[] };
+/// The text of [`math`] and the searches, for the crates whose kernels call them.
+pub static SOURCES: Sources =
+    Sources { files: &[source!("math.rs"), source!("search.rs")], dependencies: &[] };

@@ -34,6 +34,7 @@ mod programs;
 mod select;
 mod self_test;
 mod stream;
+mod tally;
 #[doc(hidden)]
 pub mod testing;
 mod timeline;
@@ -53,6 +54,7 @@ pub use error::{Error, Result};
 pub use profile::{KernelTime, TraceEvent};
 pub use select::{Backend, BackendList, DeviceEntry, DeviceInfo, devices};
 pub use stream::Stream;
+pub use tally::Tally;
 pub use timeline::Event;
 pub use transfer::Download;
 

@@ -19,8 +19,6 @@ use crate::merge::gap::{MergeCuts, Wall};
 use crate::tracks::dedx::DedxCuts;
 use crate::{ChargeScale, Config, MAX_TIME_BINS};
 
-/// A field weaker than this, in tesla, counts as none.
-const WEAKEST_FIELD: f32 = 1e-4;
 const KINK_CHI2: f32 = 40.0;
 /// A particle is slow if most of its clusters hold this many times the mean charge of a fast one.
 const SLOW_IONISATION: f32 = 1.5;
@@ -96,19 +94,11 @@ impl Setup {
         let seed_hits = tracking.seed_clusters.unwrap_or(min_piece.min(6));
         let (rounds, row_rounds) = rounds::plan(layout.rows, seed_hits, min_piece);
 
-        let has_field = detector.field.bz.abs() >= WEAKEST_FIELD;
+        let particle = Hypothesis::new(detector.field.bz, fit.mass, fit.momentum);
+        let has_field = particle.has_field();
         let max_curvature = if has_field { 1.0 / tracking.min_radius.unwrap_or(10.0 * pitch) } else { 0.0 };
         let max_curvature =
             max_curvature.min((CURVATURE_PER_TESLA * detector.field.bz).abs() / LEAST_MOMENTUM);
-        let particle = Hypothesis {
-            mass: fit.mass,
-            q_over_pt_per_curvature: if has_field {
-                1.0 / (CURVATURE_PER_TESLA * detector.field.bz)
-            } else {
-                0.0
-            },
-            inverse_momentum: if has_field { 0.0 } else { 1.0 / fit.momentum },
-        };
         let outermost = if tpc.shape == Shape::Plane { depth } else { outer.x };
         let drift_bins = tpc.drift_length / tpc.bin_length();
         let bins = |drifts: f32| ((drifts * drift_bins).ceil() as u32).clamp(1, MAX_TIME_BINS);

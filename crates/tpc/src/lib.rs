@@ -28,7 +28,7 @@ mod lines;
 mod merge;
 mod pass;
 mod records;
-mod segments;
+
 mod store;
 mod tally;
 mod tracks;
@@ -38,11 +38,11 @@ use driftline_kernel::{Sources, source};
 pub use chain::{Chain, Output, Until};
 pub use config::{ClusterConfig, Config, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 pub use digits::ChargeScale;
+pub use driftline_runtime::Tally;
 pub use error::Error;
 pub use input::Input;
 pub use lines::Lines;
 pub use records::{Cluster, Digit, MAX_COORDINATE, MAX_TIME_BINS, Member, Point, Track};
-pub use tally::Tally;
 
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {
@@ -72,7 +72,6 @@ pub static SOURCES: Sources = Sources {
         source!("merge/pairs.rs"),
         source!("merge/road.rs"),
         source!("records.rs"),
-        source!("segments.rs"),
         source!("tally/kinds.rs"),
         source!("tracks/dedx.rs"),
         source!("tracks/emit.rs"),

@@ -1,6 +1,7 @@
 //! The rows that go in and come out.
 
 use bytemuck::{Pod, Zeroable};
+pub use driftline_track::NONE;
 
 /// The time of a digit or cluster is below this many bins.
 pub const MAX_TIME_BINS: u32 = 1 << 22;
@@ -19,9 +20,6 @@ pub const SINGLE: u32 = 8;
 
 pub const CROSSES_CATHODE: u32 = 1;
 pub const JOINED: u32 = 2;
-
-/// No index.
-pub const NONE: u32 = u32::MAX;
 
 /// One sample of one pad.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]

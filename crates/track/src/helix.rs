@@ -74,6 +74,29 @@ impl Helix {
         self.step_of_reach(2.0 * ahead / max(norm + cosine, 1e-6))
     }
 
+    /// The distance from the z axis, in cm.
+    #[inline(always)]
+    pub fn radius(&self) -> f32 {
+        self.x.mul_add(self.x, self.y * self.y).sqrt()
+    }
+
+    /// The arc, within half a turn either way, to where the helix crosses a cylinder around the z axis,
+    /// running outward (`sense` 1) or inward (-1).
+    #[inline(always)]
+    pub fn step_to_radius(&self, radius: f32, sense: f32) -> Option<Step> {
+        let height = 0.5 * (self.x.mul_add(self.x, self.y * self.y) - radius * radius);
+        let (ahead, left) = self.components_of(self.x, self.y);
+        let half = 0.5 * self.curvature;
+        let quadratic = half.mul_add(half.mul_add(height, left), 0.5);
+        let discriminant = ahead.mul_add(ahead, -4.0 * quadratic * height);
+        let divisor = sense.mul_add(max(discriminant, 0.0).sqrt(), ahead);
+        if discriminant > 0.0 && divisor != 0.0 {
+            Some(self.step_of_reach(-2.0 * height / divisor))
+        } else {
+            None
+        }
+    }
+
     /// The transverse path to the closest approach to a point, going back by at most `back` cm
     /// and else on round the turn. Negative below `-back` only on a straight line.
     #[inline(always)]

@@ -16,6 +16,10 @@ mod covariance;
 mod helix;
 mod kalman;
 mod material;
+mod matter;
+mod pose;
+mod records;
+mod survey;
 
 use driftline_kernel::{Sources, source};
 
@@ -23,9 +27,20 @@ pub use covariance::{Agreement, Bend, Covariance};
 pub use helix::{CURVATURE_PER_TESLA, Helix, Step};
 pub use kalman::{HitError, Residual, Spread, State};
 pub use material::{Hypothesis, LEAST_MOMENTUM, Layer, Response};
+pub use matter::{Matter, Medium, Sheet};
+pub use pose::Pose;
+pub use records::{Measurement, NONE, TICKS_PER_MICROSECOND, Timing, Trajectory, to_microseconds, to_ticks};
 
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {
-    files: &[source!("covariance.rs"), source!("helix.rs"), source!("kalman.rs"), source!("material.rs")],
+    files: &[
+        source!("covariance.rs"),
+        source!("helix.rs"),
+        source!("kalman.rs"),
+        source!("material.rs"),
+        source!("matter.rs"),
+        source!("pose.rs"),
+        source!("records.rs"),
+    ],
     dependencies: &[&driftline_kernel::SOURCES],
 };

@@ -6,7 +6,7 @@ use driftline_kernel::math::{clamp, ln, max, min, square};
 use crate::{Helix, State};
 
 /// Rossi's constant for the scattering angle in one projection, in GeV.
-const SCATTERING_SCALE: f32 = 0.0141;
+pub const SCATTERING_SCALE: f32 = 0.0141;
 /// Bethe's constant for matter with Z/A = 1/2, in GeV cm²/g.
 const LOSS_SCALE: f32 = 0.153e-3;
 /// Twice the electron's mass over a typical ionisation potential.
@@ -66,6 +66,12 @@ pub struct Response {
 }
 
 impl Hypothesis {
+    /// Whether tracks bend.
+    #[inline(always)]
+    pub fn has_field(&self) -> bool {
+        self.q_over_pt_per_curvature != 0.0
+    }
+
     /// The response of a particle on this helix.
     #[inline(always)]
     pub fn response(&self, helix: &Helix) -> Response {

@@ -1,6 +1,6 @@
 //! The layout of a detector file.
 
-use driftline_detector::{Detector, Field, Invalid, Shell, Tpc};
+use driftline_detector::{Beam, Detector, Field, Invalid, Shell, Silicon, Tpc};
 use driftline_tpc::{ClusterConfig, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -17,7 +17,9 @@ pub(super) struct Document {
     version: Version,
     pub name: String,
     field: Field,
+    beam: Beam,
     tpc: Tpc,
+    silicon: Silicon,
     material: Vec<Shell>,
     clusters: ClusterConfig,
     tracking: TrackingConfig,
@@ -58,9 +60,28 @@ impl<'de> Deserialize<'de> for Version {
 impl Document {
     /// The settings, if they are valid.
     pub fn to_config(&self) -> Result<Config, Invalid> {
-        let Self { version: _, name, field, tpc, material, clusters, tracking, merging, fit, dedx } = self;
-        let detector =
-            Detector { name: name.clone(), field: *field, tpc: tpc.clone(), material: material.clone() };
+        let Self {
+            version: _,
+            name,
+            field,
+            beam,
+            tpc,
+            silicon,
+            material,
+            clusters,
+            tracking,
+            merging,
+            fit,
+            dedx,
+        } = self;
+        let detector = Detector {
+            name: name.clone(),
+            field: *field,
+            beam: *beam,
+            tpc: tpc.clone(),
+            silicon: silicon.clone(),
+            material: material.clone(),
+        };
         detector.validate()?;
         let tpc = driftline_tpc::Config {
             clusters: clusters.to_owned(),
@@ -79,13 +100,15 @@ impl Document {
 
 impl From<&Config> for Document {
     fn from(config: &Config) -> Self {
-        let Detector { name, field, tpc, material } = config.detector.clone();
+        let Detector { name, field, beam, tpc, silicon, material } = config.detector.clone();
         let driftline_tpc::Config { clusters, tracking, merging, fit, dedx } = config.tpc.to_owned();
         Self {
             version: Version::default(),
             name,
             field,
+            beam,
             tpc,
+            silicon,
             material,
             clusters,
             tracking,

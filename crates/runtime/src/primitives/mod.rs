@@ -3,6 +3,7 @@
 mod kernels;
 mod native;
 
+use bytemuck::Pod;
 use kernels::scan::{SCAN_TILE, scan_spans, sum_spans};
 use kernels::sort::{KeyDigit, MAX_DIGIT_BITS, SORT_TILE, count_digits, gather_keys, place_digits};
 
@@ -29,6 +30,30 @@ pub fn scan(stream: &Stream, values: &Buffer<u32>) -> Result<Buffer<u32>> {
     sum_spans::launch(stream, spans - 1, span, 0, values, &mut totals)?;
     scan_spans::launch(stream, spans, span, 0, values, &totals, &mut sums)?;
     Ok(sums)
+}
+
+/// Where each item's segment starts, and the segments' total length. It waits for the stream.
+pub fn offsets(stream: &Stream, counts: &Buffer<u32>) -> Result<(Buffer<u32>, u32)> {
+    let offsets = scan(stream, counts)?;
+    let total = stream.read_at(&offsets, counts.len())?;
+    Ok((offsets, total))
+}
+
+/// The parts, one after the other.
+pub fn join<T: Pod>(stream: &Stream, parts: Vec<Buffer<T>>) -> Result<Buffer<T>> {
+    let too_long = || Error::Argument { operation: "join", reason: "the parts are too long".into() };
+    let len = parts.iter().try_fold(0, |len: u32, part| len.checked_add(part.len())).ok_or_else(too_long)?;
+    let (mut whole, mut start) = (stream.buffer(len)?, 0);
+    for part in parts {
+        stream.copy(&part, 0, &mut whole, start, part.len())?;
+        start += part.len();
+    }
+    Ok(whole)
+}
+
+/// Bits that [`sort`] needs for keys up to `value`.
+pub fn bits_for(value: u32) -> u32 {
+    u32::BITS - value.leading_zeros()
 }
 
 /// The indices of the non-zero `flags`, ascending. It waits for the stream, to learn how many there are.

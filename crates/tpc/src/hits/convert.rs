@@ -8,8 +8,8 @@ use super::index::{Hit, Origin};
 use super::resolution::Resolution;
 use crate::geometry::{Axis, CYLINDRICAL, Layout, Row};
 use crate::records::POSITION_STEPS;
-use crate::segments::segment_of;
 use crate::{Cluster, Point};
+use driftline_kernel::segment_of;
 
 /// From pad and time to position.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -11,8 +11,8 @@ use super::gap::{HALF_TURN, MergeCuts, Wall};
 use super::road::{Road, Stretch};
 use crate::fit::filter::Fit;
 use crate::fit::runs::Run;
-use crate::segments::segment_of;
 use crate::tally::kinds::CROWDED_ENDS;
+use driftline_kernel::segment_of;
 
 /// Ends in a slice: one for each bit of a word.
 pub const SLICE: u32 = 32;

@@ -2,23 +2,10 @@
 
 pub mod kinds;
 
-use driftline_runtime::{Buffer, Stream};
+use driftline_runtime::{Buffer, Stream, Tally};
 
 use crate::error::Result;
 use kinds::{STRIPE_WORDS, STRIPES};
-
-/// How often one kind of thing was dropped.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Tally {
-    /// A short name, in snake case.
-    pub name: &'static str,
-    /// How many.
-    pub count: u64,
-    /// What was dropped, and why.
-    pub meaning: &'static str,
-    /// Whether any at all deserve a warning.
-    pub warns: bool,
-}
 
 /// In the order of [`kinds`].
 const KINDS: [(&str, &str, bool); 10] = [

@@ -1,0 +1,1 @@
+//! Matching of TPC and silicon tracks, and their refit.

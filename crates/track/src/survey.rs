@@ -1,0 +1,67 @@
+//! A detector's description as the numbers that carry a track.
+
+use driftline_detector::{Detector, Shape};
+use driftline_kernel::math::{ln, square};
+
+use crate::material::SCATTERING_SCALE;
+use crate::{CURVATURE_PER_TESLA, Hypothesis, Layer, Medium, Sheet};
+
+/// A field weaker than this, in tesla, counts as none.
+const WEAKEST_FIELD: f32 = 1e-4;
+/// Highland's constant, in GeV.
+const HIGHLAND_SCALE: f32 = 0.0136;
+
+impl Hypothesis {
+    /// A particle of `mass` GeV in `bz` tesla. With no field, it has `momentum` GeV.
+    pub fn new(bz: f32, mass: f32, momentum: f32) -> Self {
+        if bz.abs() >= WEAKEST_FIELD {
+            Self { mass, q_over_pt_per_curvature: 1.0 / (CURVATURE_PER_TESLA * bz), inverse_momentum: 0.0 }
+        } else {
+            Self { mass, q_over_pt_per_curvature: 0.0, inverse_momentum: 1.0 / momentum }
+        }
+    }
+}
+
+impl Layer {
+    /// A layer that stands alone, whose scattering has a narrower core than Rossi's formula gives.
+    pub fn thin(x_over_x0: f32, areal_density: f32) -> Self {
+        let core = HIGHLAND_SCALE / SCATTERING_SCALE * (1.0 + 0.038 * ln(x_over_x0.max(1e-5)));
+        Self { x_over_x0: x_over_x0 * square(core), areal_density }
+    }
+}
+
+impl Medium {
+    /// The gas, and the sheets of [`crate::Matter`]: passive shells and silicon layers.
+    pub fn survey(detector: &Detector, particle: Hypothesis) -> (Self, Vec<Sheet>) {
+        let shells = detector.material.iter().map(|shell| Sheet {
+            position: shell.radius,
+            from: -f32::MAX,
+            to: f32::MAX,
+            layer: Layer::thin(shell.x_over_x0, shell.areal_density),
+        });
+        let (mut cylinders, mut discs): (Vec<_>, Vec<_>) = (shells.collect(), Vec::new());
+        for layer in &detector.silicon.layers {
+            let [from, to] = layer.extent();
+            let matter = Layer::thin(layer.x_over_x0, layer.areal_density());
+            let sheet = Sheet { position: layer.position(), from, to, layer: matter };
+            if layer.is_disc() { discs.push(sheet) } else { cylinders.push(sheet) }
+        }
+        for sheets in [&mut cylinders, &mut discs] {
+            sheets.sort_by(|a, b| a.position.total_cmp(&b.position));
+        }
+
+        let mut medium =
+            Self { particle, cylinders: cylinders.len() as u32, gas_to: -1.0, ..Self::default() };
+        let (tpc, rows) = (&detector.tpc, detector.tpc.pad_rows());
+        if let (Some(first), Some(last)) = (rows.first(), rows.last()) {
+            medium.gas = Layer { x_over_x0: 1.0 / tpc.gas.radiation_length, areal_density: tpc.gas.density };
+            let corner = (square(last.x + last.pad_height) + square(last.half_length())).sqrt();
+            (medium.gas_from, medium.gas_to) = if tpc.shape == Shape::Plane {
+                (0.0, f32::MAX)
+            } else {
+                (first.x - first.pad_height, corner)
+            };
+        }
+        (medium, [cylinders, discs].concat())
+    }
+}

@@ -1,0 +1,1 @@
+//! TRD tracking.
