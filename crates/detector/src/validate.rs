@@ -37,8 +37,8 @@ fn refuse(key: &str, reason: impl Into<String>) -> Result<(), Invalid> {
     Err(Invalid { key: key.into(), reason: reason.into() })
 }
 
-/// NaN is in no range.
-fn within<T: PartialOrd + Debug>(key: &str, value: T, range: RangeInclusive<T>) -> Result<(), Invalid> {
+/// Refuses a setting outside its range. NaN is in no range.
+pub fn within<T: PartialOrd + Debug>(key: &str, value: T, range: RangeInclusive<T>) -> Result<(), Invalid> {
     if range.contains(&value) {
         return Ok(());
     }

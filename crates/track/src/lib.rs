@@ -29,7 +29,9 @@ pub use kalman::{HitError, Residual, Spread, State};
 pub use material::{Hypothesis, LEAST_MOMENTUM, Layer, Response};
 pub use matter::{Matter, Medium, Sheet};
 pub use pose::Pose;
-pub use records::{Measurement, NONE, TICKS_PER_MICROSECOND, Timing, Trajectory, to_microseconds, to_ticks};
+pub use records::{
+    Collision, Measurement, NONE, TICKS_PER_MICROSECOND, Timing, Trajectory, to_microseconds, to_ticks,
+};
 
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {

@@ -109,3 +109,15 @@ impl Covariance {
         Covariance::diagonal(Bend { u, phi, k: if has_field { k } else { 0.0 } }, z, slope)
     }
 }
+
+/// When a collision was.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Collision {
+    /// In ticks.
+    pub time: i64,
+    /// Its error, in µs.
+    pub sigma: f32,
+    /// From 0.
+    pub event: u32,
+}
