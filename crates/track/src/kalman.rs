@@ -164,6 +164,29 @@ impl State {
         self.helix.turn(shift.phi);
     }
 
+    /// [`State::update`] for a hit whose `error` is far below the track's. The measured parameters' rows
+    /// are then products, since their differences would cancel to nothing in single precision.
+    #[inline(always)]
+    pub fn update_precisely(&mut self, residual: Residual, weight: Spread, error: Spread) {
+        let old = self.covariance;
+        self.update(residual, weight);
+        let u = error.times(weight.times(Residual { u: old.u_u, z: old.z_bend.u }));
+        let z = error.times(weight.times(Residual { u: old.z_bend.u, z: old.z_z }));
+        let phi = error.times(weight.times(Residual { u: old.u_phi, z: old.z_bend.phi }));
+        let k = error.times(weight.times(Residual { u: old.u_k, z: old.z_bend.k }));
+        let t = error.times(weight.times(Residual { u: old.t_bend.u, z: old.z_t }));
+        self.covariance = Covariance {
+            u_u: u.u,
+            u_phi: phi.u,
+            u_k: k.u,
+            z_bend: Bend { u: u.z, phi: phi.z, k: k.z },
+            t_bend: Bend { u: t.u, ..self.covariance.t_bend },
+            z_z: z.z,
+            z_t: t.z,
+            ..self.covariance
+        };
+    }
+
     /// Compares this state with another at the same place.
     #[inline(always)]
     pub fn compare(&self, other: &State) -> Agreement {

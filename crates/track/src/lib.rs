@@ -27,7 +27,7 @@ pub use covariance::{Agreement, Bend, Covariance};
 pub use helix::{CURVATURE_PER_TESLA, Helix, Step};
 pub use kalman::{HitError, Residual, Spread, State};
 pub use material::{Hypothesis, LEAST_MOMENTUM, Layer, Response};
-pub use matter::{Matter, Medium, Sheet};
+pub use matter::{Matter, Medium, Place, Sheet};
 pub use pose::Pose;
 pub use records::{
     Collision, Measurement, NONE, TICKS_PER_MICROSECOND, Timing, Trajectory, to_microseconds, to_ticks,

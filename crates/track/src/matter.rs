@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use driftline_kernel::In;
 use driftline_kernel::math::{max, min};
 
-use crate::{Hypothesis, Layer, Response, State, Step};
+use crate::{Hypothesis, Layer, Measurement, Response, State, Step};
 
 /// A track that grazes a sheet is taken to cross it at this cosine.
 const LEAST_COSINE: f32 = 0.05;
@@ -41,6 +41,23 @@ pub struct Medium {
     pub gas_to: f32,
 }
 
+/// How far a track has come among the sheets, in cm.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    /// From the z axis.
+    pub radius: f32,
+    /// Along it.
+    pub z: f32,
+}
+
+impl Measurement {
+    /// Where it lies among the sheets.
+    #[inline(always)]
+    pub fn place(&self) -> Place {
+        Place { radius: self.x.mul_add(self.x, self.y * self.y).sqrt(), z: self.z }
+    }
+}
+
 /// All that scatters and slows a track.
 #[derive(Clone, Copy)]
 pub struct Matter<'a> {
@@ -71,20 +88,44 @@ impl Matter<'_> {
     #[inline(always)]
     pub fn carry(&self, state: &State, step: Step, response: Response, sense: f32) -> State {
         let mut end = state.transported(step);
-        let (z, rise) = (state.helix.z, end.helix.z - state.helix.z);
-        let radius = state.helix.radius();
-        let widening = end.helix.radius() - radius;
+        let from = Place { radius: state.helix.radius(), z: state.helix.z };
+        let to = Place { radius: end.helix.radius(), z: end.helix.z };
+        self.act(&mut end, step, from, to, response, sense);
+        end
+    }
+
+    /// The state at a hit, coming from the last hit's place. Hits, not states, say which sheets lie between,
+    /// since taking in a hit moves a state back and forth through the hit's own layer.
+    #[inline(always)]
+    pub fn carry_to(
+        &self,
+        state: &State,
+        from: Place,
+        hit: &Measurement,
+        response: Response,
+        sense: f32,
+    ) -> State {
+        let step = state.helix.step_towards(hit.x, hit.y);
+        let mut end = state.transported(step);
+        self.act(&mut end, step, from, hit.place(), response, sense);
+        end
+    }
+
+    #[inline(always)]
+    fn act(&self, end: &mut State, step: Step, from: Place, to: Place, response: Response, sense: f32) {
+        let (radius, widening, z, rise) = (from.radius, to.radius - from.radius, from.z, to.z - from.z);
         let loss = response.loss * sense * 1.0_f32.copysign(step.length);
         let acting = Response { loss, ..response };
         let length = step.length.abs();
 
         for discs in [false, true] {
-            let (start, change) = if discs { (z, rise) } else { (radius, widening) };
+            let (start, stop) = if discs { (z, to.z) } else { (radius, to.radius) };
+            let change = stop - start;
             let (other, other_change) = if discs { (radius, widening) } else { (z, rise) };
             let (first, last) =
                 if discs { (self.medium.cylinders, self.sheets.len()) } else { (0, self.medium.cylinders) };
-            let mut at = self.first_beyond(first, last, min(start, start + change));
-            while at < last && self.sheets.at(at).position <= max(start, start + change) {
+            let mut at = self.first_beyond(first, last, min(start, stop));
+            while at < last && self.sheets.at(at).position <= max(start, stop) {
                 let sheet = self.sheets.at(at);
                 at += 1;
                 let share = (sheet.position - start) / change;
@@ -96,7 +137,7 @@ impl Matter<'_> {
             }
         }
 
-        let (inner, outer) = (min(radius, radius + widening), max(radius, radius + widening));
+        let (inner, outer) = (min(radius, to.radius), max(radius, to.radius));
         let (from, to) = (max(inner, self.medium.gas_from), min(outer, self.medium.gas_to));
         if from <= to {
             let whole = to - from >= outer - inner;
@@ -104,7 +145,6 @@ impl Matter<'_> {
             let middle = if whole { 0.5 } else { (0.5 * (from + to) - radius) / widening };
             end.feel(acting, self.medium.gas.times(share * length), (1.0 - middle) * step.length);
         }
-        end
     }
 }
 

@@ -91,7 +91,7 @@ impl State {
     pub fn absorb(&mut self, hit: &Measurement) -> f32 {
         let (residual, error) = hit.seen_from(&self.helix);
         let weight = self.spread_with(error).inverse();
-        self.update(residual, weight);
+        self.update_precisely(residual, weight, error);
         weight.weigh(residual)
     }
 }

@@ -10,6 +10,8 @@ use crate::{CURVATURE_PER_TESLA, Hypothesis, Layer, Medium, Sheet};
 const WEAKEST_FIELD: f32 = 1e-4;
 /// Highland's constant, in GeV.
 const HIGHLAND_SCALE: f32 = 0.0136;
+/// A layer's sheet lies this many cm towards the origin, so that a state at a hit is clearly on one side of it.
+const INSET: f32 = 0.01;
 
 impl Hypothesis {
     /// A particle of `mass` GeV in `bz` tesla. With no field, it has `momentum` GeV.
@@ -43,7 +45,8 @@ impl Medium {
         for layer in &detector.silicon.layers {
             let [from, to] = layer.extent();
             let matter = Layer::thin(layer.x_over_x0, layer.areal_density());
-            let sheet = Sheet { position: layer.position(), from, to, layer: matter };
+            let position = layer.position() - INSET.copysign(layer.position());
+            let sheet = Sheet { position, from, to, layer: matter };
             if layer.is_disc() { discs.push(sheet) } else { cylinders.push(sheet) }
         }
         for sheets in [&mut cylinders, &mut discs] {
