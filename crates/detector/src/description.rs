@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Beam, Silicon};
 
-/// A whole detector.
+/// A whole detector. Any of its parts may be absent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Detector {
@@ -20,6 +20,18 @@ pub struct Detector {
     pub beam: Beam,
     /// Thin cylinders around the z axis, such as vessels and field cages.
     pub material: Vec<Shell>,
+}
+
+impl Detector {
+    /// Whether it has a time projection chamber.
+    pub fn has_tpc(&self) -> bool {
+        !self.tpc.rows.is_empty()
+    }
+
+    /// Whether it has a silicon tracker.
+    pub fn has_silicon(&self) -> bool {
+        !self.silicon.layers.is_empty()
+    }
 }
 
 /// A uniform magnetic field along the drift axis.

@@ -12,4 +12,4 @@ mod validate;
 pub use description::{Detector, Electronics, Field, Gas, Pads, Readout, RowGroup, Shape, Shell, Tpc};
 pub use geometry::PadRow;
 pub use silicon::{Alignment, Beam, Silicon, SiliconLayer};
-pub use validate::{Invalid, MAX_DRIFT_BINS, MAX_PADS, MAX_ROWS, MAX_SECTORS, within};
+pub use validate::{Invalid, MAX_DRIFT_BINS, MAX_LAYERS, MAX_PADS, MAX_ROWS, MAX_SECTORS, within};

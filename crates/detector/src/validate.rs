@@ -1,8 +1,11 @@
 //! Checks that a description makes sense, so that nothing downstream has to.
 
+mod silicon;
+
 use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
+pub use self::silicon::MAX_LAYERS;
 use crate::{Detector, Electronics, Gas, PadRow, Pads, RowGroup, Shape, Tpc};
 
 /// The most pad rows in a sector.
@@ -52,11 +55,16 @@ impl Detector {
     /// Checks every value, and that the rows and pads fit together. Reports the first fault.
     pub fn validate(&self) -> Result<(), Invalid> {
         within("field.bz", self.field.bz, -20.0..=20.0)?;
-        check_sectors(&self.tpc)?;
-        check_drift(&self.tpc)?;
-        check_rows(&self.tpc)?;
-        check_gas(&self.tpc.gas)?;
-        check_electronics(&self.tpc.electronics)?;
+        // Keys of a chamber with no rows are a mistake, not an absent chamber.
+        if self.tpc != Tpc::default() {
+            check_sectors(&self.tpc)?;
+            check_drift(&self.tpc)?;
+            check_rows(&self.tpc)?;
+            check_gas(&self.tpc.gas)?;
+            check_electronics(&self.tpc.electronics)?;
+        }
+        silicon::check_silicon(&self.silicon)?;
+        silicon::check_beam(&self.beam)?;
         if self.material.len() > MAX_SHELLS {
             return refuse(
                 "material",

@@ -1,6 +1,6 @@
 //! The presets, and what validation refuses.
 
-use driftline_detector::{Detector, Pads, Shape, presets};
+use driftline_detector::{Detector, Pads, Shape, SiliconLayer, presets};
 
 fn parse(text: &str) -> Detector {
     let mut table: toml::Table = text.parse().unwrap();
@@ -88,4 +88,30 @@ fn a_plane_may_lie_anywhere_but_needs_its_pads() {
     assert_eq!(detector.validate(), Ok(()));
     detector.tpc.rows[0].pads = None;
     assert_eq!(detector.validate().unwrap_err().key, "tpc.rows.0.pads");
+}
+
+#[test]
+fn silicon_needs_no_chamber_and_its_faults_are_named() {
+    let layers = "[[silicon.layers]]\nradius = 4\n[[silicon.layers]]\nz = -30\nr_range = [2, 9]";
+    let tracker = parse(&format!("version = 1\n{layers}"));
+    assert_eq!((tracker.validate(), tracker.has_tpc(), tracker.has_silicon()), (Ok(()), false, true));
+    type Fault = (fn(&mut Vec<SiliconLayer>), &'static str, &'static str);
+    let faults: [Fault; 9] = [
+        (|l| l[0].radius = None, ".0.radius", "is missing"),
+        (|l| l[0].z = Some(1.0), ".0.z", "cannot go with a radius"),
+        (|l| l[0].r_range = Some([1.0, 2.0]), ".0.r_range", "is for a disc"),
+        (|l| l[1].z_range = Some([1.0, 2.0]), ".1.z_range", "is for a cylinder"),
+        (|l| l[1].r_range = Some([9.0, 2.0]), ".1.r_range", "must rise"),
+        (|l| l[0].depth = 3.0, ".0.depth", "from 0.0 to 2.0"),
+        (|l| l[1].resolution[1] = 0.0, ".1.resolution.1", "out of range"),
+        (|l| l[1].rotation[2] = f32::NAN, ".1.rotation.2", "NaN"),
+        (|l| l.resize(256, l[0].clone()), "", "limit of 255"),
+    ];
+    for (spoil, key, cause) in faults {
+        let mut detector = tracker.clone();
+        spoil(&mut detector.silicon.layers);
+        let error = detector.validate().unwrap_err();
+        assert!(error.key == format!("silicon.layers{key}") && error.reason.contains(cause), "{error}");
+    }
+    assert_eq!(parse("version = 1\nbeam.sigma_z = 0").validate().unwrap_err().key, "beam.sigma_z");
 }

@@ -109,7 +109,7 @@ fn faults_of_a_file_name_its_line() {
     ] {
         assert_refused(load_file(&PLANE.replace(old, new), &["field.bz=1"]), expected);
     }
-    assert_refused(load_file("", &[]), "mine.toml: tpc.sectors");
+    assert_refused(load_file("tpc.sides = 2", &[]), "mine.toml, line 1: tpc.sectors");
     assert_refused(load_file(&" ".repeat(9 << 20), &[]), "limit of 8 MiB");
 }
 
