@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Beam, Silicon};
+use crate::{Beam, Silicon, Trd};
 
 /// A whole detector. Any of its parts may be absent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,8 @@ pub struct Detector {
     pub tpc: Tpc,
     /// The silicon tracker.
     pub silicon: Silicon,
+    /// The transition radiation detector.
+    pub trd: Trd,
     /// Where collisions happen.
     pub beam: Beam,
     /// Thin cylinders around the z axis, such as vessels and field cages.
@@ -31,6 +33,11 @@ impl Detector {
     /// Whether it has a silicon tracker.
     pub fn has_silicon(&self) -> bool {
         !self.silicon.layers.is_empty()
+    }
+
+    /// Whether it has a transition radiation detector.
+    pub fn has_trd(&self) -> bool {
+        !self.trd.layers.is_empty()
     }
 }
 

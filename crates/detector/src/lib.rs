@@ -7,9 +7,11 @@ mod description;
 mod geometry;
 pub mod presets;
 mod silicon;
+mod trd;
 mod validate;
 
 pub use description::{Detector, Electronics, Field, Gas, Pads, Readout, RowGroup, Shape, Shell, Tpc};
 pub use geometry::PadRow;
 pub use silicon::{Alignment, Beam, Silicon, SiliconLayer};
+pub use trd::{MAX_TRD_LAYERS, Trd, TrdLayer};
 pub use validate::{Invalid, MAX_DRIFT_BINS, MAX_LAYERS, MAX_PADS, MAX_ROWS, MAX_SECTORS, within};

@@ -65,6 +65,7 @@ impl Detector {
         }
         silicon::check_silicon(&self.silicon)?;
         silicon::check_beam(&self.beam)?;
+        self.trd.validate()?;
         if self.material.len() > MAX_SHELLS {
             return refuse(
                 "material",

@@ -20,6 +20,7 @@ mod matter;
 mod pose;
 mod records;
 mod survey;
+mod timing;
 
 use driftline_kernel::{Sources, source};
 
@@ -32,6 +33,7 @@ pub use pose::Pose;
 pub use records::{
     Collision, Measurement, NONE, TICKS_PER_MICROSECOND, Timing, Trajectory, to_microseconds, to_ticks,
 };
+pub use timing::collisions_before;
 
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {
@@ -43,6 +45,7 @@ pub static SOURCES: Sources = Sources {
         source!("matter.rs"),
         source!("pose.rs"),
         source!("records.rs"),
+        source!("timing.rs"),
     ],
     dependencies: &[&driftline_kernel::SOURCES],
 };

@@ -33,7 +33,7 @@ impl Layer {
 }
 
 impl Medium {
-    /// The gas, and the sheets of [`crate::Matter`]: passive shells and silicon layers.
+    /// The gas, and the sheets of [`crate::Matter`]: passive shells, and the layers of silicon and TRD.
     pub fn survey(detector: &Detector, particle: Hypothesis) -> (Self, Vec<Sheet>) {
         let shells = detector.material.iter().map(|shell| Sheet {
             position: shell.radius,
@@ -49,6 +49,17 @@ impl Medium {
             let sheet = Sheet { position, from, to, layer: matter };
             if layer.is_disc() { discs.push(sheet) } else { cylinders.push(sheet) }
         }
+        // A TRD layer is a prism. Most of its matter lies behind its tracklets, as does the cylinder round it.
+        cylinders.extend(detector.trd.layers.iter().map(|layer| {
+            let end = -detector.trd.pad_rows(layer)[0][0];
+            let position = (square(layer.x) + square(detector.trd.half_width(layer))).sqrt();
+            Sheet {
+                position,
+                from: -end,
+                to: end,
+                layer: Layer::thin(layer.x_over_x0, layer.areal_density()),
+            }
+        }));
         for sheets in [&mut cylinders, &mut discs] {
             sheets.sort_by(|a, b| a.position.total_cmp(&b.position));
         }

@@ -1,6 +1,6 @@
 //! The layout of a detector file.
 
-use driftline_detector::{Beam, Detector, Field, Invalid, Shell, Silicon, Tpc};
+use driftline_detector::{Beam, Detector, Field, Invalid, Shell, Silicon, Tpc, Trd};
 use driftline_tpc::{ClusterConfig, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -20,6 +20,7 @@ pub(super) struct Document {
     beam: Beam,
     tpc: Tpc,
     silicon: Silicon,
+    trd: Trd,
     material: Vec<Shell>,
     clusters: ClusterConfig,
     tracking: TrackingConfig,
@@ -67,6 +68,7 @@ impl Document {
             beam,
             tpc,
             silicon,
+            trd,
             material,
             clusters,
             tracking,
@@ -80,6 +82,7 @@ impl Document {
             beam: *beam,
             tpc: tpc.clone(),
             silicon: silicon.clone(),
+            trd: trd.clone(),
             material: material.clone(),
         };
         detector.validate()?;
@@ -100,7 +103,7 @@ impl Document {
 
 impl From<&Config> for Document {
     fn from(config: &Config) -> Self {
-        let Detector { name, field, beam, tpc, silicon, material } = config.detector.clone();
+        let Detector { name, field, beam, tpc, silicon, trd, material } = config.detector.clone();
         let driftline_tpc::Config { clusters, tracking, merging, fit, dedx } = config.tpc.to_owned();
         Self {
             version: Version::default(),
@@ -109,6 +112,7 @@ impl From<&Config> for Document {
             beam,
             tpc,
             silicon,
+            trd,
             material,
             clusters,
             tracking,
