@@ -1,0 +1,204 @@
+//! Chooses each track's trigger and tracklets.
+
+use bytemuck::{Pod, Zeroable};
+use driftline_kernel::math::max;
+use driftline_kernel::{In, Scatter, kernel};
+use driftline_track::{
+    Collision, Matter, Medium, Sheet, State, Timing, Trajectory, collisions_before, to_microseconds,
+};
+
+use crate::geometry::{Plane, Sectors, Stub};
+use crate::road::{Chambers, Road};
+use crate::search::{Contest, LAYER_SLOTS, Picks, Rules};
+use crate::tallies::{CROWDED_ROADS, UNTRIED_TRIGGERS};
+
+/// The most triggers tried for a track.
+pub const MAX_TRIGGERS: u32 = 256;
+const MASK_WORDS: usize = MAX_TRIGGERS as usize / 32;
+/// How many errors a trigger may lie from a track's fixed time.
+const TIME_SIGMAS: f32 = 5.0;
+
+/// What a track found. All 0 if it has no tracklets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct TrdMatch {
+    /// Of the chosen trigger, in ticks.
+    pub time: i64,
+    /// Of its tracklets' y, z and slope.
+    pub chi2: f32,
+    /// How many it has.
+    pub tracklets: u32,
+    /// Bit `n` is set if one is in layer `n`.
+    pub layers: u32,
+    /// 1 if another trigger, or other tracklets, fit almost as well.
+    pub ambiguous: u32,
+}
+
+/// How far a track moves in z if its collision was at `time`.
+#[inline(always)]
+fn drift_shift(timing: &Timing, time: i64) -> f32 {
+    timing.drift * to_microseconds(time - timing.estimate)
+}
+
+/// The state with which a track leaves for the TRD, if its collision was at `time`.
+#[inline(always)]
+pub fn departure(track: &Trajectory, rules: &Rules, time: i64) -> State {
+    let mut state = track.outer;
+    state.helix.z += drift_shift(&track.timing, time);
+    state.covariance.u_u += rules.position_variance;
+    state.covariance.z_z += rules.position_variance;
+    state
+}
+
+/// The triggers that a track may belong to, and whether those furthest from its estimate were left out.
+#[inline(always)]
+fn triggers_for(track: &Trajectory, rules: &Rules, triggers: In<Collision>) -> (u32, u32, bool) {
+    let (earliest, latest) = track.timing.allowed(TIME_SIGMAS, rules.time_margin);
+    let first = collisions_before(triggers, track.event, earliest);
+    let end = collisions_before(triggers, track.event, latest + 1);
+    if end - first <= rules.max_triggers {
+        return (first, end - first, false);
+    }
+    let middle = collisions_before(triggers, track.event, track.timing.estimate);
+    let from = middle.saturating_sub(rules.max_triggers / 2).clamp(first, end - rules.max_triggers);
+    (from, rules.max_triggers, true)
+}
+
+/// The roads in which a track's first tracklet may lie. They are the same for every trigger, but for a shift
+/// in z, so they rule out most triggers with no transport at all.
+struct Entrance {
+    roads: [Road; LAYER_SLOTS],
+    count: u32,
+}
+
+impl Entrance {
+    #[inline(always)]
+    fn new(chambers: &Chambers, rules: &Rules, track: &Trajectory) -> Entrance {
+        let mut entrance = Entrance { roads: [Road::default(); LAYER_SLOTS], count: 0 };
+        let mut state = departure(track, rules, track.timing.estimate);
+        let response = chambers.matter.medium.particle.response(&state.helix);
+        for layer in 0..(chambers.planes.len() + 1).saturating_sub(rules.min_tracklets) {
+            let Some((next, road)) = chambers.reach(&state, response, layer, rules.max_chi2.sqrt()) else {
+                break;
+            };
+            state = next;
+            entrance.roads[layer as usize] = road;
+            entrance.count += 1;
+        }
+        entrance
+    }
+
+    #[inline(always)]
+    fn is_open(&self, chambers: &Chambers, trigger: u32, shift: f32) -> bool {
+        for layer in 0..self.count {
+            let road = self.roads[layer as usize];
+            let candidates = chambers.candidates(trigger, layer, &road);
+            for number in 0..candidates.count {
+                if (chambers.stubs.at(candidates.place(number)).z - shift - road.z).abs() < road.half_length {
+                    return true;
+                }
+            }
+            if candidates.narrowed {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Tries the `count` triggers from `first` on. The promising ones are noted before any is searched, so that
+/// neighbouring threads search at the same time.
+#[inline(always)]
+fn hold_contest(
+    chambers: &Chambers,
+    rules: &Rules,
+    track: &Trajectory,
+    triggers: In<Collision>,
+    first: u32,
+    count: u32,
+    entrance: &Entrance,
+) -> Contest {
+    let mut promising = [0_u32; MASK_WORDS];
+    for number in 0..count {
+        let shift = drift_shift(&track.timing, triggers.at(first + number).time);
+        if entrance.is_open(chambers, first + number, shift) {
+            promising[(number / 32) as usize] |= 1 << (number % 32);
+        }
+    }
+    let mut contest =
+        Contest { best: Picks::none(f32::MAX), trigger: 0, runner_up: f32::MAX, narrowed: false };
+    let mut word = 0;
+    loop {
+        while word < MASK_WORDS && promising[word] == 0 {
+            word += 1;
+        }
+        if word == MASK_WORDS {
+            return contest;
+        }
+        let trigger = first + 32 * word as u32 + promising[word].trailing_zeros();
+        promising[word] &= promising[word] - 1;
+        contest.try_trigger(chambers, rules, &departure(track, rules, triggers.at(trigger).time), trigger);
+    }
+}
+
+/// One item a track.
+#[kernel(block = 64)]
+pub fn follow_tracks(
+    index: u32,
+    rules: Rules,
+    sectors: Sectors,
+    medium: Medium,
+    sheets: In<Sheet>,
+    planes: In<Plane>,
+    triggers: In<Collision>,
+    starts: In<u32>,
+    keys: In<u32>,
+    stubs: In<Stub>,
+    tracks: In<Trajectory>,
+    picks: &mut Picks,
+    count: &mut u32,
+    found: &mut TrdMatch,
+    timing: &mut Timing,
+    counters: Scatter<u32>,
+) {
+    let chambers = Chambers { sectors, planes, matter: Matter { medium, sheets }, starts, keys, stubs };
+    let track = tracks.at(index);
+    *picks = Picks::none(0.0);
+    *count = 0;
+    *found = TrdMatch::default();
+    *timing = track.timing;
+    let (first, tried, truncated) = triggers_for(&track, &rules, triggers);
+    if tried == 0 || !track.outer.covariance.is_sound() {
+        return;
+    }
+    let entrance = Entrance::new(&chambers, &rules, &track);
+    if entrance.count == 0 {
+        return;
+    }
+    let contest = hold_contest(&chambers, &rules, &track, triggers, first, tried, &entrance);
+    if truncated {
+        counters.add(UNTRIED_TRIGGERS, 1);
+    }
+    if contest.narrowed {
+        counters.add(CROWDED_ROADS, 1);
+    }
+    let best = contest.best;
+    if best.count == 0 {
+        return;
+    }
+    let Collision { time, sigma, .. } = triggers.at(contest.trigger);
+    let mut layers = 0;
+    for layer in 0..LAYER_SLOTS {
+        layers |= u32::from(best.stubs[layer] < stubs.len()) << layer as u32;
+    }
+    *picks = best;
+    *count = best.count;
+    *found = TrdMatch {
+        time,
+        chi2: max(best.cost - rules.max_chi2 * (planes.len() - best.count) as f32, 0.0),
+        tracklets: best.count,
+        layers,
+        ambiguous: u32::from(contest.runner_up - best.cost < rules.ambiguity_chi2),
+    };
+    *timing = Timing { estimate: time, earliest: time, latest: time, sigma, drift: 0.0 };
+}
