@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Detector, Field};
+
+/// A field weaker than this, in tesla, counts as none.
+const WEAKEST_FIELD: f32 = 1e-4;
 /// The radiation length of silicon, in g/cm².
 const SILICON_RADIATION_LENGTH: f32 = 21.82;
 /// No layer reaches further, in cm.
@@ -89,6 +93,21 @@ impl SiliconLayer {
     /// In g/cm².
     pub fn areal_density(&self) -> f32 {
         self.areal_density.unwrap_or(self.x_over_x0 * SILICON_RADIATION_LENGTH)
+    }
+}
+
+impl Field {
+    /// Whether it is strong enough to count.
+    pub fn bends(&self) -> bool {
+        self.bz.abs() >= WEAKEST_FIELD
+    }
+}
+
+impl Detector {
+    /// Whether it is nothing but silicon planes, in no field.
+    pub fn is_telescope(&self) -> bool {
+        let planes = self.silicon.layers.iter().all(SiliconLayer::is_disc);
+        self.has_silicon() && planes && !self.has_tpc() && !self.field.bends()
     }
 }
 

@@ -40,6 +40,33 @@ pub struct Step {
 }
 
 impl Helix {
+    /// The level circle through three points, at the second, running towards the third.
+    #[inline(always)]
+    pub fn through(first: [f32; 2], second: [f32; 2], third: [f32; 2]) -> Helix {
+        let (ax, ay, bx, by) =
+            (second[0] - first[0], second[1] - first[1], third[0] - second[0], third[1] - second[1]);
+        let (a2, b2) = (ax.mul_add(ax, ay * ay), bx.mul_add(bx, by * by));
+        // The tangent's length is the product of the triangle's sides.
+        let (x, y) = (ax.mul_add(b2, bx * a2), ay.mul_add(b2, by * a2));
+        let scale = 1.0 / max(x.mul_add(x, y * y), 1e-30).sqrt();
+        let curvature = 2.0 * ax.mul_add(by, -ay * bx) * scale;
+        Helix {
+            x: second[0],
+            y: second[1],
+            z: 0.0,
+            cos: x * scale,
+            sin: y * scale,
+            curvature,
+            tan_lambda: 0.0,
+        }
+    }
+
+    /// The transverse path, in cm, to a point on the circle or near it, within half a turn either way.
+    #[inline(always)]
+    pub fn path_to(&self, x: f32, y: f32) -> f32 {
+        self.step_towards(x, y).length
+    }
+
     /// The arc with `reach` = 2 tan(turn / 2) / curvature, which is its length when it is short.
     /// Crossings with lines and circles are quadratic in this, so they need no trigonometry.
     #[inline(always)]

@@ -33,6 +33,8 @@ pub struct Medium {
     pub particle: Hypothesis,
     /// The first so many sheets are cylinders, by rising radius. The rest are discs, by rising z.
     pub cylinders: u32,
+    /// 1 if those are a telescope's planes instead, which lie across x in its turned frame.
+    pub telescope: u32,
     /// One cm of the drift gas.
     pub gas: Layer,
     /// The radius at which the gas starts, in cm.
@@ -48,13 +50,15 @@ pub struct Place {
     pub radius: f32,
     /// Along it.
     pub z: f32,
+    /// Along a telescope.
+    pub x: f32,
 }
 
 impl Measurement {
     /// Where it lies among the sheets.
     #[inline(always)]
     pub fn place(&self) -> Place {
-        Place { radius: self.x.mul_add(self.x, self.y * self.y).sqrt(), z: self.z }
+        Place { radius: self.x.mul_add(self.x, self.y * self.y).sqrt(), z: self.z, x: self.x }
     }
 }
 
@@ -88,8 +92,8 @@ impl Matter<'_> {
     #[inline(always)]
     pub fn carry(&self, state: &State, step: Step, response: Response, sense: f32) -> State {
         let mut end = state.transported(step);
-        let from = Place { radius: state.helix.radius(), z: state.helix.z };
-        let to = Place { radius: end.helix.radius(), z: end.helix.z };
+        let from = Place { radius: state.helix.radius(), z: state.helix.z, x: state.helix.x };
+        let to = Place { radius: end.helix.radius(), z: end.helix.z, x: end.helix.x };
         self.act(&mut end, step, from, to, response, sense);
         end
     }
@@ -113,6 +117,11 @@ impl Matter<'_> {
 
     #[inline(always)]
     fn act(&self, end: &mut State, step: Step, from: Place, to: Place, response: Response, sense: f32) {
+        let (from, to) = if self.medium.telescope == 1 {
+            (Place { radius: from.x, ..from }, Place { radius: to.x, ..to })
+        } else {
+            (from, to)
+        };
         let (radius, widening, z, rise) = (from.radius, to.radius - from.radius, from.z, to.z - from.z);
         let loss = response.loss * sense * 1.0_f32.copysign(step.length);
         let acting = Response { loss, ..response };

@@ -1,13 +1,11 @@
 //! A detector's description as the numbers that carry a track.
 
-use driftline_detector::{Detector, Shape};
+use driftline_detector::{Detector, Field, Shape};
 use driftline_kernel::math::{ln, square};
 
 use crate::material::SCATTERING_SCALE;
 use crate::{CURVATURE_PER_TESLA, Hypothesis, Layer, Medium, Sheet};
 
-/// A field weaker than this, in tesla, counts as none.
-const WEAKEST_FIELD: f32 = 1e-4;
 /// Highland's constant, in GeV.
 const HIGHLAND_SCALE: f32 = 0.0136;
 /// A layer's sheet lies this many cm towards the origin, so that a state at a hit is clearly on one side of it.
@@ -16,7 +14,7 @@ const INSET: f32 = 0.01;
 impl Hypothesis {
     /// A particle of `mass` GeV in `bz` tesla. With no field, it has `momentum` GeV.
     pub fn new(bz: f32, mass: f32, momentum: f32) -> Self {
-        if bz.abs() >= WEAKEST_FIELD {
+        if (Field { bz }).bends() {
             Self { mass, q_over_pt_per_curvature: 1.0 / (CURVATURE_PER_TESLA * bz), inverse_momentum: 0.0 }
         } else {
             Self { mass, q_over_pt_per_curvature: 0.0, inverse_momentum: 1.0 / momentum }
@@ -35,7 +33,8 @@ impl Layer {
 impl Medium {
     /// The gas, and the sheets of [`crate::Matter`]: passive shells, and the layers of silicon and TRD.
     pub fn survey(detector: &Detector, particle: Hypothesis) -> (Self, Vec<Sheet>) {
-        let shells = detector.material.iter().map(|shell| Sheet {
+        let telescope = detector.is_telescope();
+        let shells = detector.material.iter().filter(|_| !telescope).map(|shell| Sheet {
             position: shell.radius,
             from: -f32::MAX,
             to: f32::MAX,
@@ -47,7 +46,11 @@ impl Medium {
             let matter = Layer::thin(layer.x_over_x0, layer.areal_density());
             let position = layer.position() - INSET.copysign(layer.position());
             let sheet = Sheet { position, from, to, layer: matter };
-            if layer.is_disc() { discs.push(sheet) } else { cylinders.push(sheet) }
+            match (telescope, layer.is_disc()) {
+                (true, _) => cylinders.push(Sheet { from: -f32::MAX, to: f32::MAX, ..sheet }),
+                (false, true) => discs.push(sheet),
+                (false, false) => cylinders.push(sheet),
+            }
         }
         // A TRD layer is a prism. Most of its matter lies behind its tracklets, as does the cylinder round it.
         cylinders.extend(detector.trd.layers.iter().map(|layer| {
@@ -64,8 +67,13 @@ impl Medium {
             sheets.sort_by(|a, b| a.position.total_cmp(&b.position));
         }
 
-        let mut medium =
-            Self { particle, cylinders: cylinders.len() as u32, gas_to: -1.0, ..Self::default() };
+        let mut medium = Self {
+            particle,
+            cylinders: cylinders.len() as u32,
+            telescope: telescope.into(),
+            gas_to: -1.0,
+            ..Self::default()
+        };
         let (tpc, rows) = (&detector.tpc, detector.tpc.pad_rows());
         if let (Some(first), Some(last)) = (rows.first(), rows.last()) {
             medium.gas = Layer { x_over_x0: 1.0 / tpc.gas.radiation_length, areal_density: tpc.gas.density };

@@ -1,0 +1,141 @@
+//! Tracks of an outer detector that have no silicon track, followed into loose hits.
+
+mod inward;
+
+use driftline_runtime::primitives::{self, offsets};
+use driftline_runtime::{Buffer, Segments, Stream, Tally};
+use driftline_track::{Collision, Measurement, Timing, Trajectory};
+
+use crate::error::Result;
+use crate::finder::walk::SearchCuts;
+use crate::finder::{self, Candidates, list_won_hits};
+use crate::fit::{Described, Lists};
+use crate::index::{Grids, Hits};
+use crate::setup::Setup;
+use crate::tallies::CROWDED_SEARCHES;
+use crate::{Found, Tracker};
+use inward::{flag_leftovers, follow_leftovers, size_extensions};
+
+/// Loose silicon hits on the tracks of an outer detector.
+pub struct Extensions {
+    /// Where each track's list starts. Most are empty.
+    pub starts: Buffer<u32>,
+    /// The input's rows, in flight order.
+    pub rows: Buffer<u32>,
+    /// Their layers.
+    pub layers: Buffer<u32>,
+    /// Their aligned positions and errors.
+    pub measurements: Buffer<Measurement>,
+    /// For each track whose list is not empty, the time that the hits belong to.
+    pub timings: Buffer<Timing>,
+    /// What was dropped.
+    pub tallies: Vec<Tally>,
+}
+
+impl Tracker {
+    /// Follows each track whose partner is [`driftline_track::NONE`] inward, from each collision that it may
+    /// belong to. Given lists of hits leave none loose.
+    pub fn extend(
+        &self,
+        stream: &Stream,
+        found: &Found,
+        tracks: &Buffer<Trajectory>,
+        partners: &Buffer<u32>,
+        collisions: &Buffer<Collision>,
+    ) -> Result<Extensions> {
+        stream.stage("its extension");
+        let (mut counters, mut timings) = (stream.zeros(CROWDED_SEARCHES + 1)?, stream.zeros(tracks.len())?);
+        let lists = match found.grids.as_ref().filter(|_| self.setup.extension_layers > 0) {
+            Some(grids) => {
+                let outer = Outer { tracks, partners, collisions };
+                outer.follow(stream, &self.setup, found, grids, &mut timings, &mut counters)?
+            }
+            None => Lists { starts: stream.zeros(tracks.len() + 1)?, listed: stream.buffer(0)? },
+        };
+        let Described { rows, layers, measurements } = lists.describe(stream, &self.setup, &found.hits)?;
+        let count = stream.read_at(&counters, CROWDED_SEARCHES)?.into();
+        let meaning = "tracks met more loose silicon hits or collisions than were tried";
+        let tallies = vec![Tally { count, ..Tally::kind("crowded_extensions", meaning, true) }];
+        Ok(Extensions { starts: lists.starts, rows, layers, measurements, timings, tallies })
+    }
+}
+
+struct Outer<'a> {
+    tracks: &'a Buffer<Trajectory>,
+    partners: &'a Buffer<u32>,
+    collisions: &'a Buffer<Collision>,
+}
+
+impl Outer<'_> {
+    fn follow(
+        &self,
+        stream: &Stream,
+        setup: &Setup,
+        found: &Found,
+        grids: &Grids,
+        timings: &mut Buffer<Timing>,
+        counters: &mut Buffer<u32>,
+    ) -> Result<Lists> {
+        let Setup { layout, beam, medium, surfaces, sheets, .. } = setup;
+        let (Hits { hits, origins, groups }, count) = (&found.hits, self.tracks.len());
+        let mut flags = stream.buffer(count)?;
+        flag_leftovers::launch(stream, count, setup.outer_radius, self.tracks, self.partners, &mut flags)?;
+        let leftovers = primitives::compact(stream, &flags)?;
+        let mut candidates = Candidates::new(stream, setup, leftovers.len())?;
+        let (mut list, mut scratch) =
+            (stream.buffer(candidates.lists.len())?, stream.buffer(candidates.lists.len())?);
+        follow_leftovers::launch(
+            stream,
+            leftovers.len(),
+            *layout,
+            SearchCuts { min_layers: setup.extension_layers, ..setup.cuts },
+            *beam,
+            *medium,
+            found.clock,
+            setup.outer_radius,
+            setup.material_scale,
+            surfaces,
+            sheets,
+            &grids.grids,
+            &grids.starts,
+            hits,
+            origins,
+            groups,
+            self.collisions,
+            self.tracks,
+            &leftovers,
+            &mut candidates.hauls,
+            &mut candidates.ranks,
+            Segments::fixed(&mut candidates.lists, layout.room),
+            Segments::fixed(&mut list, layout.room),
+            Segments::fixed(&mut scratch, layout.room),
+            timings,
+            counters,
+        )?;
+
+        let mut marked = stream.buffer(hits.len())?;
+        stream.copy(hits, 0, &mut marked, 0, hits.len())?;
+        let won = finder::select(stream, setup, &mut marked, &candidates)?;
+        let (mut sizes, mut sources) = (stream.zeros(count)?, stream.zeros(count)?);
+        size_extensions::launch(
+            stream,
+            won.order.len(),
+            &won.order,
+            &won.sizes,
+            &leftovers,
+            &mut sizes,
+            &mut sources,
+        )?;
+        let (starts, total) = offsets(stream, &sizes)?;
+        let mut listed = stream.buffer(total)?;
+        list_won_hits::launch(
+            stream,
+            count,
+            layout.room,
+            &sources,
+            &candidates.lists,
+            Segments::at(&mut listed, &starts),
+        )?;
+        Ok(Lists { starts, listed })
+    }
+}

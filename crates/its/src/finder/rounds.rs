@@ -1,0 +1,69 @@
+//! The rounds of the search. Each takes its tracks' hits out of the next one's way.
+
+use driftline_kernel::math::square;
+use driftline_track::Hypothesis;
+
+use super::seed::Round;
+use crate::Config;
+
+/// One round, in terms that hold for any detector.
+#[derive(Clone, Copy)]
+struct Plan {
+    /// Its least pT, as a multiple of the least of all.
+    stiffness: f32,
+    /// A bit for each depth at which a seed's middle hit may lie.
+    depths: u32,
+    /// Its share of the largest impact parameter.
+    impact: f32,
+    /// Factor on the variance of the scattering angle.
+    scattering: f32,
+    /// Whether a seed may pass over a layer.
+    holes: bool,
+    /// What a track must score beyond the least.
+    margin: f32,
+}
+
+const fn plan(stiffness: f32, depths: u32, impact: f32, scattering: f32, holes: bool, margin: f32) -> Plan {
+    Plan { stiffness, depths, impact, scattering, holes, margin }
+}
+
+const ALL: u32 = u32::MAX;
+
+const PLANS: [Plan; 8] = [
+    plan(6.0, 0b10, 0.0, 1.0, false, 14.0),
+    plan(6.0, 0b1_0100, 0.0, 1.0, false, 14.0),
+    plan(2.5, 0b10, 0.0, 1.0, false, 8.0),
+    plan(2.5, 0b1_0100, 0.0, 1.0, false, 8.0),
+    plan(1.0, 0b10, 0.0, 1.0, false, 4.0),
+    plan(2.5, ALL, 0.0, 4.0, true, 4.0),
+    plan(1.0, ALL, 0.0, 1.0, false, 0.0),
+    plan(2.0, ALL, 1.0, 1.0, false, 0.0),
+];
+
+/// A seed passes over layers only while the chance of that is above one of these.
+const LIKELY: f32 = 0.2;
+const POSSIBLE: f32 = 0.005;
+
+pub fn rounds(config: &Config, particle: Hypothesis) -> Vec<Round> {
+    let plans: Vec<Plan> = std::env::var("ROUNDS").map_or(PLANS.to_vec(), |text| {
+        text.split(';')
+            .map(|p| {
+                let v: Vec<f32> = p.split(',').map(|x| x.parse().unwrap()).collect();
+                plan(v[0], v[1] as u32, v[2], v[3], v[4] > 0.0, v[5])
+            })
+            .collect()
+    }); // TUNE
+    let round = |plan: &Plan| Round {
+        depths: plan.depths,
+        max_curvature: if particle.has_field() {
+            1.0 / (particle.q_over_pt_per_curvature.abs() * config.min_pt * plan.stiffness)
+        } else {
+            0.0
+        },
+        impact_variance: square(plan.impact * config.max_impact / 3.0),
+        scattering: config.material_scale * plan.scattering,
+        least_chance: if plan.holes { POSSIBLE } else { LIKELY },
+        min_score: config.min_score + plan.margin,
+    };
+    plans.iter().filter(|plan| plan.impact == 0.0 || config.max_impact > 0.0).map(round).collect()
+}

@@ -1,0 +1,347 @@
+//! Seeds. A hit, one further out and the beam fix a helix, which says where a third must lie further in.
+
+use bytemuck::{Pod, Zeroable};
+use driftline_kernel::math::{max, min, square};
+use driftline_kernel::{In, Out, Scatter, kernel};
+use driftline_track::{Helix, Hypothesis, NONE, Spread};
+
+use super::odds::{falloff, offset_density, peak_density, spectrum};
+use super::walk::SearchCuts;
+use crate::index::grid::{Grid, Hit, Index, Origin, Window};
+use crate::surfaces::{CYLINDER, Geometry, Layout, Luminous, PLANE, Surface};
+use crate::tallies::CROWDED_SEARCHES;
+
+/// The best so many seeds of a hit are followed.
+pub const KEPT_SEEDS: usize = 4;
+/// Collisions lie within so many of the beam's rms lengths, and a track within so many sigmas of the beam.
+const REACH: f32 = 3.5;
+/// A seed with worse odds is not followed.
+const LEAST_ODDS: f32 = 0.003;
+/// Nor is one that is so much less likely than the hit's best.
+const LEAST_SHARE: f32 = 0.003;
+/// Hits of a seed are at least so many cm of transverse path apart.
+const LEAST_PATH: f32 = 0.05;
+
+/// What one round looks for.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Round {
+    /// A bit for each depth at which a seed's middle hit may lie.
+    pub depths: u32,
+    /// In 1/cm.
+    pub max_curvature: f32,
+    /// Of a track's distance from the beam, in cm².
+    pub impact_variance: f32,
+    /// Factor on the variance of the scattering angle.
+    pub scattering: f32,
+    /// A seed passes over layers while the chance that they all missed it is above this.
+    pub least_chance: f32,
+    pub min_score: f32,
+}
+
+/// A layer that can hold a track's next hit, and the chance that none before it does.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Link {
+    pub surface: u32,
+    pub chance: f32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Seed {
+    /// From the inside out.
+    pub hits: [u32; 3],
+    pub odds: f32,
+}
+
+/// A helix through two hits and, if there is a field, the beam.
+#[derive(Clone, Copy)]
+pub struct Pair {
+    /// At the inner hit.
+    pub helix: Helix,
+    /// Transverse paths, in cm: from the beam to the inner hit, and on to the outer.
+    pub inside: f32,
+    pub between: f32,
+}
+
+impl Pair {
+    #[inline(always)]
+    pub fn new(beam: Luminous, bent: bool, inner: Hit, outer: Hit) -> Pair {
+        let from = if bent { [beam.x, beam.y] } else { [2.0 * inner.x - outer.x, 2.0 * inner.y - outer.y] };
+        let mut helix = Helix::through(from, [inner.x, inner.y], [outer.x, outer.y]);
+        helix.curvature = if bent { helix.curvature } else { 0.0 };
+        let between = helix.path_to(outer.x, outer.y);
+        helix.z = inner.z;
+        helix.tan_lambda = (outer.z - inner.z) / max(between, LEAST_PATH);
+        Pair { helix, inside: -helix.path_to(beam.x, beam.y), between }
+    }
+}
+
+/// One hit's search for its seeds.
+struct Seeder<'a> {
+    geometry: Geometry<'a>,
+    index: Index<'a>,
+    cuts: SearchCuts,
+    round: Round,
+    beam: Luminous,
+    particle: Hypothesis,
+    middle: Hit,
+    /// The middle hit's surface, and its group's first grid.
+    surface: u32,
+    grids: u32,
+    trials: u32,
+    best: [Seed; KEPT_SEEDS],
+}
+
+impl Seeder<'_> {
+    /// Where the outer hit may lie on a surface.
+    #[inline(always)]
+    fn pair_window(&self, surface: &Surface) -> Option<Window> {
+        let Hit { x, y, z, .. } = self.middle;
+        if surface.kind == PLANE {
+            let reach = self.cuts.max_slope * (surface.position + surface.depth - x);
+            return Some(surface.window(x, y, z, reach, reach));
+        }
+        let (dx, dy) = (x - self.beam.x, y - self.beam.y);
+        let radius = max(dx.mul_add(dx, dy * dy).sqrt(), LEAST_PATH);
+        let impact = REACH * (self.beam.variance + self.round.impact_variance).sqrt();
+        let spread = REACH.mul_add(self.beam.sigma_z, impact);
+        let slopes = [(z - self.beam.z - spread) / radius, (z - self.beam.z + spread) / radius];
+        let off_axis = self.beam.x.abs() + self.beam.y.abs();
+        let (near, far) = (surface.position - surface.depth, surface.position + surface.depth);
+        let (widest, low, high) = if surface.kind == CYLINDER {
+            let (least, most) = (near - off_axis - radius, far + off_axis - radius);
+            let most = most * self.arc_excess(far);
+            (far, z + min(slopes[0] * least, slopes[0] * most), z + max(slopes[1] * least, slopes[1] * most))
+        } else {
+            let (least, most) =
+                (min((near - z).abs(), (far - z).abs()), max((near - z).abs(), (far - z).abs()));
+            let (gentle, steep) =
+                if surface.position > z { (slopes[0], slopes[1]) } else { (-slopes[1], -slopes[0]) };
+            let high = min(radius + off_axis + most / max(gentle, 1e-3), surface.to);
+            (high, radius - off_axis + least / (max(steep, 1e-3) * self.arc_excess(high)), high)
+        };
+        let (low, high) = (max(low, surface.from - surface.depth), min(high, surface.to + surface.depth));
+        if low > high {
+            return None;
+        }
+        // The azimuth changes by the bend, by scattering, and by missing the axis.
+        let gap = max(widest - radius, 0.0);
+        let own = self.geometry.surfaces.at(self.surface);
+        let softest = Helix { curvature: self.round.max_curvature, ..Helix::zeroed() };
+        let scattering =
+            self.particle.response(&softest).scattering * self.round.scattering * 2.0 * own.matter.x_over_x0;
+        let kink = REACH * scattering.sqrt() + (impact + off_axis) / radius;
+        let turn = 0.5 * self.round.max_curvature * self.arc_excess(widest) + kink / widest;
+        let blur = REACH * (own.variances[0] + surface.variances[0]).sqrt();
+        let window = surface.window(x, y, z, radius.mul_add(gap * turn, blur), 0.5 * (high - low));
+        Some(Window { centre: [window.centre[0], 0.5 * (low + high)], ..window })
+    }
+
+    /// The softest track's path for each cm of radius, at a radius.
+    #[inline(always)]
+    fn arc_excess(&self, radius: f32) -> f32 {
+        1.0 / max(1.0 - square(0.5 * self.round.max_curvature * radius), 0.25).sqrt()
+    }
+
+    /// The odds that a pair is a track's, or 0 if this round does not look for it.
+    #[inline(always)]
+    fn pair_odds(&self, pair: &Pair, surface: &Surface, outer: Hit) -> f32 {
+        let Pair { helix, inside, between } = *pair;
+        let room = outer.room * surface.steepness(1.0, helix.tan_lambda) * (1.0 - surface.miss);
+        if self.geometry.layout.telescope == 1 {
+            let slope2 = (square(helix.sin) + square(helix.tan_lambda)) / square(helix.cos);
+            let width2 = square(0.2 * self.cuts.max_slope);
+            let density = peak_density(Spread { u_u: 1.0 / width2, u_z: 0.0, z_z: 1.0 / width2 });
+            let odds = room * density / (square(between) * square(1.0 + 0.5 * slope2 / width2));
+            return if slope2 < square(self.cuts.max_slope) && between > LEAST_PATH { odds } else { 0.0 };
+        }
+        let impact = self.beam.variance + self.round.impact_variance;
+        let origin = (-inside).mul_add(helix.tan_lambda, helix.z - self.beam.z);
+        let length2 = square(self.beam.sigma_z) + impact;
+        let lever = 0.5 * between * (inside + between);
+        let scale = self.particle.q_over_pt_per_curvature.abs();
+        let sideways = if self.particle.has_field() {
+            let slack = REACH * impact.sqrt() * between / (inside * lever);
+            let soft = helix.curvature.abs() > self.round.max_curvature + slack;
+            if soft { 0.0 } else { scale * spectrum(scale * helix.curvature) / lever }
+        } else {
+            let own = self.geometry.surfaces.at(self.surface);
+            let angle =
+                self.particle.response(&helix).scattering * self.round.scattering * own.matter.x_over_x0
+                    + (own.variances[0] + surface.variances[0]) / square(between);
+            let variance = (2.0 * angle).mul_add(square(inside), impact);
+            offset_density(helix.distance_to(self.beam.x, self.beam.y), variance) * inside / between
+        };
+        let wanted = min(inside, between) > LEAST_PATH && square(origin) < square(REACH) * length2;
+        if wanted { room * sideways * offset_density(origin, length2) * inside / between } else { 0.0 }
+    }
+
+    /// The errors of where a pair puts a hit that is `back` cm of transverse path before the middle one.
+    #[inline(always)]
+    fn doubt(&self, pair: &Pair, back: f32, inner: &Surface, outer: &Surface) -> Spread {
+        let Pair { helix, inside, between } = *pair;
+        let (own, slope) = (self.geometry.surfaces.at(self.surface), helix.tan_lambda);
+        let secant2 = slope.mul_add(slope, 1.0);
+        let scattering = self.particle.response(&helix).scattering * self.round.scattering * secant2;
+        let kink = scattering * own.matter.x_over_x0 / own.steepness(1.0, slope);
+        let ratio = back / between;
+        // Lagrange's weights of the beam, the middle hit and the outer hit.
+        let mut weights = [0.0, 1.0 + ratio, ratio];
+        let mut impact = 0.0;
+        if self.particle.has_field() {
+            let (rest, whole) = (inside - back, inside + between);
+            weights = [
+                back * (back + between) / (inside * whole),
+                weights[1] * rest / inside,
+                ratio * rest / whole,
+            ];
+            let inner_kink = 2.0 * scattering * inner.matter.x_over_x0 / inner.steepness(1.0, slope);
+            impact = inner_kink.mul_add(square(rest), self.beam.variance + self.round.impact_variance);
+        }
+        let (near, far) = (
+            own.error(own.variances).spread(1.0, 0.0, slope),
+            outer.error(outer.variances).spread(1.0, 0.0, slope),
+        );
+        Spread {
+            u_u: square(weights[0]) * impact
+                + square(weights[1]) * near.u_u
+                + square(weights[2]) * kink.mul_add(square(between), far.u_u),
+            u_z: 0.0,
+            z_z: square(1.0 + ratio) * near.z_z + square(ratio) * far.z_z + square(back) * kink * secant2,
+        }
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, seed: Seed) {
+        let mut carried = seed;
+        for place in 0..KEPT_SEEDS {
+            if carried.odds > self.best[place].odds {
+                std::mem::swap(&mut carried, &mut self.best[place]);
+            }
+        }
+    }
+
+    /// Keeps the seeds that a third hit makes of a pair. `seed` holds the pair's hits and odds.
+    #[inline(always)]
+    fn complete(&mut self, pair: &Pair, outer: &Surface, seed: Seed, chance: f32) {
+        let inward = pair.helix.reversed();
+        let mut compass = self.geometry.compass(self.surface, &inward, -1);
+        let mut chance = chance;
+        while chance >= self.round.least_chance {
+            let Some(crossing) = self.geometry.next(&mut compass, &inward) else { break };
+            let surface = self.geometry.surfaces.at(crossing.surface);
+            if !surface.is_active() {
+                continue;
+            }
+            let (there, grid) =
+                (inward.advanced(crossing.step), self.index.grids.at(self.grids + crossing.surface));
+            let (cos, sin) = surface.axis(there.x, there.y);
+            let (ahead, left) = there.components_of(cos, sin);
+            let error = surface.error(grid.variances).spread(ahead, left, there.tan_lambda);
+            let doubt = self.doubt(pair, crossing.step.length, &surface, outer);
+            let spread = Spread { u_u: error.u_u + doubt.u_u, z_z: error.z_z + doubt.z_z, ..error };
+            let window = surface.window_of(&there, ahead, left, spread, self.cuts.gate);
+            let mut scan = grid.scan(window, surface.kind != PLANE);
+            let weight = spread.inverse();
+            loop {
+                let at = scan.next(self.index.starts, &mut self.trials);
+                if at == NONE {
+                    break;
+                }
+                let hit = self.index.hits.at(at);
+                let chi2 = weight.weigh(there.residual(hit.x, hit.y, hit.z));
+                if hit.room > 0.0 && chi2 < self.cuts.gate {
+                    let room = hit.room * surface.steepness(ahead, there.tan_lambda) * (1.0 - surface.miss);
+                    let odds = seed.odds * chance * room * peak_density(weight) * falloff(chi2);
+                    self.keep(Seed { hits: [at, seed.hits[1], seed.hits[2]], odds });
+                }
+            }
+            chance *= if crossing.certain { surface.miss } else { 1.0 };
+        }
+    }
+}
+
+/// One thread a hit from `first` on: flags it if it is free, and at a depth that this round starts from.
+#[kernel]
+pub fn flag_middle_hits(
+    index: u32,
+    first: u32,
+    round: Round,
+    hits: In<Hit>,
+    depths: In<u32>,
+    flag: &mut u32,
+) {
+    *flag = u32::from(hits.at(first + index).room > 0.0) & (round.depths >> depths.at(first + index));
+}
+
+/// One thread a middle hit: its best seeds, each with a flag if it is worth following.
+#[kernel(block = 64)]
+pub fn find_seeds(
+    item: u32,
+    first: u32,
+    layout: Layout,
+    cuts: SearchCuts,
+    round: Round,
+    beam: Luminous,
+    particle: Hypothesis,
+    surfaces: In<Surface>,
+    links: In<Link>,
+    link_starts: In<u32>,
+    grids: In<Grid>,
+    starts: In<u32>,
+    hits: In<Hit>,
+    origins: In<Origin>,
+    middles: In<u32>,
+    mut seeds: Out<Seed>,
+    mut flags: Out<u32>,
+    tallies: Scatter<u32>,
+) {
+    let middle = first + middles.at(item);
+    let own = origins.at(middle).grid;
+    let mut seeder = Seeder {
+        geometry: Geometry { layout, surfaces },
+        index: Index { grids, starts, hits, origins },
+        cuts,
+        round,
+        beam,
+        particle,
+        middle: hits.at(middle),
+        surface: own % layout.surfaces,
+        grids: own - own % layout.surfaces,
+        trials: cuts.max_trials,
+        best: [Seed { hits: [NONE; 3], odds: LEAST_ODDS }; KEPT_SEEDS],
+    };
+    for number in link_starts.at(seeder.surface)..link_starts.at(seeder.surface + 1) {
+        let link = links.at(number);
+        if link.chance < round.least_chance {
+            continue;
+        }
+        let surface = surfaces.at(link.surface);
+        let Some(window) = seeder.pair_window(&surface) else { continue };
+        let mut scan = grids.at(seeder.grids + link.surface).scan(window, surface.kind != PLANE);
+        loop {
+            let at = scan.next(starts, &mut seeder.trials);
+            if at == NONE {
+                break;
+            }
+            let outer = hits.at(at);
+            if outer.room > 0.0 {
+                let pair = Pair::new(beam, particle.has_field(), seeder.middle, outer);
+                let odds = seeder.pair_odds(&pair, &surface, outer);
+                if odds > 0.0 {
+                    seeder.complete(&pair, &surface, Seed { hits: [NONE, middle, at], odds }, link.chance);
+                }
+            }
+        }
+    }
+    if seeder.trials == 0 {
+        tallies.add(CROWDED_SEARCHES, 1);
+    }
+    for place in 0..KEPT_SEEDS {
+        let seed = seeder.best[place];
+        seeds.set(place as u32, seed);
+        flags.set(place as u32, u32::from(seed.odds > max(LEAST_ODDS, LEAST_SHARE * seeder.best[0].odds)));
+    }
+}

@@ -1,0 +1,161 @@
+//! Orders hits by cell and then by content, so that the input's order leaves no trace.
+
+use driftline_kernel::math::{max, min};
+use driftline_kernel::{Faults, In, Scatter, kernel};
+use driftline_track::{Helix, NONE};
+
+use super::grid::{Grid, Hit, Origin, bearing_rate};
+use crate::surfaces::{CYLINDER, Geometry, Layout, Luminous, PLANE, Surface};
+use crate::tallies::REPEATED_HITS;
+
+/// The most hits in a cell, which is sorted in quadratic time.
+pub const MAX_CELL_HITS: u32 = 4096;
+/// The density of hits is taken over so many columns and bins to each side.
+const NEAR_COLUMNS: u32 = 3;
+const NEAR_BINS: u32 = 1;
+/// A layer's hits may span less than it does. The density's area is at least so long and wide, in cm.
+const LEAST_SPAN: f32 = 0.5;
+/// Hits deeper than this among the layers count as this deep.
+pub const DEEPEST: u32 = 15;
+
+/// One thread a hit: finds its cell, and takes a ticket there.
+#[kernel]
+pub fn count_cell_hits(
+    row: u32,
+    surfaces: In<Surface>,
+    grids: In<Grid>,
+    hits: In<Hit>,
+    origins: In<Origin>,
+    ticket: &mut [u32; 2],
+    counts: Scatter<u32>,
+) {
+    let (hit, number) = (hits.at(row), origins.at(row).grid);
+    *ticket = [NONE, 0];
+    if hit.room > 0.0 {
+        let grid = grids.at(number);
+        let (column, bin) = grid.cell_of(surfaces.at(number % surfaces.len()).chart(hit.x, hit.y, hit.z));
+        let cell = grid.first_cell + column * grid.bins + bin;
+        *ticket = [cell, counts.fetch_add(cell, 1)];
+    }
+}
+
+/// One thread a hit.
+#[kernel]
+pub fn list_cell_hits(row: u32, tickets: In<[u32; 2]>, starts: In<u32>, rows: Scatter<u32>, faults: Faults) {
+    let [cell, ticket] = tickets.at(row);
+    if cell != NONE {
+        rows.set(starts.at(cell) + ticket, row);
+        if ticket == MAX_CELL_HITS {
+            faults.report(0, row, 0, 0);
+        }
+    }
+}
+
+/// The layer's area for each hit near one, in cm².
+#[inline(always)]
+fn room_around(surface: &Surface, grid: &Grid, starts: In<u32>, hit: Hit) -> f32 {
+    let (column, bin) = grid.cell_of(surface.chart(hit.x, hit.y, hit.z));
+    let (first_bin, end_bin) = (bin.saturating_sub(NEAR_BINS), (bin + NEAR_BINS + 1).min(grid.bins));
+    let near = if surface.kind == PLANE { NEAR_BINS } else { NEAR_COLUMNS };
+    let columns = (2 * near + 1).min(grid.columns);
+    let first_column = if surface.kind == PLANE {
+        column.saturating_sub(near).min(grid.columns - columns)
+    } else {
+        column + grid.columns - columns / 2
+    };
+    let mut count = 0;
+    for step in 0..columns {
+        let cell = grid.first_cell + ((first_column + step) & (grid.columns - 1)) * grid.bins;
+        count += starts.at(cell + end_bin) - starts.at(cell + first_bin);
+    }
+    let (cos, sin) = surface.axis(hit.x, hit.y);
+    let stretch =
+        if surface.kind == PLANE { 1.0 } else { hit.x.mul_add(cos, hit.y * sin) / bearing_rate(cos, sin) };
+    let width = stretch * columns as f32 / grid.scale[0];
+    let mut length = (end_bin - first_bin) as f32 / grid.scale[1];
+    if surface.kind == CYLINDER && end_bin - first_bin == grid.bins {
+        length = max(length, min(surface.position, surface.to - surface.from));
+    }
+    max(width, LEAST_SPAN) * max(length, LEAST_SPAN) / count as f32
+}
+
+/// How many layers a straight track from the middle of the beam crosses before a hit.
+#[inline(always)]
+fn depth_of(geometry: Geometry, beam: Luminous, own: u32, hit: Hit) -> u32 {
+    if geometry.layout.telescope == 1 {
+        return own % 8;
+    }
+    let radius = max(hit.x.mul_add(hit.x, hit.y * hit.y).sqrt(), 1e-3);
+    let slope = (hit.z - beam.z) / radius;
+    let inward =
+        Helix { x: radius, y: 0.0, z: hit.z, cos: -1.0, sin: 0.0, curvature: 0.0, tan_lambda: -slope };
+    let mut compass = geometry.compass(own, &inward, -1);
+    let mut depth = 0;
+    while let Some(crossing) = geometry.next(&mut compass, &inward) {
+        depth += u32::from(crossing.certain && geometry.surfaces.at(crossing.surface).is_active());
+    }
+    depth.min(DEEPEST)
+}
+
+#[inline(always)]
+fn order_of(hit: Hit, origin: Origin) -> [u32; 6] {
+    let [u, v] = origin.variances;
+    [
+        (hit.z + 0.0).to_bits(),
+        (hit.x + 0.0).to_bits(),
+        (hit.y + 0.0).to_bits(),
+        u.to_bits(),
+        v.to_bits(),
+        origin.row,
+    ]
+}
+
+/// One thread a hit: moves it to its place in its cell. A repeat of another's position is marked as used.
+#[kernel]
+pub fn sort_cell_hits(
+    row: u32,
+    layout: Layout,
+    beam: Luminous,
+    surfaces: In<Surface>,
+    grids: In<Grid>,
+    starts: In<u32>,
+    tickets: In<[u32; 2]>,
+    rows: In<u32>,
+    placed: In<Hit>,
+    placed_origins: In<Origin>,
+    hits: Scatter<Hit>,
+    origins: Scatter<Origin>,
+    depths: Scatter<u32>,
+    tallies: Scatter<u32>,
+) {
+    let cell = tickets.at(row)[0];
+    if cell == NONE || starts.at(cell + 1) - starts.at(cell) > MAX_CELL_HITS {
+        return;
+    }
+    let (hit, origin) = (placed.at(row), placed_origins.at(row));
+    let own = order_of(hit, origin);
+    let (mut place, mut repeat) = (starts.at(cell), false);
+    for at in starts.at(cell)..starts.at(cell + 1) {
+        let other = order_of(placed.at(rows.at(at)), placed_origins.at(rows.at(at)));
+        let mut before = false;
+        for word in (0..6).rev() {
+            before = other[word] < own[word] || (other[word] == own[word] && before);
+        }
+        place += u32::from(before);
+        repeat |= before && other[0] == own[0] && other[1] == own[1] && other[2] == own[2];
+    }
+    if repeat {
+        tallies.add(REPEATED_HITS, 1);
+    }
+    let number = origin.grid % layout.surfaces;
+    let room = room_around(&surfaces.at(number), &grids.at(origin.grid), starts, hit);
+    hits.set(place, Hit { room: if repeat { 0.0 } else { room }, ..hit });
+    origins.set(place, origin);
+    depths.set(place, depth_of(Geometry { layout, surfaces }, beam, number, hit));
+}
+
+/// One thread a group, and one more: its first hit.
+#[kernel]
+pub fn find_group_starts(group: u32, surfaces: u32, first_cells: In<u32>, starts: In<u32>, start: &mut u32) {
+    *start = starts.at(first_cells.at(group * surfaces));
+}
