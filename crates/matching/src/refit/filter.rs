@@ -1,0 +1,158 @@
+//! The Kalman filter over a route: inward, and then outward if asked.
+
+use bytemuck::{Pod, Zeroable};
+use driftline_kernel::math::{max, square};
+use driftline_kernel::{In, Scatter, kernel};
+use driftline_track::{Covariance, Helix, Matter, Measurement, Medium, Sheet, State, Trajectory};
+
+use super::route::{Lists, Route};
+use super::smooth::unbiased;
+use crate::HitResidual;
+
+/// Hits between updates of the scattering angle and the energy loss.
+const REFRESH_HITS: u32 = 16;
+/// The running curvature sets them only once its relative variance is below this.
+const SETTLED: f32 = 0.01;
+/// A fit starts as wide as for a hit of at least this variance, in cm²: a few precise hits in a row
+/// predict the next far worse than they measure themselves.
+const LEAST_VARIANCE: f32 = 2e-5;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct RefitCuts {
+    /// 1: inward; 2: and outward again.
+    pub passes: u32,
+    /// 1 if the outward pass gives the outer state.
+    pub outward: u32,
+}
+
+/// The start of a pass: a helix at its first hit, with errors too wide to count.
+#[inline(always)]
+fn open_state(guess: &Helix, hit: &Measurement, length: f32, has_field: bool) -> State {
+    let helix = guess.advanced(guess.step_towards(hit.x, hit.y));
+    let across = max(hit.error.x_x + hit.error.y_y, LEAST_VARIANCE);
+    let rising = Covariance::vague(&helix, max(across, hit.error.z_z), length, has_field);
+    let bending = Covariance::vague(&helix, across, length, has_field);
+    State { helix, covariance: Covariance { z_z: rising.z_z, t_t: rising.t_t, ..bending } }
+}
+
+#[inline(always)]
+fn is_usable(state: &State) -> bool {
+    let helix = state.helix;
+    (helix.x + helix.y + helix.z + helix.cos + helix.curvature + helix.tan_lambda).is_finite()
+        && state.covariance.is_sound()
+}
+
+/// One thread a track, in an order that gives a warp routes of like length. `places` says where each
+/// track's predictions and residuals start, and is empty if none are wanted.
+#[kernel(block = 64)]
+pub fn refit_routes(
+    index: u32,
+    cuts: RefitCuts,
+    medium: Medium,
+    sheets: In<Sheet>,
+    order: In<u32>,
+    routes: In<Route>,
+    places: In<u32>,
+    silicon: In<Measurement>,
+    extensions: In<Measurement>,
+    tpc: In<Measurement>,
+    trd: In<Measurement>,
+    tracks: Scatter<Trajectory>,
+    predictions: Scatter<State>,
+    residuals: Scatter<HitResidual>,
+    failures: Scatter<u32>,
+) {
+    let (matter, lists) = (Matter { medium, sheets }, Lists { silicon, extensions, tpc, trd });
+    let number = order.at(index);
+    let route = routes.at(number);
+    if route.count == 0 {
+        return;
+    }
+    let (last, has_field) = (route.count - 1, medium.particle.has_field());
+    let (near, far) = (route.hit(lists, 0), route.hit(lists, last));
+    let length = max(0.5 * (square(far.x - near.x) + square(far.y - near.y)).sqrt(), 0.1);
+
+    let mut state = tracks.get(number).outer;
+    let mut sound = true;
+    for pass in 0..cuts.passes {
+        let inward = pass == 0;
+        let start = route.hit(lists, if inward { last } else { 0 });
+        state = open_state(&state.helix.reversed(), &start, length, has_field);
+        let (mut from, mut response, mut chi2) = (start.place(), medium.particle.response(&state.helix), 0.0);
+        for count in 0..route.count {
+            let place = if inward { last - count } else { count };
+            let due = place < route.tpc_from || count.is_multiple_of(REFRESH_HITS);
+            if due && state.covariance.k_k < SETTLED * square(state.helix.curvature) {
+                response = medium.particle.response(&state.helix);
+            }
+            let hit = route.hit(lists, place);
+            state = matter.carry_to(&state, from, &hit, response, if inward { -1.0 } else { 1.0 });
+            from = hit.place();
+            if count > 0 && place + u32::from(inward) == route.tpc_from {
+                state.covariance.z_z += route.rise_variance;
+            }
+            if !places.is_empty() {
+                let slot = places.at(number) + place;
+                if inward {
+                    predictions.set(slot, state.reversed());
+                } else {
+                    let (residual, spread) =
+                        unbiased(&state, &predictions.get(slot), &hit, place == 0, place == last);
+                    let (sigma_u, sigma_z) = (spread.u_u.sqrt(), spread.z_z.sqrt());
+                    if (residual.u + residual.z + sigma_u + sigma_z).is_finite() {
+                        residuals.set(
+                            slot,
+                            HitResidual {
+                                u: residual.u,
+                                z: residual.z,
+                                sigma_u,
+                                sigma_z,
+                                ..residuals.get(slot)
+                            },
+                        );
+                    }
+                }
+            }
+            chi2 += state.absorb(&hit);
+        }
+        sound = is_usable(&state) && chi2.is_finite() && chi2 >= 0.0;
+        if !sound {
+            break;
+        }
+        if inward {
+            let ndf = (2 * route.count).saturating_sub(if has_field { 5 } else { 4 });
+            tracks.set(
+                number,
+                Trajectory { inner: state.reversed(), hits: route.count, chi2, ndf, ..tracks.get(number) },
+            );
+        } else if cuts.outward == 1 {
+            tracks.set(number, Trajectory { outer: state, ..tracks.get(number) });
+        }
+    }
+    if !sound {
+        failures.add(0, 1);
+    }
+}
+
+/// One thread a track: says whose each residual is, and leaves its errors 0.
+#[kernel]
+pub fn name_residuals(
+    index: u32,
+    first_row: u32,
+    routes: In<Route>,
+    places: In<u32>,
+    silicon: In<u32>,
+    extensions: In<u32>,
+    tpc: In<u32>,
+    trd: In<u32>,
+    residuals: Scatter<HitResidual>,
+) {
+    let route = routes.at(index);
+    for place in 0..route.count {
+        let (detector, row) =
+            (route.detector(place), route.pick(Lists { silicon, extensions, tpc, trd }, place));
+        let named = HitResidual { track: first_row + index, detector, row, ..HitResidual::zeroed() };
+        residuals.set(places.at(index) + place, named);
+    }
+}
