@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Beam, Silicon, Trd};
+use crate::{Beam, SectorAlignment, Silicon, Trd};
 
 /// A whole detector. Any of its parts may be absent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -122,6 +122,9 @@ pub struct Tpc {
     pub gas: Gas,
     /// Amplification and digitisation.
     pub electronics: Electronics,
+    /// The sectors that do not lie where they should.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alignment: Vec<SectorAlignment>,
 }
 
 /// Evenly spaced pad rows.
@@ -209,6 +212,7 @@ impl Default for Tpc {
             rows: Vec::new(),
             gas: Gas::default(),
             electronics: Electronics::default(),
+            alignment: Vec::new(),
         }
     }
 }

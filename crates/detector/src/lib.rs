@@ -3,6 +3,7 @@
 //! A [`Detector`] holds what a detector file says; [`Detector::validate`] checks it, and
 //! [`Tpc::pad_rows`] expands it into one [`PadRow`] a row. The built-in files are in [`presets`].
 
+mod alignment;
 mod description;
 mod geometry;
 pub mod presets;
@@ -10,6 +11,7 @@ mod silicon;
 mod trd;
 mod validate;
 
+pub use alignment::SectorAlignment;
 pub use description::{Detector, Electronics, Field, Gas, Pads, Readout, RowGroup, Shape, Shell, Tpc};
 pub use geometry::PadRow;
 pub use silicon::{Alignment, Beam, Silicon, SiliconLayer};

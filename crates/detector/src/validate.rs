@@ -62,6 +62,7 @@ impl Detector {
             check_rows(&self.tpc)?;
             check_gas(&self.tpc.gas)?;
             check_electronics(&self.tpc.electronics)?;
+            self.tpc.check_alignment()?;
         }
         silicon::check_silicon(&self.silicon)?;
         silicon::check_beam(&self.beam)?;

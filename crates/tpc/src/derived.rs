@@ -3,7 +3,7 @@
 use driftline_detector::{Detector, PadRow, Shape, Tpc};
 use driftline_kernel::math::{ln, sin_cos, square};
 use driftline_runtime::{Buffer, Constants, Stream};
-use driftline_track::{CURVATURE_PER_TESLA, HitError, Hypothesis, LEAST_MOMENTUM, Layer};
+use driftline_track::{CURVATURE_PER_TESLA, HitError, Hypothesis, LEAST_MOMENTUM, Layer, Pose};
 
 use crate::clusters::find::ClusterCuts;
 use crate::clusters::tiles::Columns;
@@ -34,6 +34,8 @@ pub struct Setup {
     pub layout: Layout,
     pub rows: Buffer<Row>,
     pub axes: Buffer<Axis>,
+    /// For each sector of every side; empty if none is moved.
+    pub poses: Buffer<Pose>,
     pub walls: Buffer<Wall>,
     pub columns: Columns,
     pub particle: Hypothesis,
@@ -105,6 +107,7 @@ impl Setup {
         Ok(Self {
             layout,
             axes: stream.upload(&axes(tpc))?,
+            poses: stream.upload(&tpc.sector_alignments().into_iter().map(Pose::new).collect::<Vec<_>>())?,
             walls: stream.upload(&walls)?,
             columns: Columns::new(rows.iter().map(|row| row.pads).fold(0, u32::max)),
             particle,
@@ -185,6 +188,11 @@ impl Setup {
         })
     }
 
+    /// For given lists, whose every hit is fitted.
+    pub fn keeping_all_hits(self) -> Self {
+        Self { fit: FitCuts { outlier_chi2: 1e30, min_hits: 3, ..self.fit }, ..self }
+    }
+
     /// What is compiled into the kernels. The field and the drift velocity change from frame to frame, so
     /// they stay arguments.
     pub fn constants(&self) -> Constants {
@@ -231,6 +239,7 @@ fn row(tpc: &Tpc, config: &Config, signal: Signal, walls: &[Wall], pads: &PadRow
     };
     let scale = square(config.fit.error_scale);
     let inside = walls.iter().filter(|wall| wall.radius < pads.x && tpc.shape != Shape::Plane);
+    let shifts = tpc.alignment.iter().map(|moved| moved.shift[0].abs() + moved.shift[1].abs());
     Row {
         x: pads.x,
         live: lateral(pads.pads as f32 * pads.pad_width),
@@ -244,7 +253,8 @@ fn row(tpc: &Tpc, config: &Config, signal: Signal, walls: &[Wall], pads: &PadRow
         pad_width: pads.pad_width,
         shells: inside.fold(Layer::default(), |sum, wall| sum.plus(1.0, wall.layer)),
         pads: pads.pads,
-        slack: if signal == Signal::Points { 0.5 * pads.pad_height } else { 0.0 },
+        slack: shifts.fold(0.0, f32::max)
+            + if signal == Signal::Points { 0.5 * pads.pad_height } else { 0.0 },
     }
 }
 

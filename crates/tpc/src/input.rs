@@ -10,13 +10,21 @@ use rayon::prelude::*;
 use crate::digits::PackedDigits;
 use crate::error::{Result, within};
 use crate::records::POSITION_STEPS;
-use crate::{Cluster, Digit, Point};
+use crate::{Cluster, Digit, Member, Point};
 
 /// The rows of one table, in their own order, in pinned host memory. The caller has checked them
 /// against the detector. `events` is `None` for a table with no event column.
 pub struct Input {
     pub(crate) rows: Rows,
     pub(crate) events: Option<u32>,
+    pub(crate) lists: Option<Lists>,
+}
+
+/// The user's own tracks.
+pub struct Lists {
+    pub starts: Vec<u32>,
+    pub members: Vec<Member>,
+    pub has_legs: bool,
 }
 
 pub enum Rows {
@@ -28,7 +36,7 @@ pub enum Rows {
 impl Input {
     /// Packs digits.
     pub fn digits(device: &Device, batches: &[Vec<Digit>], events: Option<u32>) -> Result<Self> {
-        Ok(Self { rows: Rows::Digits(PackedDigits::new(device, batches)?), events })
+        Ok(Self { rows: Rows::Digits(PackedDigits::new(device, batches)?), events, lists: None })
     }
 
     /// Packs digits that come in batches of `counts` rows; `columns` gives a batch's lines, times, pads
@@ -42,7 +50,7 @@ impl Input {
         columns: impl Fn(usize) -> [Vec<u32>; 4] + Sync,
     ) -> Result<Self> {
         let digits = PackedDigits::from_columns(device, counts, first_time, last, columns)?;
-        Ok(Self { rows: Rows::Digits(digits), events })
+        Ok(Self { rows: Rows::Digits(digits), events, lists: None })
     }
 
     /// Copies clusters.
@@ -50,12 +58,23 @@ impl Input {
         let clusters = pinned(device, "clusters", batches)?;
         let bins = || clusters.par_iter().map(|cluster| cluster.time_steps / POSITION_STEPS);
         let times = bins().min().unwrap_or(0)..bins().max().map_or(0, |last| last + 1);
-        Ok(Self { rows: Rows::Clusters { clusters, times }, events })
+        Ok(Self { rows: Rows::Clusters { clusters, times }, events, lists: None })
     }
 
     /// Copies points.
     pub fn points(device: &Device, batches: &[Vec<Point>], events: Option<u32>) -> Result<Self> {
-        Ok(Self { rows: Rows::Points(pinned(device, "points", batches)?), events })
+        Ok(Self { rows: Rows::Points(pinned(device, "points", batches)?), events, lists: None })
+    }
+
+    /// Makes the chain fit these lists of rows, one track each, and search for nothing. `starts` ends with
+    /// the number of members. A list's order is free, and its hits share an event. Without `has_legs`, a
+    /// looper's legs are found from its hits.
+    ///
+    /// # Panics
+    /// If the rows are digits.
+    pub fn with_lists(self, starts: Vec<u32>, members: Vec<Member>, has_legs: bool) -> Self {
+        assert!(!matches!(self.rows, Rows::Digits(_)), "lists name clusters or points");
+        Self { lists: Some(Lists { starts, members, has_legs }), ..self }
     }
 }
 

@@ -2,9 +2,14 @@
 
 use bytemuck::Pod;
 pub use driftline_runtime::primitives::{bits_for, offsets};
-use driftline_runtime::{Buffer, Stream};
+use driftline_runtime::{Buffer, Download, HostBuffer, Stream};
 
 use crate::error::{Result, within};
+
+/// Waits for each.
+pub fn arrived<T: Pod + Send + Sync>(downloads: Vec<Download<T>>) -> Result<Vec<HostBuffer<T>>> {
+    downloads.into_iter().map(|download| Ok(download.wait()?)).collect()
+}
 
 /// The parts, one after the other.
 pub fn joined<T: Pod>(stream: &Stream, what: &'static str, parts: Vec<Buffer<T>>) -> Result<Buffer<T>> {

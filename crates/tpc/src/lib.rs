@@ -11,6 +11,8 @@
 //! | `fit` | Kalman fit with outlier rejection |
 //! | `merge` | pieces joined across gaps, the cathode and the turns of loopers |
 //! | `tracks` | collision time, dE/dx and the results |
+//! | `lists` | instead of the search: hits that the user has put together |
+//! | `handover` | tracks and hits for the other detectors |
 
 mod chain;
 mod clusters;
@@ -21,14 +23,17 @@ mod error;
 mod finder;
 mod fit;
 mod geometry;
+mod handover;
+mod harvest;
 mod hits;
 mod input;
 mod launch;
 mod lines;
+mod lists;
 mod merge;
 mod pass;
+mod plan;
 mod records;
-
 mod store;
 mod tally;
 mod tracks;
@@ -40,6 +45,7 @@ pub use config::{ClusterConfig, Config, DedxConfig, FitConfig, MergingConfig, Tr
 pub use digits::ChargeScale;
 pub use driftline_runtime::Tally;
 pub use error::Error;
+pub use handover::{Handover, HitBatch};
 pub use input::Input;
 pub use lines::Lines;
 pub use records::{Cluster, Digit, MAX_COORDINATE, MAX_TIME_BINS, Member, Point, Track};
@@ -61,10 +67,15 @@ pub static SOURCES: Sources = Sources {
         source!("fit/kinks.rs"),
         source!("fit/runs.rs"),
         source!("geometry.rs"),
+        source!("handover/describe.rs"),
         source!("hits/convert.rs"),
         source!("hits/index.rs"),
         source!("hits/resolution.rs"),
         source!("hits/sort.rs"),
+        source!("lists/arrange.rs"),
+        source!("lists/guess.rs"),
+        source!("lists/order.rs"),
+        source!("lists/place.rs"),
         source!("merge/assemble.rs"),
         source!("merge/ends.rs"),
         source!("merge/gap.rs"),

@@ -10,16 +10,15 @@ use driftline_runtime::{Buffer, Device, Download, Stream};
 use crate::derived::Setup;
 use crate::digits::PackedDigits;
 use crate::error::{Result, within};
+use crate::harvest::Harvest;
 use crate::hits::Ordered;
-use crate::hits::windows::Window;
+use crate::input::Rows;
 use crate::launch::joined;
 use crate::merge::Chains;
+use crate::plan::{self, Plan, Task};
 use crate::store::Store;
 use crate::tally::Tallies;
-use crate::{Cluster, Member, Track, clusters, finder, fit, merge, tracks};
-
-/// Windows that keep a GPU busy while others wait for the host or for their last few tracks.
-const MAX_IN_FLIGHT: u64 = 4;
+use crate::{Until, clusters, finder, fit, merge, tracks};
 
 pub struct Pass<'a> {
     device: &'a Device,
@@ -33,22 +32,15 @@ pub struct Pass<'a> {
     copies: Option<[Stream; 2]>,
 }
 
-/// The windows of a frame, and the device memory that the largest needs.
-pub struct Plan {
-    windows: Vec<Window>,
-    pub window_bytes: u64,
-    /// 0 if memory seems too short even for one; then one is tried.
-    pub in_flight: usize,
-}
-
-/// Each window's tracks and members, on their way to the host.
-pub type TrackDownloads = (Vec<Download<Track>>, Vec<Download<Member>>);
-
 impl<'a> Pass<'a> {
     pub fn new(device: &'a Device, setup: &'a Setup, events: Option<u32>, overlap: bool) -> Result<Self> {
         let copies = if overlap { Some([device.stream()?, device.stream()?]) } else { None };
-        let budget = device.memory_budget().saturating_sub(device.used_bytes());
+        let budget = plan::room(device);
         Ok(Self { device, setup, events, budget, stream: device.stream()?, copies })
+    }
+
+    pub fn overlaps(&self) -> bool {
+        self.copies.is_some()
     }
 
     pub fn uploads(&self) -> &Stream {
@@ -59,27 +51,51 @@ impl<'a> Pass<'a> {
         self.copies.iter().flatten().chain([&self.stream]).for_each(|stream| stream.stage(name));
     }
 
-    fn send_back<T: Pod + Send + Sync>(&self, buffer: &Buffer<T>) -> Result<Download<T>> {
+    pub fn send_back<T: Pod + Send + Sync>(&self, buffer: &Buffer<T>) -> Result<Download<T>> {
         let Some([_, downloads]) = &self.copies else { return Ok(self.stream.download(buffer)?) };
         downloads.wait(&self.stream.record()?)?;
         Ok(downloads.download(buffer)?)
     }
 
+    /// The frame's clusters or points, in order.
+    pub fn store(
+        &self,
+        rows: &Rows,
+        keep: bool,
+        tallies: &mut Tallies,
+        progress: &dyn Fn(f32),
+    ) -> Result<Store> {
+        let stream = &self.stream;
+        self.stage(if matches!(rows, Rows::Digits(_)) { "clusters" } else { "hits" });
+        Ok(Store::given(match rows {
+            Rows::Digits(digits) => return self.find_clusters(digits, keep, tallies, progress),
+            Rows::Clusters { clusters, times } => {
+                Ordered::from_clusters(stream, &stream.upload_shared(clusters)?, times.clone())?
+            }
+            Rows::Points(points) => {
+                let mut counters = Tallies::counters(stream)?;
+                let ordered =
+                    Ordered::from_points(stream, self.setup, stream.upload_shared(points)?, &mut counters)?;
+                tallies.add(stream, &counters)?;
+                ordered
+            }
+        }))
+    }
+
     /// Finds the clusters and sends them back. If `keep`, they also stay on the device, if it has
     /// room for them.
-    pub fn find_clusters(
+    fn find_clusters(
         &self,
         digits: &PackedDigits,
         keep: bool,
         tallies: &mut Tallies,
         progress: &dyn Fn(f32),
-    ) -> Result<(Vec<Download<Cluster>>, Option<Ordered>)> {
+    ) -> Result<Store> {
         let (mut downloads, mut kept, mut count) = (Vec::new(), keep.then(Vec::new), 0);
         clusters::find(self, digits, tallies, |part, done| {
             downloads.push(self.send_back(&part)?);
             count += u64::from(part.len());
-            // Joining the parts holds them twice, and the sections need their share meanwhile.
-            kept.take_if(|_| count * size_of::<Cluster>() as u64 > self.budget / 5 * 2);
+            kept.take_if(|_| !plan::clusters_can_stay(self, count));
             if let Some(kept) = &mut kept {
                 kept.push(part);
             }
@@ -87,49 +103,58 @@ impl<'a> Pass<'a> {
             Ok(())
         })?;
         within("clusters", count, u32::MAX - 1)?;
-        let Some(kept) = kept else { return Ok((downloads, None)) };
-        let clusters = joined(&self.stream, "clusters", kept)?;
-        Ok((downloads, Some(Ordered::new(clusters, self.stream.buffer(0)?, digits.times.clone()))))
+        let ordered = |parts| -> Result<Ordered> {
+            Ok(Ordered::new(
+                joined(&self.stream, "clusters", parts)?,
+                self.stream.buffer(0)?,
+                digits.times.clone(),
+            ))
+        };
+        Store::found(downloads, kept.map(ordered).transpose()?, digits.times.clone())
     }
 
-    /// Cuts the frame into windows, and decides how many of them memory allows in flight.
-    pub fn plan(&self, store: &Store) -> Result<Plan> {
-        self.stream.synchronize()?;
-        let room = self.device.memory_budget().saturating_sub(self.device.used_bytes());
-        let windows = store.windows(&self.stream, self.setup, self.events, room)?;
-        let mut window_bytes = 1;
-        for window in &windows {
-            window_bytes = store.bytes_for(&self.stream, self.setup, window)?.max(window_bytes);
-        }
-        // A CPU's cores are busy with one window.
-        let most = if self.copies.is_some() && self.device.info().is_gpu { MAX_IN_FLIGHT } else { 1 };
-        let in_flight = (room / window_bytes).min(most).min(windows.len().max(1) as u64) as usize;
-        Ok(Plan { windows, window_bytes, in_flight })
+    /// Tracks the frame as planned or, if memory turns out too short for that, one window at a time.
+    pub fn find_tracks(
+        &self,
+        store: &mut Store,
+        until: Until,
+        tallies: &Tallies,
+        progress: &dyn Fn(f32),
+    ) -> Result<Harvest> {
+        let plan = Plan::new(self, store, until)?;
+        let attempt = |in_flight| {
+            let harvest = Harvest::new(until, plan.hits_stay, tallies.clone());
+            self.track_windows(store, &plan.tasks, in_flight, harvest, progress)
+        };
+        let outcome = match attempt(plan.in_flight.max(1)) {
+            Err(error) if error.is_memory() && plan.in_flight > 1 => attempt(1),
+            outcome => outcome,
+        };
+        outcome.map_err(|error| plan.explain(error))
     }
 
     /// Tracks the windows, each lane of them in a thread of its own, and reports them in order, as each
     /// must know what the last one reported.
-    pub fn find_tracks(
+    fn track_windows(
         &self,
         store: &Store,
-        plan: &Plan,
-        tallies: &mut Tallies,
+        tasks: &[Task],
+        in_flight: usize,
+        mut harvest: Harvest,
         progress: &dyn Fn(f32),
-    ) -> Result<TrackDownloads> {
+    ) -> Result<Harvest> {
         let Self { device, setup, stream, .. } = self;
-        let overlapping = self.events.is_none() && plan.windows.len() > 1;
+        let overlapping = self.events.is_none() && tasks.len() > 1;
         let mut reported = stream.zeros(if overlapping { store.len().div_ceil(32) } else { 0 })?;
-        let (mut tracks, mut members) = (Vec::new(), Vec::new());
-        let in_flight = plan.in_flight.max(1);
         self.stage("tracks");
         thread::scope(|scope| {
             let start_lane = |lane| {
                 let (results, receiver) = mpsc::sync_channel(0);
                 let (permit, permits) = mpsc::channel();
                 scope.spawn(move || {
-                    for window in plan.windows.iter().skip(lane).step_by(in_flight) {
+                    for task in tasks.iter().skip(lane).step_by(in_flight) {
                         // The next window waits until this one's memory is free.
-                        if results.send(track_window(device, setup, store, window)).is_err()
+                        if results.send(track_window(device, setup, store, task)).is_err()
                             || permits.recv().is_err()
                         {
                             break;
@@ -139,19 +164,19 @@ impl<'a> Pass<'a> {
                 (receiver, permit)
             };
             let lanes: Vec<_> = (0..in_flight).map(start_lane).collect();
-            for ((done, window), (results, permit)) in (1..).zip(&plan.windows).zip(lanes.iter().cycle()) {
+            for ((done, Task { window, .. }), (results, permit)) in (1..).zip(tasks).zip(lanes.iter().cycle())
+            {
                 // A lane hangs up only by panicking, which the scope passes on.
                 let Ok(result) = results.recv() else { break };
                 if let Some((chains, mut counters)) = result? {
                     let found = tracks::report(stream, setup, window, &chains, &mut reported, &mut counters)?;
-                    tracks.push(self.send_back(&found.0)?);
-                    members.push(self.send_back(&found.1)?);
-                    tallies.add(stream, &counters)?;
+                    harvest.add(self, &chains, &found)?;
+                    harvest.tallies.add(stream, &counters)?;
                 }
-                progress(done as f32 / plan.windows.len() as f32);
+                progress(done as f32 / tasks.len() as f32);
                 permit.send(()).ok();
             }
-            Ok((tracks, members))
+            Ok(harvest)
         })
     }
 }
@@ -161,11 +186,15 @@ fn track_window(
     device: &Device,
     setup: &Setup,
     store: &Store,
-    window: &Window,
+    Task { window, selection }: &Task,
 ) -> Result<Option<(Chains, Buffer<u32>)>> {
     let stream = &device.stream()?;
     stream.stage("hits");
-    let Some(hits) = store.hits(stream, setup, window)? else { return Ok(None) };
+    let hits = match selection {
+        Some(selection) => store.hits(stream, setup, window, selection),
+        None => store.hits(stream, setup, window, &store.select(stream, setup, window)?),
+    };
+    let Some(hits) = hits? else { return Ok(None) };
     let mut counters = Tallies::counters(stream)?;
     let (pieces, fits) = fit::fit_pieces(stream, setup, finder::find(stream, setup, hits, &mut counters)?)?;
     let volumes = window.events.len() as u32 * setup.layout.sides;

@@ -2,118 +2,151 @@
 
 use std::ops::Range;
 
-use driftline_runtime::{Device, HostBuffer, Stream};
+use driftline_runtime::{Download, HostBuffer, Stream};
 use rayon::prelude::*;
 
 use crate::Cluster;
 use crate::derived::Setup;
 use crate::error::Result;
-use crate::hits::windows::{self, Window};
-use crate::hits::{Hits, Ordered};
-use crate::launch::offsets;
+use crate::hits::windows::Window;
+use crate::hits::{Hits, LineRanges, Ordered};
+use crate::launch::arrived;
 
-pub enum Store<'a> {
-    Device(Box<Ordered>),
-    /// For want of device memory, only on the host, in the parts in which they were found.
-    Host {
-        parts: &'a [HostBuffer<Cluster>],
-        times: Range<u32>,
-    },
+/// Clusters that were given are on the device only. Those found there also go to the host, in parts,
+/// and for want of device memory may be only there.
+pub struct Store {
+    device: Option<Ordered>,
+    sent: Vec<Download<Cluster>>,
+    host: Vec<HostBuffer<Cluster>>,
+    times: Range<u32>,
 }
 
-impl Store<'_> {
-    pub fn len(&self) -> u32 {
+/// Where a window's clusters lie in a store.
+pub enum Selection {
+    Device(LineRanges),
+    Host(Vec<HostRun>),
+}
+
+/// Consecutive clusters of one line.
+pub struct HostRun {
+    part: usize,
+    within: Range<usize>,
+    /// The place of the first in the whole frame.
+    first: u32,
+}
+
+impl Selection {
+    pub fn len(&self) -> u64 {
         match self {
-            Self::Device(ordered) => ordered.clusters.len(),
-            Self::Host { parts, .. } => parts.iter().map(|part| part.len() as u32).sum(),
+            Self::Device(ranges) => ranges.count.into(),
+            Self::Host(runs) => runs.iter().map(|run| run.within.len() as u64).sum(),
         }
     }
+}
 
-    /// The frame's windows: of `events` triggered events, in `bytes` each, or else of continuous readout.
-    pub fn windows(
-        &self,
-        stream: &Stream,
-        setup: &Setup,
-        events: Option<u32>,
-        bytes: u64,
-    ) -> Result<Vec<Window>> {
-        let continuous = |times| windows::continuous(times, setup.window_bins, setup.overlap_bins);
-        let starts = match (self, events) {
-            (Self::Device(ordered), None) => return Ok(continuous(&ordered.times)),
-            (Self::Host { times, .. }, None) => return Ok(continuous(times)),
-            (Self::Device(ordered), Some(events)) => ordered.event_starts(stream, setup, events)?,
-            (Self::Host { parts, .. }, Some(events)) => {
-                let before =
-                    |line| parts.iter().map(|part| part.partition_point(|c| c.line < line) as u32).sum();
-                (0..=events).map(|event| before(event * setup.lines_per_event())).collect()
-            }
-        };
-        Ok(windows::triggered(&starts, setup.lines_per_event(), bytes))
+impl Store {
+    pub fn given(ordered: Ordered) -> Self {
+        Self { times: ordered.times.clone(), device: Some(ordered), sent: Vec::new(), host: Vec::new() }
     }
 
-    /// The device memory that tracking a window needs.
-    pub fn bytes_for(&self, stream: &Stream, setup: &Setup, window: &Window) -> Result<u64> {
-        let hits = match self {
-            Self::Device(ordered) => offsets(stream, &ordered.ranges(stream, setup, window)?.1)?.1.into(),
-            Self::Host { parts, .. } => {
-                runs_in(parts, setup, window).iter().map(|(_, run)| run.len() as u64).sum()
-            }
-        };
-        Ok(windows::bytes_for(hits, window.events.len() as u32, setup.lines_per_event()))
+    pub fn found(sent: Vec<Download<Cluster>>, kept: Option<Ordered>, times: Range<u32>) -> Result<Self> {
+        let (sent, host) = if kept.is_some() { (sent, Vec::new()) } else { (Vec::new(), arrived(sent)?) };
+        Ok(Self { device: kept, sent, host, times })
+    }
+
+    /// Frees the device's copy, if the host has one, and says whether it did.
+    pub fn evict(&mut self) -> Result<bool> {
+        if self.sent.is_empty() {
+            return Ok(false);
+        }
+        (self.device, self.host) = (None, arrived(std::mem::take(&mut self.sent))?);
+        Ok(true)
+    }
+
+    /// The clusters that were found.
+    pub fn into_found(mut self) -> Result<Vec<HostBuffer<Cluster>>> {
+        self.evict()?;
+        Ok(self.host)
+    }
+
+    pub fn len(&self) -> u32 {
+        let on_host = || self.host.iter().map(|part| part.len() as u32).sum();
+        self.device.as_ref().map_or_else(on_host, |ordered| ordered.clusters.len())
+    }
+
+    /// The time bins that hold the clusters.
+    pub fn times(&self) -> &Range<u32> {
+        &self.times
+    }
+
+    /// Each event's first cluster, and the end of the last.
+    pub fn event_starts(&self, stream: &Stream, setup: &Setup, events: u32) -> Result<Vec<u32>> {
+        if let Some(ordered) = &self.device {
+            return ordered.event_starts(stream, setup, events);
+        }
+        let before = |line| self.host.iter().map(|part| part.partition_point(|c| c.line < line) as u32).sum();
+        Ok((0..=events).map(|event| before(event * setup.lines_per_event())).collect())
+    }
+
+    pub fn select(&self, stream: &Stream, setup: &Setup, window: &Window) -> Result<Selection> {
+        Ok(match &self.device {
+            Some(ordered) => Selection::Device(ordered.ranges(stream, setup, window)?),
+            None => Selection::Host(self.runs_in(setup, window)),
+        })
     }
 
     /// The hits of a window, if it has any.
-    pub fn hits(&self, stream: &Stream, setup: &Setup, window: &Window) -> Result<Option<Hits>> {
-        match self {
-            Self::Device(ordered) => ordered.hits(stream, setup, window),
-            Self::Host { parts, times } => {
-                let (clusters, ids) = gather(stream.device(), &runs_in(parts, setup, window))?;
-                let (clusters, ids) =
-                    (stream.upload_shared(&clusters.into())?, stream.upload_shared(&ids.into())?);
-                Ordered::new(clusters, ids, times.clone()).hits(stream, setup, window)
+    pub fn hits(
+        &self,
+        stream: &Stream,
+        setup: &Setup,
+        window: &Window,
+        selection: &Selection,
+    ) -> Result<Option<Hits>> {
+        match (selection, &self.device) {
+            (Selection::Device(ranges), Some(ordered)) => ordered.hits(stream, setup, window, ranges),
+            (Selection::Host(runs), _) => {
+                let ordered = self.send(stream, runs)?;
+                ordered.hits(stream, setup, window, &ordered.ranges(stream, setup, window)?)
             }
+            (Selection::Device(_), None) => unreachable!("a plan is made after the clusters have moved"),
         }
     }
-}
 
-/// The clusters of some runs, and their places in the whole frame.
-fn gather(device: &Device, runs: &[(u32, &[Cluster])]) -> Result<(HostBuffer<Cluster>, HostBuffer<u32>)> {
-    let count = runs.iter().map(|(_, run)| run.len()).sum();
-    let (mut clusters, mut ids) = (device.host_buffer(count)?, device.host_buffer(count)?);
-    let (mut clusters_left, mut ids_left) = (&mut *clusters, &mut *ids);
-    let targets: Vec<_> = runs
-        .iter()
-        .filter_map(|(_, run)| {
-            clusters_left.split_off_mut(..run.len()).zip(ids_left.split_off_mut(..run.len()))
-        })
-        .collect();
-    targets.into_par_iter().zip(runs).for_each(|((clusters, ids), (first, run))| {
-        clusters.copy_from_slice(run);
-        ids.iter_mut().zip(*first..).for_each(|(id, place)| *id = place);
-    });
-    Ok((clusters, ids))
-}
-
-/// A window's clusters, line by line, each run with the place of its first in the whole frame.
-fn runs_in<'a>(
-    parts: &'a [HostBuffer<Cluster>],
-    setup: &Setup,
-    window: &Window,
-) -> Vec<(u32, &'a [Cluster])> {
-    let (lines, (from, to)) = (window.lines(setup.lines_per_event()), window.time_steps());
-    let mut runs = Vec::new();
-    let mut part_start = 0;
-    for part in parts {
-        let mut start = part.partition_point(|cluster| cluster.line < lines.start);
-        while let Some(&Cluster { line, .. }) = part.get(start).filter(|cluster| cluster.line < lines.end) {
-            let rest = &part[start..];
-            let whole = &rest[..rest.partition_point(|cluster| cluster.line == line)];
-            let first = whole.partition_point(|cluster| cluster.time_steps < from);
-            let end = whole.partition_point(|cluster| cluster.time_steps <= to);
-            runs.push((part_start + (start + first) as u32, &whole[first..end]));
-            start += whole.len();
-        }
-        part_start += part.len() as u32;
+    /// Puts the clusters of some runs on the device.
+    fn send(&self, stream: &Stream, runs: &[HostRun]) -> Result<Ordered> {
+        let (device, count) = (stream.device(), runs.iter().map(|run| run.within.len()).sum());
+        let (mut clusters, mut ids) = (device.host_buffer(count)?, device.host_buffer(count)?);
+        let (mut clusters_left, mut ids_left) = (&mut *clusters, &mut *ids);
+        let targets: Vec<_> = (runs.iter().map(|run| run.within.len()))
+            .filter_map(|len| clusters_left.split_off_mut(..len).zip(ids_left.split_off_mut(..len)))
+            .collect();
+        targets.into_par_iter().zip(runs).for_each(|((clusters, ids), run)| {
+            clusters.copy_from_slice(&self.host[run.part][run.within.clone()]);
+            ids.iter_mut().zip(run.first..).for_each(|(id, place)| *id = place);
+        });
+        let (clusters, ids) = (stream.upload_shared(&clusters.into())?, stream.upload_shared(&ids.into())?);
+        Ok(Ordered::new(clusters, ids, self.times.clone()))
     }
-    runs
+
+    /// A window's clusters on the host, line by line.
+    fn runs_in(&self, setup: &Setup, window: &Window) -> Vec<HostRun> {
+        let (lines, (from, to)) = (window.lines(setup.lines_per_event()), window.time_steps());
+        let mut runs = Vec::new();
+        let mut part_start = 0;
+        for (number, part) in self.host.iter().enumerate() {
+            let mut start = part.partition_point(|cluster| cluster.line < lines.start);
+            while let Some(&Cluster { line, .. }) = part.get(start).filter(|cluster| cluster.line < lines.end)
+            {
+                let rest = &part[start..];
+                let whole = &rest[..rest.partition_point(|cluster| cluster.line == line)];
+                let first = start + whole.partition_point(|cluster| cluster.time_steps < from);
+                let end = start + whole.partition_point(|cluster| cluster.time_steps <= to);
+                runs.push(HostRun { part: number, within: first..end, first: part_start + first as u32 });
+                start += whole.len();
+            }
+            part_start += part.len() as u32;
+        }
+        runs
+    }
 }

@@ -2,14 +2,14 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::sin_cos;
-use driftline_kernel::{In, kernel};
+use driftline_kernel::{In, kernel, segment_of};
+use driftline_track::Pose;
 
 use super::index::{Hit, Origin};
 use super::resolution::Resolution;
-use crate::geometry::{Axis, CYLINDRICAL, Layout, Row};
+use crate::geometry::{Axis, CYLINDRICAL, Geometry, Layout, Row};
 use crate::records::POSITION_STEPS;
 use crate::{Cluster, Point};
-use driftline_kernel::segment_of;
 
 /// From pad and time to position.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -32,6 +32,68 @@ impl Drift {
     #[inline(always)]
     pub fn z(&self, bins: f32) -> f32 {
         self.length - bins.mul_add(self.time_bin, -self.time_offset) * self.velocity
+    }
+}
+
+/// Gives clusters and points their positions.
+#[derive(Clone, Copy)]
+pub struct Placer<'a> {
+    pub geometry: Geometry<'a>,
+    pub drift: Drift,
+    /// For each sector of every side; empty if none is moved.
+    pub poses: In<'a, Pose>,
+}
+
+impl Placer<'_> {
+    /// Where the pad over a hit truly lies, and by how much that raises the hit in the detector's frame.
+    #[inline(always)]
+    fn aligned(&self, side: u32, sector: u32, x: f32, y: f32) -> (f32, f32, f32) {
+        let pads = if side == 0 { self.drift.length } else { -self.drift.length };
+        let [x, y, z] = self.poses.at(side * self.geometry.layout.sectors + sector).moved(x, y, pads);
+        (x, y, z - pads)
+    }
+
+    /// A cluster's hit, for a collision at `origin_bin`.
+    #[inline(always)]
+    pub fn cluster_hit(
+        &self,
+        resolution: Resolution,
+        cluster: &Cluster,
+        side: u32,
+        sector: u32,
+        row: u32,
+        origin_bin: u32,
+    ) -> Hit {
+        let row = self.geometry.rows.at(row);
+        let way = if side == 0 { 1.0 } else { self.drift.far_side_pads };
+        let along = (cluster.pad() - 0.5 * (row.pads - 1) as f32) * row.pad_width * way;
+        let (local_x, local_y) = if self.geometry.layout.shape == CYLINDRICAL {
+            let (sin, cos) = sin_cos(along / row.x);
+            (row.x * cos, row.x * sin)
+        } else {
+            (row.x, along)
+        };
+        let (x, y) = self.geometry.axes.at(sector).global(local_x, local_y);
+        let steps = cluster.time_steps as i32 - (origin_bin * POSITION_STEPS) as i32;
+        let z = self.drift.z(steps as f32 / POSITION_STEPS as f32);
+        let (y_y, z_z) = resolution.variances(&row, cluster);
+        if self.poses.is_empty() {
+            return Hit::new(x, y, z, y_y, z_z);
+        }
+        let (x, y, rise) = self.aligned(side, sector, x, y);
+        Hit::new(x, y, if side == 0 { z + rise } else { z - rise }, y_y, z_z)
+    }
+
+    /// A point's hit. Its z says which side it is of.
+    #[inline(always)]
+    pub fn point_hit(&self, point: Point, sector: u32, row: u32) -> Hit {
+        let error = self.geometry.rows.at(row).error;
+        if self.poses.is_empty() {
+            return Hit::new(point.x, point.y, point.z, error.y_y, error.z_z);
+        }
+        let side = u32::from(point.z < 0.0 && self.poses.len() > self.geometry.layout.sectors);
+        let (x, y, rise) = self.aligned(side, sector, point.x, point.y);
+        Hit::new(x, y, point.z + rise, error.y_y, error.z_z)
     }
 }
 
@@ -107,6 +169,7 @@ pub fn convert_clusters(
     origin_bin: u32,
     rows: In<Row>,
     axes: In<Axis>,
+    poses: In<Pose>,
     line_starts: In<u32>,
     firsts: In<u32>,
     ids: In<u32>,
@@ -116,19 +179,9 @@ pub fn convert_clusters(
 ) {
     let (place, located) = locate_hit(layout, line_starts, firsts, ids, index);
     let cluster = clusters.at(place);
-    let row = rows.at(u32::from(located.row));
-    let way = if u32::from(located.volume) % layout.sides == 0 { 1.0 } else { drift.far_side_pads };
-    let along = (cluster.pad() - 0.5 * (row.pads - 1) as f32) * row.pad_width * way;
-    let (local_x, local_y) = if layout.shape == CYLINDRICAL {
-        let (sin, cos) = sin_cos(along / row.x);
-        (row.x * cos, row.x * sin)
-    } else {
-        (row.x, along)
-    };
-    let (x, y) = axes.at(u32::from(located.sector)).global(local_x, local_y);
-    let steps = cluster.time_steps as i32 - (origin_bin * POSITION_STEPS) as i32;
-    let (y_y, z_z) = resolution.variances(&row, &cluster);
-    *hit = Hit::new(x, y, drift.z(steps as f32 / POSITION_STEPS as f32), y_y, z_z);
+    let placer = Placer { geometry: Geometry { layout, rows, axes }, drift, poses };
+    let (side, sector, row) = (u32::from(located.volume) % layout.sides, located.sector, located.row);
+    *hit = placer.cluster_hit(resolution, &cluster, side, sector.into(), row.into(), origin_bin);
     *origin = Origin { charge: resolution.charge(&cluster), flags: u16::from(cluster.flags()), ..located };
 }
 
@@ -137,7 +190,10 @@ pub fn convert_clusters(
 pub fn convert_points(
     index: u32,
     layout: Layout,
+    drift: Drift,
     rows: In<Row>,
+    axes: In<Axis>,
+    poses: In<Pose>,
     line_starts: In<u32>,
     firsts: In<u32>,
     ids: In<u32>,
@@ -147,7 +203,7 @@ pub fn convert_points(
 ) {
     let located = locate_hit(layout, line_starts, firsts, ids, index).1;
     let point = points.at(located.cluster);
-    let error = rows.at(u32::from(located.row)).error;
-    *hit = Hit::new(point.x, point.y, point.z, error.y_y, error.z_z);
+    let placer = Placer { geometry: Geometry { layout, rows, axes }, drift, poses };
+    *hit = placer.point_hit(point, located.sector.into(), located.row.into());
     *origin = Origin { charge: point.charge, ..located };
 }

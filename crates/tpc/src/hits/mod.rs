@@ -35,6 +35,14 @@ pub struct Ordered {
     pub times: Range<u32>,
 }
 
+/// Where the clusters of a window's lines lie among the ordered ones.
+pub struct LineRanges {
+    firsts: Buffer<u32>,
+    /// Each line's first hit, and `count`.
+    starts: Buffer<u32>,
+    pub count: u32,
+}
+
 /// The hits of one window.
 pub struct Hits {
     pub cells: Cells,
@@ -90,13 +98,7 @@ impl Ordered {
         Ok(stream.read(&starts)?)
     }
 
-    /// For each line of a window, its first cluster and their number.
-    pub fn ranges(
-        &self,
-        stream: &Stream,
-        setup: &Setup,
-        window: &Window,
-    ) -> Result<(Buffer<u32>, Buffer<u32>)> {
+    pub fn ranges(&self, stream: &Stream, setup: &Setup, window: &Window) -> Result<LineRanges> {
         let (lines, (from, to)) = (window.lines(setup.lines_per_event()), window.time_steps());
         let count = lines.len() as u32;
         let (mut firsts, mut counts) = (stream.buffer(count)?, stream.buffer(count)?);
@@ -110,28 +112,37 @@ impl Ordered {
             &mut firsts,
             &mut counts,
         )?;
-        Ok((firsts, counts))
+        let (starts, count) = offsets(stream, &counts)?;
+        Ok(LineRanges { firsts, starts, count })
     }
 
     /// The hits of a window, if it has any.
-    pub fn hits(&self, stream: &Stream, setup: &Setup, window: &Window) -> Result<Option<Hits>> {
-        let (firsts, counts) = self.ranges(stream, setup, window)?;
-        let lines = counts.len();
-        let (line_starts, count) = offsets(stream, &counts)?;
+    pub fn hits(
+        &self,
+        stream: &Stream,
+        setup: &Setup,
+        window: &Window,
+        ranges: &LineRanges,
+    ) -> Result<Option<Hits>> {
+        let (firsts, line_starts, count) = (&ranges.firsts, &ranges.starts, ranges.count);
+        let lines = firsts.len();
         if within("hits in one event or time window", count.into(), MAX_WINDOW_HITS)? == 0 {
             return Ok(None);
         }
 
         let (mut hits, mut origins) = (stream.buffer(count)?, stream.buffer(count)?);
-        let Setup { layout, drift, resolution, rows, axes, .. } = setup;
+        let Setup { layout, drift, resolution, rows, axes, poses, .. } = setup;
         let (top, bottom) = if let Some(points) = &self.points {
             convert_points::launch(
                 stream,
                 count,
                 *layout,
+                *drift,
                 rows,
-                &line_starts,
-                &firsts,
+                axes,
+                poses,
+                line_starts,
+                firsts,
                 &self.ids,
                 points,
                 &mut hits,
@@ -148,8 +159,9 @@ impl Ordered {
                 window.origin_bin(),
                 rows,
                 axes,
-                &line_starts,
-                &firsts,
+                poses,
+                line_starts,
+                firsts,
                 &self.ids,
                 &self.clusters,
                 &mut hits,
@@ -159,7 +171,7 @@ impl Ordered {
             let z = |bin: u32| drift.z(bin as f32 - window.origin_bin() as f32);
             (z(seen.start.max(self.times.start)), z(seen.end.min(self.times.end)))
         };
-        check_density::launch(stream, lines, resolution.bin_length, &line_starts, &hits, &origins)?;
+        check_density::launch(stream, lines, resolution.bin_length, line_starts, &hits, &origins)?;
 
         let per_line = (CELLS_PER_HIT * count / lines).max(1);
         let cells =

@@ -9,7 +9,7 @@ use crate::tally::kinds::POINTS_OFF_ROWS;
 use crate::{Cluster, Point};
 
 #[inline(always)]
-fn mixed(state: u32, word: u32) -> u32 {
+pub fn mixed(state: u32, word: u32) -> u32 {
     let product = (state ^ word).wrapping_mul(0x9e37_79b1);
     product ^ (product >> 15)
 }
@@ -27,9 +27,9 @@ fn falling_key(value: f32) -> u32 {
     !rising_key(value + 0.0)
 }
 
-/// The row whose pads are nearest to local `x`, if it is near enough.
+/// The row whose pads are nearest to local `x`.
 #[inline(always)]
-fn row_at(rows: In<Row>, x: f32) -> Option<u32> {
+fn row_at(rows: In<Row>, x: f32) -> u32 {
     let (mut first, mut last) = (0, rows.len() - 1);
     while first < last {
         let middle = (first + last) / 2;
@@ -40,24 +40,23 @@ fn row_at(rows: In<Row>, x: f32) -> Option<u32> {
             first = middle + 1;
         }
     }
-    let row = rows.at(first);
-    if (x - row.x).abs() <= row.pad_height { Some(first) } else { None }
+    first
 }
 
+/// The sector and row nearest to a point, and whether it lies on that row.
 #[inline(always)]
-fn line_of_point(geometry: Geometry, point: Point) -> Option<u32> {
+pub fn nearest_row(geometry: Geometry, point: Point) -> (u32, u32, bool) {
     let sectors = geometry.layout.sectors as i32;
     let (x, y) = geometry.axes.at(0).local(point.x, point.y);
     let nearest = round(atan2(y, x) * sectors as f32 / std::f32::consts::TAU) as i32;
     let sector = nearest.rem_euclid(sectors) as u32;
     let (x, y) = geometry.axes.at(sector).local(point.x, point.y);
     let curved = geometry.layout.shape == CYLINDRICAL;
-    let row = row_at(geometry.rows, if curved { x.mul_add(x, y * y).sqrt() } else { x })?;
+    let depth = if curved { x.mul_add(x, y * y).sqrt() } else { x };
+    let row = row_at(geometry.rows, depth);
     let pads = geometry.rows.at(row);
-    if geometry.layout.shape == PLANE && y.abs() > pads.live + 2.0 * pads.pad_width {
-        return None;
-    }
-    Some(geometry.layout.line(point.event, sector, row))
+    let beside = geometry.layout.shape == PLANE && y.abs() > pads.live + 2.0 * pads.pad_width;
+    (sector, row, (depth - pads.x).abs() <= pads.pad_height && !beside)
 }
 
 /// One thread a point: finds its line, and gives it the sort keys of a cluster.
@@ -72,7 +71,8 @@ pub fn key_points(
     tallies: Scatter<u32>,
 ) {
     let point = points.at(index);
-    let line = line_of_point(Geometry { layout, rows, axes }, point).unwrap_or(NONE);
+    let (sector, row, on_row) = nearest_row(Geometry { layout, rows, axes }, point);
+    let line = if on_row { layout.line(point.event, sector, row) } else { NONE };
     if line == NONE {
         tallies.add(POINTS_OFF_ROWS, 1);
     }

@@ -4,23 +4,8 @@ use std::ops::Range;
 
 use crate::records::POSITION_STEPS;
 
-/// Hits at which a window of triggered events is closed. Events are independent, so this changes no result.
-const USUAL_HITS: u64 = 1 << 23;
 /// A hit names its volume in 16 bits, and an event has two at most.
 const MAX_EVENTS: u32 = 1 << 15;
-/// Device memory that tracking needs, with some to spare: for each hit, line and event of a window, and
-/// for any window.
-const HIT_BYTES: u64 = 100;
-const LINE_BYTES: u64 = 24;
-const EVENT_BYTES: u64 = 12 << 10;
-const WINDOW_BYTES: u64 = 1 << 20;
-
-/// The device memory that a window needs.
-pub fn bytes_for(hits: u64, events: u32, lines_per_event: u32) -> u64 {
-    WINDOW_BYTES
-        + hits * HIT_BYTES
-        + u64::from(events) * (EVENT_BYTES + u64::from(lines_per_event) * LINE_BYTES)
-}
 
 /// Whole events, or a stretch of a continuous frame.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,19 +51,13 @@ pub fn continuous(times: &Range<u32>, length: u32, overlap: u32) -> Vec<Window> 
     (times.start / length..times.end.div_ceil(length)).map(window).collect()
 }
 
-/// Windows of whole events that fit in `bytes` if one event does, given each event's first hit and the
-/// end of the last.
-pub fn triggered(starts: &[u32], lines_per_event: u32, bytes: u64) -> Vec<Window> {
-    let bytes = bytes.min(USUAL_HITS * HIT_BYTES);
-    let events = starts.len() as u32 - 1;
+/// Windows of whole events, each as long as `fits` its first and its end. Events are independent, so where
+/// a window is closed changes no result.
+pub fn triggered(events: u32, fits: impl Fn(u32, u32) -> bool) -> Vec<Window> {
     let mut windows = Vec::new();
     let mut first = 0;
     for end in 1..=events {
-        let fits = |end: u32| {
-            let hits = starts[end as usize] - starts[first as usize];
-            end - first <= MAX_EVENTS && bytes_for(hits.into(), end - first, lines_per_event) <= bytes
-        };
-        if end == events || !fits(end + 1) {
+        if end == events || end - first == MAX_EVENTS || !fits(first, end + 1) {
             windows.push(Window { events: first..end, stretch: None });
             first = end;
         }
@@ -102,11 +81,13 @@ mod tests {
 
     #[test]
     fn every_event_is_in_one_window_however_large() {
-        let events = |starts: &[u32], bytes| {
-            triggered(starts, 100, bytes).into_iter().map(|w| w.events).collect::<Vec<_>>()
+        let events = |starts: &[u32], most| {
+            let fits = |first: u32, end: u32| starts[end as usize] - starts[first as usize] <= most;
+            triggered(starts.len() as u32 - 1, fits).into_iter().map(|w| w.events).collect::<Vec<_>>()
         };
-        assert_eq!(events(&[0, 5, 10, 1 << 24, 1 << 24], u64::MAX), [0..2, 2..3, 3..4]);
-        assert_eq!(events(&[0, 1, 2, 3], bytes_for(2, 2, 100)), [0..2, 2..3]);
+        assert_eq!(events(&[0, 5, 10, 1 << 24, 1 << 24], 1 << 23), [0..2, 2..3, 3..4]);
+        assert_eq!(events(&[0, 1, 2, 3], 2), [0..2, 2..3]);
+        assert_eq!(events(&vec![0; MAX_EVENTS as usize + 2], 0), [0..MAX_EVENTS, MAX_EVENTS..MAX_EVENTS + 1]);
         assert!(events(&[0], 0).is_empty());
     }
 }

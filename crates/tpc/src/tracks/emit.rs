@@ -149,7 +149,7 @@ pub fn emit_tracks(
         pt: if q_over_pt.abs() < 1e-30 { 0.0 } else { 1.0 / q_over_pt.abs() },
         eta: asinh(helix.tan_lambda),
         chi2: fit.chi2,
-        ndf: 2 * fit.hits - parameters,
+        ndf: (2 * fit.hits).saturating_sub(parameters),
         clusters: listed,
         legs: chain.legs,
         dedx: truncated_mean(dedx, &samples, sampled)

@@ -14,8 +14,25 @@ use crate::hits::windows::Window;
 use crate::launch::{bits_for, offsets};
 use crate::merge::Chains;
 use crate::{Member, Track};
-use emit::{Placement, emit_tracks, size_tracks};
+pub use emit::Placement;
+use emit::{emit_tracks, size_tracks};
+pub use judge::Extent;
 use judge::{Core, judge_chains};
+
+/// Tracks and their members.
+pub struct Emitted {
+    /// Each track's chain.
+    pub order: Buffer<u32>,
+    pub tracks: Buffer<Track>,
+    pub members: Buffer<Member>,
+}
+
+impl Placement {
+    pub fn new(setup: &Setup, first_event: u32, origin_bin: u32, triggered: bool) -> Self {
+        let q_over_pt_per_curvature = setup.particle.q_over_pt_per_curvature;
+        Self { first_event, origin_bin, triggered: triggered.into(), q_over_pt_per_curvature }
+    }
+}
 
 fn core_of(setup: &Setup, window: &Window) -> Core {
     let Some(stretch) = &window.stretch else {
@@ -23,7 +40,12 @@ fn core_of(setup: &Setup, window: &Window) -> Core {
     };
     let z = |bins| setup.drift.z(bins);
     Core {
-        margin: z(-0.5 * (stretch.core.start - stretch.seen.start) as f32 - 1.0),
+        // Alignment can move a hit to before the frame's start.
+        margin: if stretch.core.start == 0 {
+            f32::MAX
+        } else {
+            z(-0.5 * (stretch.core.start - stretch.seen.start) as f32 - 1.0)
+        },
         start: z(0.0),
         end: z(stretch.core.len() as f32),
     }
@@ -34,15 +56,13 @@ pub fn report(
     stream: &Stream,
     setup: &Setup,
     window: &Window,
-
     chains: &Chains,
     reported: &mut Buffer<u32>,
     counters: &mut Buffer<u32>,
-) -> Result<(Buffer<Track>, Buffer<Member>)> {
+) -> Result<Emitted> {
     stream.stage("tracks");
-
-    let Chains { chains, runs, fits } = chains;
-    let count = chains.len();
+    let Chains { runs, fits, .. } = chains;
+    let count = fits.len();
     let (mut counts, mut keys, mut extents) =
         (stream.buffer(count)?, stream.buffer(count)?, stream.buffer(count)?);
     judge_chains::launch(
@@ -50,7 +70,7 @@ pub fn report(
         count,
         core_of(setup, window),
         setup.min_clusters,
-        chains,
+        &chains.chains,
         &runs.runs,
         fits,
         &runs.slots,
@@ -62,19 +82,27 @@ pub fn report(
     )?;
     let kept = primitives::compact(stream, &counts)?;
     let order = primitives::sort(stream, &keys, bits_for(MAX_WINDOW_HITS), Some(&kept))?;
+    let placement = Placement::new(setup, window.events.start, window.origin_bin(), window.stretch.is_none());
+    emit(stream, setup, placement, chains, order, &counts, &extents, reported)
+}
 
-    let count = order.len();
+/// The tracks of the chains in `order`. `counts` and `extents` are beside the chains.
+pub fn emit(
+    stream: &Stream,
+    setup: &Setup,
+    placement: Placement,
+    chains: &Chains,
+    order: Buffer<u32>,
+    counts: &Buffer<u32>,
+    extents: &Buffer<Extent>,
+    reported: &mut Buffer<u32>,
+) -> Result<Emitted> {
+    let (Chains { chains, runs, fits }, count) = (chains, order.len());
     let mut sizes = stream.buffer(count)?;
-    size_tracks::launch(stream, count, &order, &counts, &mut sizes)?;
+    size_tracks::launch(stream, count, &order, counts, &mut sizes)?;
     let (starts, total) = offsets(stream, &sizes)?;
     let (mut tracks, mut members, mut samples) =
         (stream.buffer(count)?, stream.buffer(total)?, stream.buffer(total)?);
-    let placement = Placement {
-        first_event: window.events.start,
-        origin_bin: window.origin_bin(),
-        triggered: window.stretch.is_none().into(),
-        q_over_pt_per_curvature: setup.particle.q_over_pt_per_curvature,
-    };
     emit_tracks::launch(
         stream,
         count,
@@ -88,12 +116,12 @@ pub fn report(
         chains,
         &runs.runs,
         fits,
-        &extents,
+        extents,
         &runs.slots,
         &mut tracks,
         Segments::at(&mut members, &starts),
         Segments::at(&mut samples, &starts),
         reported,
     )?;
-    Ok((tracks, members))
+    Ok(Emitted { order, tracks, members })
 }
