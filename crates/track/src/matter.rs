@@ -169,6 +169,7 @@ impl State {
         self.covariance.u_u = (azimuth * lever).mul_add(lever, self.covariance.u_u);
         self.covariance.z_t = slope.mul_add(lever, self.covariance.z_t);
         self.covariance.z_z = (slope * lever).mul_add(lever, self.covariance.z_z);
+        self.covariance.z_bend.k += azimuth * self.helix.tan_lambda * self.helix.curvature * lever;
 
         let lost = min(response.loss.abs() * layer.areal_density, MOST_LOSS).copysign(response.loss);
         let bend = self.helix.curvature * lost;
