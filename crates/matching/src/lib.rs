@@ -8,7 +8,7 @@
 
 mod combine;
 mod config;
-mod factors;
+
 mod pair;
 mod records;
 mod refit;
@@ -25,7 +25,6 @@ pub use refit::{Others, Refit, Refitted, Refitter};
 pub static SOURCES: Sources = Sources {
     files: &[
         source!("combine.rs"),
-        source!("factors.rs"),
         source!("pair/choose.rs"),
         source!("pair/index.rs"),
         source!("pair/odds.rs"),
@@ -33,7 +32,6 @@ pub static SOURCES: Sources = Sources {
         source!("records.rs"),
         source!("refit/filter.rs"),
         source!("refit/route.rs"),
-        source!("refit/smooth.rs"),
     ],
     dependencies: &[&driftline_track::SOURCES],
 };

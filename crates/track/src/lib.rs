@@ -13,12 +13,14 @@
 //! ```
 
 mod covariance;
+pub mod factors;
 mod helix;
 mod kalman;
 mod material;
 mod matter;
 mod pose;
 mod records;
+mod smooth;
 mod survey;
 mod timing;
 
@@ -33,18 +35,21 @@ pub use pose::Pose;
 pub use records::{
     Collision, Measurement, NONE, TICKS_PER_MICROSECOND, Timing, Trajectory, to_microseconds, to_ticks,
 };
+pub use smooth::unbiased;
 pub use timing::collisions_before;
 
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {
     files: &[
         source!("covariance.rs"),
+        source!("factors.rs"),
         source!("helix.rs"),
         source!("kalman.rs"),
         source!("material.rs"),
         source!("matter.rs"),
         source!("pose.rs"),
         source!("records.rs"),
+        source!("smooth.rs"),
         source!("timing.rs"),
     ],
     dependencies: &[&driftline_kernel::SOURCES],

@@ -7,7 +7,7 @@ use driftline_kernel::math::{ln, max, square};
 use driftline_track::{Hypothesis, State, Timing, to_microseconds, to_ticks};
 
 use crate::Match;
-use crate::factors::{Factors, Z, difference};
+use driftline_track::factors::{Factors, Z, difference};
 
 /// Differences follow Student's t with this many degrees of freedom: slow heavy particles scatter
 /// several times as much as is assumed.

@@ -6,8 +6,8 @@ use driftline_kernel::{In, Scatter, kernel};
 use driftline_track::{Covariance, Helix, Matter, Measurement, Medium, Sheet, State, Trajectory};
 
 use super::route::{Lists, Route};
-use super::smooth::unbiased;
 use crate::HitResidual;
+use driftline_track::unbiased;
 
 /// Hits between updates of the scattering angle and the energy loss.
 const REFRESH_HITS: u32 = 16;

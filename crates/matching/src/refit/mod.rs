@@ -2,7 +2,6 @@
 
 mod filter;
 mod route;
-mod smooth;
 
 use std::ops::Range;
 

@@ -1,6 +1,6 @@
 //! Splits the difference of two states into five independent parts, of which z is the last.
 
-use driftline_track::{Covariance, State};
+use crate::{Covariance, State};
 
 /// One number each for u, phi, curvature, tan λ and z.
 pub type Five = [f32; 5];

@@ -1,6 +1,6 @@
 //! A hit's residual to the track that the hits before it and those after it give together.
 
-use driftline_track::{Measurement, Residual, Spread, State};
+use crate::{Measurement, Residual, Spread, State};
 
 use crate::factors::{Factors, difference, row_of_u, row_of_z};
 
