@@ -17,6 +17,8 @@ pub struct Arguments {
 pub enum Command {
     /// Reconstruct a frame, and write the tables and summary.json into a folder
     Run(Run),
+    /// Fit the tracks of a saved result again, by default with its own settings.toml
+    Refit(Run),
     /// Reconstruct many frames, pipelined, each into OUT/<its name>; a rerun does only what is missing
     Batch(Batch),
     /// Time warm runs, from the input in pinned memory to the results in host memory
@@ -40,6 +42,9 @@ pub struct Run {
     /// The folder for the results
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
+    /// Also write the silicon tracks as a TrackML submission
+    #[arg(long, value_name = "FILE.csv")]
+    pub submission: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,
 }
@@ -107,15 +112,21 @@ pub struct Demo {
 #[derive(Args)]
 #[command(next_help_heading = "Detector, settings and device")]
 pub struct Common {
-    /// A preset (alice, alice-run1, sphenix, mpd, star) or a detector file; needed unless the frame names one
+    /// A preset (alice, alice-run1, sphenix, mpd, star, trackml) or a detector file; needed unless the frame names one
     #[arg(long, value_name = "NAME|FILE.toml")]
     pub detector: Option<String>,
     /// Change a setting, such as field.bz=-0.5; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
     pub overrides: Vec<String>,
-    /// Of clusters, tpc; what they need is implied [default: all that the input allows]
+    /// Of clusters, tpc, its, vertices, match, trd; what they need is implied [default: all that the input allows]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub steps: Vec<Step>,
+    /// Search for tracks even if the frame has lists of their hits
+    #[arg(long)]
+    pub afresh: bool,
+    /// Also write each hit's unbiased residual
+    #[arg(long)]
+    pub residuals: bool,
     /// Tried in order: cpu, cuda, hip, opencl, each with an optional :INDEX; auto takes a GPU if there is one
     #[arg(long, value_name = "LIST", default_value = "auto")]
     pub backend: BackendList,
@@ -134,6 +145,15 @@ pub struct Common {
     /// Write the time of each kernel and copy, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+}
+
+impl Common {
+    /// The settings that `--set` and the other flags change.
+    pub fn settings(&self) -> Vec<String> {
+        let flags = [(self.afresh, "tables.use_lists=false"), (self.residuals, "tables.residuals=true")];
+        let flags = flags.into_iter().filter(|&(given, _)| given).map(|(_, setting)| setting.to_owned());
+        self.overrides.iter().cloned().chain(flags).collect()
+    }
 }
 
 fn assignment(text: &str) -> Result<String, &'static str> {

@@ -12,7 +12,7 @@ pub fn batch(args: &args::Batch) -> Result<String> {
     run::limit_threads(&args.common)?;
     let mut batch = Batch::default();
     batch.detector.clone_from(&args.common.detector);
-    batch.overrides.clone_from(&args.common.overrides);
+    batch.overrides = args.common.settings();
     batch.steps.clone_from(&args.common.steps);
     batch.devices.clone_from(&args.devices);
     batch.options = run::options(&args.common);

@@ -40,6 +40,7 @@ fn main() -> ExitCode {
 fn execute(command: &Command) -> Result<String> {
     match command {
         Command::Run(args) => run::run(args),
+        Command::Refit(args) => run::refit(args),
         Command::Batch(args) => batch::batch(args),
         Command::Bench(args) => bench::bench(args),
         Command::Devices { json } => devices::list(*json),

@@ -14,21 +14,34 @@ pub fn note(kind: &str, message: &str) {
 pub fn describe(summary: &Summary) -> Vec<[String; 2]> {
     summary.warnings.iter().for_each(|warning| note("warning", warning));
     let events = summary.events.map_or(String::new(), |events| format!(", events: {}", count(events)));
+    let others = summary.inputs.iter().filter(|(table, _)| **table != summary.input_table);
+    let others: String = others.map(|(table, &rows)| format!(", {} {}", count(rows), noun(table))).collect();
     let mut lines = vec![
-        line("Input", format!("{} {}{events}", count(summary.input_rows), noun(summary.input_table))),
+        line("Input", format!("{} {}{others}{events}", count(summary.input_rows), noun(summary.input_table))),
         line("Detector", summary.detector.clone()),
         line("Device", format!("{} ({})", summary.backend, summary.device)),
     ];
     let rows = |table| summary.counts.get(table).copied();
     lines.extend(rows("tpc_clusters").map(|clusters| line("Clusters", count(clusters))));
-    if let (Some(tracks), Some(members)) = (rows("tpc_tracks"), rows("tpc_track_clusters")) {
-        let mut text = count(tracks);
+    let clusters = rows("tpc_clusters").or(rows("tpc_points"));
+    for (label, tracks, members, all, noun) in [
+        ("Tracks", "tpc_tracks", "tpc_track_clusters", clusters, "clusters"),
+        ("Silicon", "its_tracks", "its_track_hits", rows("its_hits"), "hits"),
+    ] {
+        let (Some(tracks), Some(members), Some(all)) = (rows(tracks), rows(members), all) else { continue };
+        let mut text = count(tracks) + if label == "Tracks" { "" } else { " tracks" };
         if tracks > 0 {
-            let mean = members as f64 / tracks as f64;
-            let share = 100.0 * members as f64 / rows("tpc_clusters").unwrap_or(summary.input_rows) as f64;
-            text += &format!(", with {mean:.0} clusters on average and {share:.0}% of all");
+            let (mean, share) = (members as f64 / tracks as f64, 100.0 * members as f64 / all as f64);
+            text += &format!(", with {mean:.0} {noun} on average and {share:.0}% of all");
         }
-        lines.push(line("Tracks", text));
+        lines.push(line(label, text));
+    }
+    for (label, table, what) in [
+        ("Vertices", "vertices", ""),
+        ("Combined", "tracks", " tracks"),
+        ("TRD", "trd_track_tracklets", " tracklets on tracks"),
+    ] {
+        lines.extend(rows(table).map(|rows| line(label, count(rows) + what)));
     }
     for (index, dropped) in summary.dropped.values().filter(|dropped| dropped.count > 0).enumerate() {
         let label = if index == 0 { "Left out" } else { "" };
@@ -52,7 +65,13 @@ pub fn line(label: &str, text: String) -> [String; 2] {
 
 /// What the rows of a table are.
 pub fn noun(table: &str) -> &str {
-    table.trim_start_matches("tpc_")
+    match table {
+        "its_hits" => "silicon hits",
+        "trd_tracklets" => "tracklets",
+        "its_track_hits" => "listed hits",
+        "tpc_track_clusters" => "listed clusters",
+        _ => table.trim_start_matches("tpc_"),
+    }
 }
 
 /// With commas between thousands.

@@ -1,9 +1,9 @@
-//! `driftline run`.
+//! `driftline run` and `driftline refit`.
 
 use std::path::Path;
 use std::{fs, mem};
 
-use driftline::{Config, Engine, EngineOptions};
+use driftline::{Config, Engine, EngineOptions, Progress};
 
 use crate::Result;
 use crate::args::{Common, Run};
@@ -12,18 +12,39 @@ use crate::report::{self, line};
 
 pub fn run(args: &Run) -> Result<String> {
     limit_threads(&args.common)?;
-    reconstruct(&args.input, Some(&args.output), &args.common)
+    let config = config(&args.input, &args.common)?;
+    reconstruct(&config, &args.input, Some(&args.output), args.submission.as_deref(), &args.common)
 }
 
-/// Reconstructs a frame, writes the results if there is a folder for them, and returns the report.
-pub fn reconstruct(input: &Path, output: Option<&Path>, common: &Common) -> Result<String> {
-    let (config, options) = (config(input, common)?, options(common));
-    let ((engine, frame), _) =
-        timed("loading", |progress| Engine::with_frame(&config, &options, input, progress))?;
+pub fn refit(args: &Run) -> Result<String> {
+    let Run { input, output, submission, common } = args;
+    limit_threads(common)?;
+    if common.afresh {
+        return Err("`refit` keeps the tracks' hits; to search again, use `run --afresh`".into());
+    }
+    exists(input)?;
+    let config = Config::for_refit(common.detector.as_deref(), input, &common.settings())?;
+    reconstruct(&config, input, Some(output), submission.as_deref(), common)
+}
+
+/// Reconstructs a frame, writes what there is a place for, and returns the report.
+pub fn reconstruct(
+    config: &Config,
+    input: &Path,
+    output: Option<&Path>,
+    submission: Option<&Path>,
+    common: &Common,
+) -> Result<String> {
+    let load =
+        |progress: Progress| Engine::with_frame_for(config, &options(common), input, &common.steps, progress);
+    let ((engine, frame), _) = timed("loading", load)?;
     let (results, _) =
         timed("reconstructing", |progress| engine.reconstruct(&frame, &common.steps, progress))?;
     if let Some(file) = &common.trace {
         engine.take_trace()?.write(file)?;
+    }
+    if let Some(file) = submission {
+        results.write_submission(file)?;
     }
     if let Some(folder) = output {
         timed("writing", |progress| results.write(folder, progress))?;
@@ -38,9 +59,13 @@ pub fn reconstruct(input: &Path, output: Option<&Path>, common: &Common) -> Resu
 
 /// The settings that the flags and the frame ask for.
 pub fn config(input: &Path, common: &Common) -> Result<Config> {
-    // Else a mistyped path would be reported as a frame that names no detector.
-    fs::metadata(input).map_err(|cause| format!("{}: {cause}", input.display()))?;
-    Ok(Config::load(common.detector.as_deref(), Some(input), &common.overrides)?)
+    exists(input)?;
+    Ok(Config::load(common.detector.as_deref(), Some(input), &common.settings())?)
+}
+
+/// Else a mistyped path would be reported as a frame that names no detector.
+fn exists(input: &Path) -> Result<()> {
+    Ok(fs::metadata(input).map(drop).map_err(|cause| format!("{}: {cause}", input.display()))?)
 }
 
 pub fn options(common: &Common) -> EngineOptions {

@@ -18,6 +18,8 @@ pub fn simulate(args: &Simulate) -> Result<String> {
         ("--backend", common.backend != BackendList::default()),
         ("--memory-limit", common.memory_limit.is_some()),
         ("--steps", !common.steps.is_empty()),
+        ("--afresh", common.afresh),
+        ("--residuals", common.residuals),
         ("--no-specialise", common.no_specialise),
         ("--no-overlap", common.no_overlap),
         ("--trace", common.trace.is_some()),
@@ -46,7 +48,8 @@ pub fn demo(args: &Demo) -> Result<String> {
     };
     let (frame, results) = (folder.join("frame"), args.output.is_some().then(|| folder.join("results")));
     let simulated = write(&Simulation::new(System::Pp), &frame, &args.common)?;
-    let found = run::reconstruct(&frame, results.as_deref(), &args.common)?;
+    let config = run::config(&frame, &args.common)?;
+    let found = run::reconstruct(&config, &frame, results.as_deref(), None, &args.common)?;
     Ok(format!("{}\n{found}", report::table(&simulated, 2)))
 }
 

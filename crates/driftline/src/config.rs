@@ -4,6 +4,7 @@ mod change;
 mod conditions;
 mod document;
 mod source;
+mod tables;
 #[cfg(test)]
 mod tests;
 
@@ -11,17 +12,29 @@ use std::fmt::Display;
 use std::path::Path;
 
 use driftline_detector::Detector;
+use driftline_track::Hypothesis;
 
 use change::Change;
 use conditions::Conditions;
 use document::Document;
 use source::Source;
+use tables::TablesConfig;
+
+use crate::results::SETTINGS_FILE;
 
 /// A detector and the settings of its reconstruction, complete and checked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub(crate) detector: Detector,
     pub(crate) tpc: driftline_tpc::Config,
+    pub(crate) silicon: driftline_its::Config,
+    pub(crate) matching: driftline_matching::MatchingConfig,
+    pub(crate) vertexing: driftline_vertex::Config,
+    pub(crate) trd: driftline_trd::Config,
+    pub(crate) refit: driftline_matching::RefitConfig,
+    pub(crate) tables: TablesConfig,
+    /// Only for a refit: the conditions that are no longer those of the result.
+    pub(crate) refit_notes: Option<Vec<String>>,
 }
 
 /// Why the settings were refused. The message names the file and line or the override, and the cause.
@@ -38,8 +51,8 @@ impl ConfigError {
 impl Config {
     /// Reads and checks the settings.
     ///
-    /// `detector` is a preset's name or the path of a detector file; without it, the `frame.json` in
-    /// the folder `frame` must name one. The conditions in `frame.json` override the detector file, and
+    /// `detector` is a preset's name or the path of a detector file; without it, `frame` must give
+    /// one, by its `frame.json` or its format. The conditions in `frame.json` override the detector file, and
     /// `overrides`, each `key=value` such as `field.bz=-0.5`, override both.
     pub fn load(
         detector: Option<&str>,
@@ -51,13 +64,40 @@ impl Config {
             Some(name) => Source::open(name, Path::new(""))?,
             None => conditions.source()?,
         };
-        let mut changes = conditions.changes()?;
+        Self::assemble(&source, &conditions, overrides)
+    }
+
+    /// The settings with which a saved result is fitted again: its own `settings.toml`, or else `detector`,
+    /// and then `overrides`. An engine that has them refuses a frame with no lists of hits.
+    pub fn for_refit(
+        detector: Option<&str>,
+        result: &Path,
+        overrides: &[String],
+    ) -> Result<Self, ConfigError> {
+        let mut config = if result.join(SETTINGS_FILE).exists() {
+            let (stored, none) = (Source::open(SETTINGS_FILE, result)?, Conditions::default());
+            let other = detector.map(|name| Source::open(name, Path::new(""))).transpose()?;
+            let mut config = Self::assemble(other.as_ref().unwrap_or(&stored), &none, overrides)?;
+            if other.is_some() {
+                config.refit_notes =
+                    Some(conditions::differences(&stored.parse()?, &Document::from(&config)));
+            }
+            config
+        } else {
+            Self::load(detector, Some(result), overrides)?
+        };
+        config.refit_notes.get_or_insert_default();
+        Ok(config)
+    }
+
+    fn assemble(source: &Source, conditions: &Conditions, overrides: &[String]) -> Result<Self, ConfigError> {
+        let mut document = source.parse()?;
+        let mut changes = conditions.changes(&document)?;
         for text in overrides {
             changes.push(Change::parse(text)?);
         }
 
         // Only the outcome has to be valid, but a fault is laid at the step that brought it.
-        let mut document = source.parse()?;
         let mut faults = vec![document.to_config().err()];
         for change in &changes {
             document = change.apply(&document)?;
@@ -75,11 +115,15 @@ impl Config {
 
     /// A complete detector file, which loads to an equal `Config`.
     pub fn to_toml(&self) -> String {
-        toml::to_string(&Document::from(self)).expect("settings are numbers, strings, lists and tables")
+        Document::from(self).to_text()
     }
 
     /// What the detector file calls the detector; by default, the file's name.
     pub fn detector_name(&self) -> &str {
         &self.detector.name
+    }
+
+    pub(crate) fn particle(&self) -> Hypothesis {
+        Hypothesis::new(self.detector.field.bz, self.tpc.fit.mass, self.tpc.fit.momentum)
     }
 }

@@ -6,11 +6,11 @@ use std::time::Instant;
 use std::{panic, thread};
 
 use driftline_runtime::{BackendList, Device, DeviceOptions};
-use driftline_tpc::{Chain, Until};
 use serde::Serialize;
 
-use crate::frame::{Kind, Origin};
-use crate::{Config, Error, Frame, Progress, Results, Step, Trace};
+use crate::frame::Contents;
+use crate::pipeline::Stages;
+use crate::{Config, Error, Frame, Plan, Progress, Results, Step, Trace};
 
 /// Where to compute. None of it changes a result.
 #[derive(Clone, Debug)]
@@ -61,7 +61,7 @@ pub(crate) struct Setup {
     pub(crate) device: Device,
     /// Back ends that were tried first and failed.
     pub(crate) fallbacks: Vec<String>,
-    overlap: bool,
+    pub(crate) overlap: bool,
 }
 
 impl Setup {
@@ -96,15 +96,15 @@ impl EngineOptions {
 /// Loads and reconstructs frames of one detector on one device.
 pub struct Engine {
     pub(crate) setup: Arc<Setup>,
-    chain: Chain,
-    startup_seconds: f64,
+    stages: Stages,
+    opening_seconds: f64,
 }
 
 impl Engine {
-    /// Opens the first back end that works and compiles the kernels for it.
+    /// Opens the first back end that works. Each stage's kernels are compiled when a frame first needs them.
     pub fn new(config: Config, options: &EngineOptions) -> Result<Self, Error> {
         let start = Instant::now();
-        Self::compile(Setup::open(config, options)?, start)
+        Ok(Self::on(Setup::open(config, options)?, start))
     }
 
     /// [`new`](Self::new) and [`load`](Self::load) at the same time, as a GPU can take as long to start
@@ -115,32 +115,44 @@ impl Engine {
         path: &Path,
         progress: Progress,
     ) -> Result<(Self, Frame), Error> {
-        let (start, origin) = (Instant::now(), Origin::open(path)?);
+        Self::with_frame_for(config, options, path, &[], progress)
+    }
+
+    /// [`with_frame`](Self::with_frame), with only the tables and kernels that `steps` need.
+    pub fn with_frame_for(
+        config: &Config,
+        options: &EngineOptions,
+        path: &Path,
+        steps: &[Step],
+        progress: Progress,
+    ) -> Result<(Self, Frame), Error> {
+        let (start, mut contents) = (Instant::now(), Contents::find(path, config)?);
+        let plan = &contents.plan(config, steps)?;
         let (opened, setup) = mpsc::channel();
         thread::scope(|scope| {
             let engine = scope.spawn(move || {
-                let setup = Setup::open(config.clone(), options)?;
+                let engine = Self::on(Setup::open(config.clone(), options)?, start);
                 // Nobody listens if the file is bad.
-                let _ = opened.send(setup.clone());
-                Self::compile(setup, start)
+                let _ = opened.send(engine.setup.clone());
+                engine.stages.prepare(&engine.setup, plan).map(|_| engine)
             });
-            let frame = origin.decode(config, progress).map(|rows| setup.recv().map(|setup| rows.pin(setup)));
+            let frame =
+                contents.decode(config, progress).map(|rows| setup.recv().map(|setup| rows.pin(setup)));
             let engine = engine.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
             Ok((engine, frame?.expect("an engine has an open device")?))
         })
     }
 
     /// Start-up began at `start`.
-    pub(crate) fn compile(setup: Arc<Setup>, start: Instant) -> Result<Self, Error> {
-        let mut chain = Chain::new(&setup.device, &setup.config.detector, &setup.config.tpc)?;
-        chain.set_overlap(setup.overlap);
-        Ok(Self { setup, chain, startup_seconds: start.elapsed().as_secs_f64() })
+    pub(crate) fn on(setup: Arc<Setup>, start: Instant) -> Self {
+        Self { setup, stages: Stages::default(), opening_seconds: start.elapsed().as_secs_f64() }
     }
 
     /// Reads a folder of tables, or one table file, checks it against the detector and packs it
     /// into pinned memory.
     pub fn load(&self, path: &Path, progress: Progress) -> Result<Frame, Error> {
-        Origin::open(path)?.decode(&self.setup.config, progress)?.pin(self.setup.clone())
+        let config = &self.setup.config;
+        Contents::find(path, config)?.decode(config, progress)?.pin(self.setup.clone())
     }
 
     /// Runs `steps` and what they need; with none, all that the frame allows.
@@ -148,10 +160,12 @@ impl Engine {
         if !Arc::ptr_eq(&self.setup, &frame.setup) {
             return Err(Error::ForeignFrame);
         }
-        let (until, start) = (last_stage(frame.origin.kind, steps)?, Instant::now());
-        let output =
-            self.chain.run(&frame.input, until, progress).map_err(|error| frame.origin.explain(error))?;
-        Ok(Results::new(frame, output, until, self.startup_seconds, start.elapsed().as_secs_f64()))
+        let tables: Vec<_> = frame.origin.tables.iter().map(|table| &table.source).collect();
+        let plan = Plan::new(&tables, &self.setup.config, steps)?;
+        let startup_seconds = self.opening_seconds + self.stages.prepare(&self.setup, &plan)?;
+        let start = Instant::now();
+        let outcome = self.stages.run(frame, &plan, progress)?;
+        Ok(Results::new(frame, plan, outcome, startup_seconds, start.elapsed().as_secs_f64()))
     }
 
     /// Reconstructs once with every launch timed, which slows it down. The slowest comes first.
@@ -189,17 +203,4 @@ impl Engine {
     pub fn peak_device_bytes(&self) -> u64 {
         self.setup.device.peak_bytes()
     }
-}
-
-pub(crate) fn last_stage(kind: Kind, steps: &[Step]) -> Result<Until, Error> {
-    for &step in steps {
-        let reason = match step {
-            Step::Tpc => continue,
-            Step::Clusters if kind == Kind::Digits => continue,
-            Step::Clusters => format!("it needs tpc_digits, but the input is {}", kind.table()),
-            _ => "this version has only `clusters` and `tpc`".to_owned(),
-        };
-        return Err(Error::Step { step, reason });
-    }
-    Ok(if steps.is_empty() || steps.contains(&Step::Tpc) { Until::Tracks } else { Until::Clusters })
 }

@@ -18,6 +18,9 @@ pub enum Error {
     /// The TPC chain failed.
     #[error(transparent)]
     Tpc(#[from] driftline_tpc::Error),
+    /// The silicon tracker failed.
+    #[error(transparent)]
+    Silicon(#[from] driftline_its::Error),
     /// The simulation failed.
     #[error(transparent)]
     Simulation(#[from] driftline_sim::Error),
@@ -32,4 +35,16 @@ pub enum Error {
     /// A frame is checked and packed for one detector and device.
     #[error("the frame was loaded by another engine")]
     ForeignFrame,
+}
+
+impl Error {
+    /// Whether the device's memory was short.
+    pub(crate) fn is_memory(&self) -> bool {
+        use driftline_runtime::Error::{MemoryLimit, OutOfMemory};
+        matches!(
+            self,
+            Self::Device(MemoryLimit { .. } | OutOfMemory { .. })
+                | Self::Tpc(driftline_tpc::Error::MemoryLimit { .. })
+        )
+    }
 }

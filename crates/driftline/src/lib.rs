@@ -1,4 +1,4 @@
-//! Driftline turns a particle detector's raw signals into clusters and tracks, on a CPU or a GPU,
+//! Driftline turns a particle detector's raw signals into clusters, tracks and vertices, on a CPU or a GPU,
 //! with the same bits on each.
 //!
 //! An [`Engine`] is a [`Config`] made ready on one device. It loads a [`Frame`] from files and
@@ -26,6 +26,8 @@ mod devices;
 mod engine;
 mod error;
 mod frame;
+mod pipeline;
+mod plan;
 mod results;
 mod simulation;
 mod step;
@@ -43,6 +45,8 @@ pub use results::{Dropped, Results, Summary};
 pub use simulation::{Simulation, System};
 pub use step::Step;
 pub use trace::Trace;
+
+use plan::Plan;
 
 /// The text of a JSON file.
 fn to_json(value: &impl serde::Serialize) -> String {

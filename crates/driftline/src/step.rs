@@ -4,20 +4,20 @@ use std::fmt;
 use std::str::FromStr;
 
 /// A part of the reconstruction. Asking for one implies those that it needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Step {
     /// TPC digits to clusters.
     Clusters,
     /// TPC clusters or points to fitted tracks.
     Tpc,
-    /// Silicon tracks; not in this version.
+    /// Silicon hits to fitted tracks.
     Its,
-    /// Collision vertices; not in this version.
+    /// Collision vertices, and each track at its vertex.
     Vertices,
-    /// Matching of TPC and silicon tracks; not in this version.
+    /// Matching of TPC and silicon tracks, with a refit over both.
     Match,
-    /// TRD tracklets on tracks; not in this version.
+    /// TRD tracklets on the TPC's tracks.
     Trd,
     /// Calorimeter clusters; not in this version.
     Calo,
@@ -26,7 +26,7 @@ pub enum Step {
 }
 
 impl Step {
-    const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Clusters,
         Self::Tpc,
         Self::Its,
@@ -49,6 +49,8 @@ impl FromStr for Step {
 
     fn from_str(name: &str) -> Result<Self, String> {
         let step = Self::ALL.into_iter().find(|step| step.to_string().eq_ignore_ascii_case(name.trim()));
-        step.ok_or_else(|| format!("`{name}` is no step; this version has `clusters` and `tpc`"))
+        step.ok_or_else(|| {
+            format!("`{name}` is no step; this version has clusters, tpc, its, vertices, match and trd")
+        })
     }
 }

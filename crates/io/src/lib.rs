@@ -10,7 +10,7 @@ mod read;
 mod write;
 
 pub use error::{Error, Place};
-pub use read::{Batch, Flaw, Reader, find_table, table_name};
+pub use read::{Batch, Flaw, Reader, find_table, table_files, table_name};
 pub use write::{
     Draft, Folder, Format, Number, Replace, Rows, Table, checksum, clear_unfinished, hash_file, write_whole,
 };

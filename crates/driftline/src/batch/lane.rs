@@ -11,8 +11,8 @@ use driftline_io::Replace;
 use driftline_runtime::Device;
 
 use super::{Batch, Job, Status, receipt};
-use crate::engine::{Setup, last_stage};
-use crate::frame::Origin;
+use crate::engine::Setup;
+use crate::frame::Contents;
 use crate::{Config, Engine, Error, Frame, Results, Summary};
 
 /// Work on its way, with the recipe for its receipt.
@@ -54,16 +54,19 @@ impl<'a> Lane<'a> {
     /// `None` if the result is there already. Successive frames with equal settings share `setup`.
     fn load(&self, job: &'a Job, setup: &mut Option<Arc<Setup>>) -> Result<Option<Parcel<'a, Frame>>, Error> {
         let Batch { detector, overrides, steps, .. } = self.batch;
-        let origin = Origin::open(&job.input)?;
+        // Else a mistyped path would be reported as a frame that names no detector.
+        job.input.metadata().map_err(|cause| driftline_io::Error::new(&job.input, cause))?;
         let config = Config::load(detector.as_deref(), Some(&job.input), overrides)?;
-        let recipe = receipt::recipe(&origin, &config, last_stage(origin.kind, steps)?)?;
+        let mut contents = Contents::find(&job.input, &config)?;
+        let plan = contents.plan(&config, steps)?;
+        let recipe = receipt::recipe(&contents, &config, &plan)?;
         if job.output.is_dir() {
             driftline_io::clear_unfinished(&job.output)?;
             if receipt::is_made(&job.output, &recipe) {
                 return Ok(None);
             }
         }
-        let decoded = origin.decode(&config, &|_| {})?;
+        let decoded = contents.decode(&config, &|_| {})?;
         setup.take_if(|setup| setup.config != config);
         let setup = setup.get_or_insert_with(|| {
             Setup::new(config, self.device.clone(), self.fallbacks.clone(), &self.batch.options)
@@ -86,11 +89,9 @@ impl<'a> Lane<'a> {
     }
 
     fn reconstruct(&self, frame: Frame, kept: &mut Option<Engine>) -> Result<Results, Error> {
-        let engine = match kept.take().filter(|engine| Arc::ptr_eq(&engine.setup, &frame.setup)) {
-            Some(engine) => engine,
-            None => Engine::compile(frame.setup.clone(), Instant::now())?,
-        };
-        kept.insert(engine).reconstruct(&frame, &self.batch.steps, &|_| {})
+        kept.take_if(|engine| !Arc::ptr_eq(&engine.setup, &frame.setup));
+        let engine = kept.get_or_insert_with(|| Engine::on(frame.setup.clone(), Instant::now()));
+        engine.reconstruct(&frame, &self.batch.steps, &|_| {})
     }
 }
 

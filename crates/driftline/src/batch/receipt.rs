@@ -5,12 +5,14 @@ use std::fs;
 use std::path::Path;
 
 use driftline_io::{Draft, hash_file};
-use driftline_tpc::Until;
 use serde::{Deserialize, Serialize};
 
-use crate::frame::Origin;
+use crate::frame::Contents;
 use crate::results::SUMMARY_FILE;
-use crate::{Config, Error, Summary};
+use crate::{Config, Error, Plan, Summary};
+
+/// Rises when the same tables, settings and steps give another result within one version.
+const REVISION: u32 = 2;
 
 #[derive(Deserialize, Serialize)]
 struct Receipt {
@@ -21,9 +23,14 @@ struct Receipt {
 }
 
 /// A hash of all that decides a result.
-pub(super) fn recipe(origin: &Origin, config: &Config, until: Until) -> Result<String, Error> {
-    let (version, table) = (env!("CARGO_PKG_VERSION"), origin.kind.table());
-    Ok(hash_file(origin.reader.path(), &format!("{version} {table} {until:?}\n{}", config.to_toml()))?)
+pub(super) fn recipe(contents: &Contents, config: &Config, plan: &Plan) -> Result<String, Error> {
+    let mut recipe = format!("{} {REVISION} {plan:?}\n{}", env!("CARGO_PKG_VERSION"), config.to_toml());
+    for source in &contents.sources {
+        for file in &source.files {
+            recipe = hash_file(file.reader.path(), &format!("{recipe} {:?} {:?}", source.kind, file.event))?;
+        }
+    }
+    Ok(recipe)
 }
 
 /// Puts a result in place, with its receipt.

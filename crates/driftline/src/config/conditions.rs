@@ -1,4 +1,4 @@
-//! What a frame's `frame.json` says of the detector.
+//! What a frame's `frame.json`, or its format, says of the detector.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -8,15 +8,25 @@ use serde_json::{Map, Value};
 
 use super::ConfigError;
 use super::change::Change;
+use super::document::Document;
 use super::source::{Source, read_text};
+use crate::frame::implied_conditions;
+use crate::results::SETTINGS_FILE;
 
 /// The keys of `frame.json`, and the settings that they override.
-const SETTINGS: [(&str, &str); 5] = [
+const SETTINGS: [(&str, &str); 12] = [
     ("bz", "field.bz"),
     ("drift_velocity", "tpc.drift_velocity"),
     ("time_bin", "tpc.time_bin"),
     ("drift_length", "tpc.drift_length"),
     ("readout", "tpc.readout"),
+    ("its_rof_length", "silicon.frame_length"),
+    ("its_rof_offset", "silicon.frame_offset"),
+    ("beam_x", "beam.x"),
+    ("beam_y", "beam.y"),
+    ("beam_z", "beam.z"),
+    ("beam_sigma_xy", "beam.sigma_xy"),
+    ("beam_sigma_z", "beam.sigma_z"),
 ];
 
 #[derive(Default)]
@@ -27,19 +37,26 @@ pub(super) struct Conditions {
 }
 
 impl Conditions {
-    /// Empty if the folder has no `frame.json`.
+    /// `folder` may also be a single table.
     pub fn read(folder: &Path) -> Result<Self, ConfigError> {
         let path = folder.join("frame.json");
-        let label = path.display().to_string();
+        let mut label = path.display().to_string();
         let values = match read_text(&path) {
             Ok(text) => serde_json::from_str(text.trim_start_matches('\u{feff}'))
                 .map_err(|error| ConfigError::at(&label, error))?,
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                label = folder.display().to_string();
                 Map::new()
             }
             Err(error) => return Err(ConfigError::at(label, error)),
         };
-        Ok(Self { folder: folder.into(), label, values })
+        let mut conditions = Self { folder: folder.into(), label, values };
+        for (name, value) in implied_conditions(folder).map_err(|error| ConfigError(error.to_string()))? {
+            if conditions.get(&name)?.is_none() {
+                conditions.values.insert(name, value);
+            }
+        }
+        Ok(conditions)
     }
 
     /// The detector file that the frame names.
@@ -51,6 +68,9 @@ impl Conditions {
             Some(other) => {
                 Err(ConfigError::at(&self.label, format!("detector must be a name or a path, not {other}")))
             }
+            None if self.folder.join(SETTINGS_FILE).exists() && !self.label.is_empty() => {
+                Source::open(SETTINGS_FILE, &self.folder)
+            }
             None => Err(ConfigError(format!(
                 "no detector is named: give a preset ({}) or a TOML file, with --detector or as \"detector\" in frame.json",
                 presets::NAMES.join(", ")
@@ -58,9 +78,10 @@ impl Conditions {
         }
     }
 
-    pub fn changes(&self) -> Result<Vec<Change>, ConfigError> {
+    /// Those of a part that the detector does not have are left out.
+    pub fn changes(&self, document: &Document) -> Result<Vec<Change>, ConfigError> {
         let mut changes = Vec::new();
-        for (name, key) in SETTINGS {
+        for (name, key) in SETTINGS.into_iter().filter(|(_, key)| document.has_part_for(key)) {
             let Some(value) = self.get(name)? else { continue };
             let origin = format!("{}, \"{name}\"", self.label);
             let value = toml::Value::try_from(value).map_err(|error| ConfigError::at(&origin, error))?;
@@ -80,4 +101,18 @@ impl Conditions {
             (first, _) => Ok(first.map(|(_, value)| value)),
         }
     }
+}
+
+/// A sentence for each condition that a detector file changes from those that a result was made with.
+pub(super) fn differences(stored: &Document, used: &Document) -> Vec<String> {
+    // Through text, which shows single precision as it was typed.
+    let [stored_values, used_values] =
+        [stored, used].map(|document| document.to_text().parse::<toml::Table>().ok());
+    let difference = |(_, key): (&str, &str)| {
+        let (table, name) = key.split_once('.').filter(|_| stored.has_part_for(key))?;
+        let [old, new] = [&stored_values, &used_values].map(|values| values.as_ref()?.get(table)?.get(name));
+        let (old, new) = (old?, new?);
+        (old != new).then(|| format!("{key} is {new}, but the result was made with {old}"))
+    };
+    SETTINGS.into_iter().filter_map(difference).collect()
 }

@@ -4,22 +4,25 @@ use driftline_detector::{Beam, Detector, Field, Invalid, Shell, Silicon, Tpc, Tr
 use driftline_tpc::{ClusterConfig, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Config;
+use super::{Config, TablesConfig};
 
 /// The format that this program writes, and the newest that it reads.
 const VERSION: i64 = 1;
 
 /// The detector's tables and the reconstruction's, side by side. They are spelled out, as serde's
 /// `flatten` would lose both the lines of errors and the check for unknown keys.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Document {
     version: Version,
     pub name: String,
     field: Field,
     beam: Beam,
+    #[serde(skip_serializing_if = "is_absent")]
     tpc: Tpc,
+    #[serde(skip_serializing_if = "is_absent")]
     silicon: Silicon,
+    #[serde(skip_serializing_if = "is_absent")]
     trd: Trd,
     material: Vec<Shell>,
     clusters: ClusterConfig,
@@ -27,6 +30,16 @@ pub(super) struct Document {
     merging: MergingConfig,
     fit: FitConfig,
     dedx: DedxConfig,
+    silicon_tracking: driftline_its::Config,
+    matching: driftline_matching::MatchingConfig,
+    vertexing: driftline_vertex::Config,
+    trd_tracking: driftline_trd::Config,
+    refit: driftline_matching::RefitConfig,
+    tables: TablesConfig,
+}
+
+fn is_absent<T: Default + PartialEq>(part: &T) -> bool {
+    *part == T::default()
 }
 
 /// A file's version alone. It is read first, as a newer file may have keys unknown here.
@@ -36,7 +49,7 @@ pub(super) struct Header {
     _version: Version,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Version(i64);
 
 impl Default for Version {
@@ -59,10 +72,23 @@ impl<'de> Deserialize<'de> for Version {
 }
 
 impl Document {
+    pub fn to_text(&self) -> String {
+        toml::to_string(self).expect("settings are numbers, strings, lists and tables")
+    }
+
+    /// Whether the detector has the part that a dotted key belongs to.
+    pub fn has_part_for(&self, key: &str) -> bool {
+        match key.split_once('.') {
+            Some(("tpc", _)) => !self.tpc.rows.is_empty(),
+            Some(("silicon", _)) => !self.silicon.layers.is_empty(),
+            _ => true,
+        }
+    }
+
     /// The settings, if they are valid.
     pub fn to_config(&self) -> Result<Config, Invalid> {
+        let own = self.clone();
         let Self {
-            version: _,
             name,
             field,
             beam,
@@ -75,36 +101,38 @@ impl Document {
             merging,
             fit,
             dedx,
-        } = self;
-        let detector = Detector {
-            name: name.clone(),
-            field: *field,
-            beam: *beam,
-            tpc: tpc.clone(),
-            silicon: silicon.clone(),
-            trd: trd.clone(),
-            material: material.clone(),
+            ..
+        } = own;
+        let config = Config {
+            detector: Detector { name, field, beam, tpc, silicon, trd, material },
+            tpc: driftline_tpc::Config { clusters, tracking, merging, fit, dedx },
+            silicon: own.silicon_tracking,
+            matching: own.matching,
+            vertexing: own.vertexing,
+            trd: own.trd_tracking,
+            refit: own.refit,
+            tables: own.tables,
+            refit_notes: None,
         };
-        detector.validate()?;
-        let tpc = driftline_tpc::Config {
-            clusters: clusters.to_owned(),
-            tracking: tracking.to_owned(),
-            merging: merging.to_owned(),
-            fit: fit.to_owned(),
-            dedx: dedx.to_owned(),
-        };
-        tpc.validate().map_err(|error| match error {
+        config.detector.validate()?;
+        config.tpc.validate().map_err(|error| match error {
             driftline_tpc::Error::Setting { key, reason } => Invalid { key: key.into(), reason },
             other => Invalid { key: "settings".into(), reason: other.to_string() },
         })?;
-        Ok(Config { detector, tpc })
+        config.silicon.validate()?;
+        config.matching.validate()?;
+        config.vertexing.validate()?;
+        config.trd.validate()?;
+        config.refit.validate()?;
+        Ok(config)
     }
 }
 
 impl From<&Config> for Document {
     fn from(config: &Config) -> Self {
-        let Detector { name, field, beam, tpc, silicon, trd, material } = config.detector.clone();
-        let driftline_tpc::Config { clusters, tracking, merging, fit, dedx } = config.tpc.to_owned();
+        let config = config.clone();
+        let Detector { name, field, beam, tpc, silicon, trd, material } = config.detector;
+        let driftline_tpc::Config { clusters, tracking, merging, fit, dedx } = config.tpc;
         Self {
             version: Version::default(),
             name,
@@ -119,6 +147,12 @@ impl From<&Config> for Document {
             merging,
             fit,
             dedx,
+            silicon_tracking: config.silicon,
+            matching: config.matching,
+            vertexing: config.vertexing,
+            trd_tracking: config.trd,
+            refit: config.refit,
+            tables: config.tables,
         }
     }
 }

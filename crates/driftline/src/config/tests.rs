@@ -72,7 +72,7 @@ fn overrides_reach_lists_and_absent_keys() {
         "material=[]",
         "tracking.min_clusters=12",
     ];
-    let Config { detector, tpc } = load(Some("alice"), None, &overrides).unwrap();
+    let Config { detector, tpc, .. } = load(Some("alice"), None, &overrides).unwrap();
     let rows = &detector.tpc.rows;
     assert_eq!((rows[0].x, rows[1].pad_height, detector.tpc.readout), (85.0, Some(0.7), Readout::Triggered));
     assert!(matches!(&rows[0].pads, Some(Pads::Listed(pads)) if pads[..3] == [66, 64, 66]));

@@ -11,7 +11,8 @@ use driftline_runtime::{Backend, Device, DeviceOptions, HostBuffer};
 use driftline_tpc::{Digit, Input, Tally};
 use rayon::prelude::*;
 
-use super::pack::{LAST_TIME_BIN, MAX_VALUE, Packed, Packer, TIME_RANGE};
+use super::pack::{MAX_VALUE, Packed};
+use super::tpc::{LAST_TIME_BIN, Packer, TIME_RANGE};
 
 /// Many huge pages, which cost a fraction of the page faults that small allocations would.
 const SLAB_BYTES: usize = 32 << 20;

@@ -1,180 +1,111 @@
-//! Checks each row against the detector and packs it.
+//! Batches of rows between a file and pinned memory, with their events and ids.
 
-use driftline_detector::Tpc;
 use driftline_io::{Batch, Flaw};
-use driftline_tpc::{ChargeScale, Cluster, Lines, MAX_COORDINATE, MAX_TIME_BINS, Point, Tally};
+use rayon::prelude::*;
 
 /// Far above any signal, and small enough for sums in `f32`.
 pub(super) const MAX_VALUE: f64 = 1e12;
-pub(super) const LAST_TIME_BIN: u32 = MAX_TIME_BINS - 1;
-pub(super) const TIME_RANGE: &str = "the time bins of a frame";
-/// Twice what rounding can do to a cluster's width.
-const WIDTH_STEP: f64 = 1.0 / 32.0;
-
-/// A cluster or a point.
-pub(super) trait Row: Sized + Send + Sync {
-    /// What packing counts, with counts of 0.
-    const TALLIES: &[Tally];
-
-    /// The rows, all in event 0, and a count for each tally.
-    fn pack(packer: &Packer, batch: &Batch) -> Result<(Vec<Self>, Vec<u64>), Flaw>;
-
-    fn move_to_event(&mut self, packer: &Packer, event: u32);
-}
+/// The latest time, in µs. Its ticks are whole numbers in double precision.
+const MAX_TIME: f64 = 1e9;
 
 /// One batch, packed.
 pub(super) struct Packed<B> {
     pub(super) rows: B,
     pub(super) count: usize,
     pub(super) tallies: Vec<u64>,
-    /// Empty without an `event` column.
+    /// Empty without events.
     pub(super) events: Vec<EventRun>,
-    /// Empty without a `cluster_id` column.
+    /// Empty without a column of ids.
     pub(super) ids: Vec<i64>,
 }
 
 /// Consecutive rows of a batch that are in one event.
 pub(super) struct EventRun {
-    /// The column's value, and once events are numbered its rank.
+    /// The column's value, and once events are ranked its rank.
     pub(super) event: i64,
     pub(super) end: usize,
 }
 
 impl<B> Packed<B> {
-    /// Adds the events and ids to the rows and their tallies.
-    pub(super) fn new(batch: &Batch, (rows, tallies): (B, Vec<u64>)) -> Result<Self, Flaw> {
-        let ids = |column| match batch.has(column) {
-            true => batch.integers(column, i64::MIN..=i64::MAX, "64 bits"),
-            false => Ok(Vec::new()),
-        };
-        let mut end = 0;
+    /// Adds the events and ids to the rows and their tallies. An `event` column overrides `event`.
+    pub(super) fn new(
+        batch: &Batch,
+        event: Option<i64>,
+        id: Option<&'static str>,
+        (rows, tallies): (B, Vec<u64>),
+    ) -> Result<Self, Flaw> {
+        let (count, mut end) = (batch.rows(), 0);
         let run = |run: &[i64]| {
             end += run.len();
             EventRun { event: run[0], end }
         };
-        let events = ids("event")?.chunk_by(i64::eq).map(run).collect();
-        Ok(Self { rows, count: batch.rows(), tallies, events, ids: ids("cluster_id")? })
+        let events = match batch.has("event") {
+            true => ids(batch, "event")?.chunk_by(i64::eq).map(run).collect(),
+            false => event.map(|event| EventRun { event, end: count }).into_iter().collect(),
+        };
+        Ok(Self { rows, count, tallies, events, ids: id.map_or(Ok(Vec::new()), |id| ids(batch, id))? })
     }
 }
 
-impl<R: Row> Packed<Vec<R>> {
-    /// The rows, each in its numbered event.
-    pub(super) fn into_rows(mut self, packer: &Packer) -> Vec<R> {
+/// The distinct events of the batches, rising.
+pub(super) fn events_of<B: Sync>(batches: &[Packed<B>]) -> Vec<i64> {
+    let of_batch = |batch: &Packed<B>| distinct(batch.events.iter().map(|run| run.event).collect());
+    distinct(batches.par_iter().flat_map_iter(of_batch).collect())
+}
+
+pub(super) fn distinct(mut values: Vec<i64>) -> Vec<i64> {
+    values.sort_unstable();
+    values.dedup();
+    values
+}
+
+/// Replaces each event by its place among `events`.
+pub(super) fn rank<B: Send>(batches: &mut [Packed<B>], events: &[i64]) {
+    let runs = batches.par_iter_mut().flat_map_iter(|batch| &mut batch.events);
+    runs.for_each(|run| run.event = events.partition_point(|&other| other < run.event) as i64);
+}
+
+/// The rows, each of which `place` has moved to its event's rank.
+pub(super) fn into_rows<R: Send>(
+    mut batches: Vec<Packed<Vec<R>>>,
+    events: &[i64],
+    place: impl Fn(&mut R, u32) + Sync,
+) -> Vec<Vec<R>> {
+    rank(&mut batches, events);
+    let placed = |Packed { mut rows, events, .. }: Packed<Vec<R>>| {
         let mut start = 0;
-        for EventRun { event, end } in self.events {
-            self.rows[start..end].iter_mut().for_each(|row| row.move_to_event(packer, event as u32));
+        for EventRun { event, end } in events {
+            rows[start..end].iter_mut().for_each(|row| place(row, event as u32));
             start = end;
         }
-        self.rows
-    }
+        rows
+    };
+    batches.into_par_iter().map(placed).collect()
 }
 
-pub(super) struct Packer {
-    pub(super) lines: Lines,
-    pub(super) charges: ChargeScale,
-    pub(super) adc_max: f32,
-    pub(super) sectors: u32,
-    /// By row.
-    pub(super) pads: Vec<u32>,
-}
-
-impl Packer {
-    pub(super) fn new(tpc: &Tpc) -> Self {
-        Self {
-            lines: Lines::new(tpc),
-            charges: ChargeScale::new(&tpc.electronics),
-            adc_max: tpc.electronics.adc_max,
-            sectors: tpc.all_sectors(),
-            pads: tpc.pad_rows().iter().map(|row| row.pads).collect(),
-        }
-    }
-
-    /// Each row's line. A centroid may lie up to the outer edge of the first or last pad.
-    pub(super) fn locate(&self, batch: &Batch, pad: impl Fn(usize) -> f64) -> Result<Vec<u32>, Flaw> {
-        let sectors = batch.integers("sector", 0..=i64::from(self.sectors) - 1, "the detector's sectors")?;
-        let rows = batch.integers("row", 0..=self.pads.len() as i64 - 1, "the detector's pad rows")?;
-        let outside =
-            |(i, &row): (usize, &i64)| !(-0.5..=f64::from(self.pads[row as usize]) - 0.5).contains(&pad(i));
-        if let Some(i) = rows.iter().enumerate().position(outside) {
-            let last = self.pads[rows[i] as usize] - 1;
-            let cause = format!("{} is outside the detector's pad row {} (0 to {last})", pad(i), rows[i]);
-            return Err(Flaw::new(i, "pad", cause));
-        }
-        Ok(sectors
-            .iter()
-            .zip(rows)
-            .map(|(&sector, row)| self.lines.line(0, sector as u32, row as u32))
-            .collect())
-    }
-
-    fn line_in_event(&self, line: u32, event: u32) -> u32 {
-        let (_, sector, row) = self.lines.split(line);
-        self.lines.line(event, sector, row)
-    }
+/// A column of any whole numbers.
+pub(super) fn ids(batch: &Batch, column: &'static str) -> Result<Vec<i64>, Flaw> {
+    batch.integers(column, i64::MIN..=i64::MAX, "64 bits")
 }
 
 /// A column of sizes or charges; all 0 if it is absent.
-fn amounts(batch: &Batch, column: &'static str) -> Result<Vec<f64>, Flaw> {
+pub(super) fn amounts(batch: &Batch, column: &'static str) -> Result<Vec<f64>, Flaw> {
     match batch.has(column) {
         true => batch.reals(column, 0.0..=MAX_VALUE, "its range"),
         false => Ok(vec![0.0; batch.rows()]),
     }
 }
 
-impl Row for Cluster {
-    const TALLIES: &[Tally] = &[Tally {
-        name: "clusters_above_range",
-        count: 0,
-        meaning: "clusters had a width or charge too large to store, which was clipped",
-        warns: true,
-    }];
-
-    fn pack(packer: &Packer, batch: &Batch) -> Result<(Vec<Self>, Vec<u64>), Flaw> {
-        let pads = batch.reals("pad", -MAX_VALUE..=MAX_VALUE, "its range")?;
-        let lines = packer.locate(batch, |i| pads[i])?;
-        let times = batch.reals("time", 0.0..=f64::from(LAST_TIME_BIN), TIME_RANGE)?;
-        let (sigma_pad, sigma_time) = (amounts(batch, "sigma_pad")?, amounts(batch, "sigma_time")?);
-        let (q_max, q_tot) = (amounts(batch, "q_max")?, amounts(batch, "q_tot")?);
-        let flags = match batch.has("flags") {
-            true => batch.integers("flags", 0..=i64::from(u8::MAX), "the 8 flag bits")?,
-            false => vec![0; batch.rows()],
-        };
-        let mut clipped = 0;
-        let cluster = |i: usize| {
-            let [pad, width, length, peak, total] =
-                [&pads, &sigma_pad, &sigma_time, &q_max, &q_tot].map(|v| v[i] as f32);
-            let cluster = Cluster::new(lines[i], pad, times[i], width, length, peak, total, flags[i] as u8);
-            let lost_width = f64::from((width - cluster.sigma_pad()).max(length - cluster.sigma_time()));
-            let lost_charge = (peak - f32::from(cluster.q_max())).max(total - cluster.q_tot() as f32);
-            clipped += u64::from(lost_width > WIDTH_STEP || lost_charge > 1.0);
-            cluster
-        };
-        Ok(((0..batch.rows()).map(cluster).collect(), vec![clipped]))
-    }
-
-    fn move_to_event(&mut self, packer: &Packer, event: u32) {
-        self.line = packer.line_in_event(self.line, event);
-    }
+/// A column of coordinates, in cm. The file has them in a unit of which `per_cm` make one.
+pub(super) fn positions(batch: &Batch, column: &'static str, per_cm: f64) -> Result<Vec<f32>, Flaw> {
+    let limit = f64::from(driftline_tpc::MAX_COORDINATE.min(driftline_its::MAX_COORDINATE)) * per_cm;
+    let what = if per_cm == 1.0 { "the range of a position in cm" } else { "the range of a position" };
+    Ok(batch.reals(column, -limit..=limit, what)?.into_iter().map(|value| (value / per_cm) as f32).collect())
 }
 
-impl Row for Point {
-    const TALLIES: &[Tally] = &[];
-
-    fn pack(_: &Packer, batch: &Batch) -> Result<(Vec<Self>, Vec<u64>), Flaw> {
-        let limit = f64::from(MAX_COORDINATE);
-        let axis = |column| batch.reals(column, -limit..=limit, "the range of a position in cm");
-        let (x, y, z, charge) = (axis("x")?, axis("y")?, axis("z")?, amounts(batch, "charge")?);
-        let point = |i: usize| Point {
-            x: x[i] as f32,
-            y: y[i] as f32,
-            z: z[i] as f32,
-            charge: charge[i] as f32,
-            event: 0,
-        };
-        Ok(((0..batch.rows()).map(point).collect(), Vec::new()))
-    }
-
-    fn move_to_event(&mut self, _: &Packer, event: u32) {
-        self.event = event;
-    }
+/// A column of times in µs, as ticks.
+pub(super) fn ticks(batch: &Batch, column: &'static str) -> Result<Vec<i64>, Flaw> {
+    let times = batch.reals(column, -MAX_TIME..=MAX_TIME, "the range of a time in µs")?;
+    let per_microsecond = f64::from(driftline_track::TICKS_PER_MICROSECOND);
+    Ok(times.into_iter().map(|time| (time * per_microsecond).round() as i64).collect())
 }

@@ -1,112 +1,146 @@
-//! Which table of a frame is reconstructed.
+//! The files of one table, and reading them.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use driftline_io::{Error, Reader, find_table, table_name};
+use driftline_io::{Batch, Error, Flaw, Reader};
+use driftline_runtime::Tally;
+use rayon::prelude::*;
 
-/// Tables of other detectors, which a user may expect to be used.
-const OTHER_TABLES: [&str; 3] = ["its_hits", "trd_tracklets", "calo_cells"];
-/// What a cluster has beside its position.
-const CLUSTER_DETAILS: [&str; 4] = ["sigma_pad", "sigma_time", "q_max", "q_tot"];
+use super::kind::{Dialect, Kind};
+use super::pack::Packed;
+use crate::Progress;
 
-/// What the chain starts from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Digits,
-    Clusters,
-    Points,
+/// The names by which the header of a CSV file is told from a title.
+#[rustfmt::skip]
+const KNOWN: &[&str] = &[
+    "sector", "row", "pad", "time", "adc", "sigma_pad", "sigma_time", "q_max", "q_tot", "x", "y", "z",
+    "track_id", "cluster_id", "hit_id", "measurement_id", "geometry_id", "global_x", "tx", "ty", "d0", "z0",
+];
+
+/// A table: one file, or in other programs' formats one for each event.
+pub(crate) struct Source {
+    pub(crate) kind: Kind,
+    pub(crate) dialect: Dialect,
+    /// Never empty.
+    pub(crate) files: Vec<File>,
 }
 
-impl Kind {
-    /// The rawest first, as it holds the most.
-    const ALL: [Self; 3] = [Self::Digits, Self::Clusters, Self::Points];
+pub(crate) struct File {
+    pub(crate) reader: Reader,
+    /// The event that its name gives.
+    pub(crate) event: Option<i64>,
+}
 
-    pub(crate) fn table(self) -> &'static str {
-        match self {
-            Self::Digits => "tpc_digits",
-            Self::Clusters => "tpc_clusters",
-            Self::Points => "tpc_points",
+/// A table that has been read, without its rows.
+pub(crate) struct Given {
+    pub(crate) source: Source,
+    /// For each file, the rows up to its end.
+    ends: Vec<u64>,
+    /// The column that names the rows.
+    pub(crate) ids: Option<Vec<i64>>,
+    pub(crate) tallies: Vec<Tally>,
+}
+
+/// Reads a file's header.
+pub(super) fn open(file: &Path) -> Result<Reader, Error> {
+    Reader::open(file, KNOWN)
+}
+
+impl Source {
+    /// A file with the columns and units of this program.
+    pub(super) fn own(kind: Kind, reader: Reader) -> Self {
+        Self { kind, dialect: Dialect::Own, files: vec![File { reader, event: None }] }
+    }
+
+    /// Its file, or the folder of its files.
+    pub(crate) fn path(&self) -> &Path {
+        let first = self.files[0].reader.path();
+        first.parent().filter(|_| self.files.len() > 1).unwrap_or(first)
+    }
+
+    pub(crate) fn has(&self, column: &str) -> bool {
+        self.files[0].reader.has(column)
+    }
+
+    /// Whether this optional column is there, and has our meaning.
+    pub(crate) fn reads(&self, column: &str) -> bool {
+        self.has(column) && self.kind.columns(self.dialect).optional.contains(&column)
+    }
+
+    pub(crate) fn has_events(&self) -> bool {
+        self.files[0].event.is_some() || self.has("event")
+    }
+
+    /// The column that names the rows, if it has one.
+    pub(super) fn id_column(&self) -> Option<&'static str> {
+        let usual = self.kind.columns(self.dialect).id;
+        let of_measurement = ["measurement_id_1", "measurement_id"].map(Some);
+        let names = if self.dialect == Dialect::ActsSpacePoints { &of_measurement[..] } else { &[usual] };
+        names.iter().flatten().copied().find(|name| self.has(name))
+    }
+
+    /// Hands each batch to `pack`, which also gives a count for each of `tallies`.
+    pub(super) fn read<B: Send>(
+        self,
+        tallies: &[Tally],
+        progress: Progress,
+        pack: impl Fn(&Batch) -> Result<(B, Vec<u64>), Flaw> + Sync,
+    ) -> Result<(Given, Vec<Packed<B>>), Error> {
+        let (wanted, id) = (self.kind.columns(self.dialect), self.id_column());
+        let optional = wanted.optional.iter().chain(&["event"]).filter(|column| self.has(column));
+        let columns: Vec<_> = wanted.needed.iter().chain(optional).copied().chain(id).collect();
+        let (count, done) = (self.files.len() as f32, AtomicUsize::new(0));
+        let read_file = |File { reader, event }: &File| {
+            let progress = |share| progress((done.load(Ordering::Relaxed) as f32 + share) / count);
+            let batches =
+                reader.read(&columns, &progress, |batch| Packed::new(batch, *event, id, pack(batch)?));
+            done.fetch_add(1, Ordering::Relaxed);
+            batches
+        };
+        // All are read before any failure is returned, so that it is the first file's.
+        let files: Vec<_> = self.files.par_iter().map(read_file).collect();
+        let (mut batches, mut ends, mut rows) = (Vec::new(), Vec::new(), 0);
+        for file in files {
+            let file = file?;
+            rows += file.iter().map(|batch| batch.count as u64).sum::<u64>();
+            ends.push(rows);
+            batches.extend(file);
         }
-    }
-
-    pub(super) fn columns(self) -> &'static [&'static str] {
-        match self {
-            Self::Digits => &["sector", "row", "pad", "time", "adc"],
-            Self::Clusters => &["sector", "row", "pad", "time"],
-            Self::Points => &["x", "y", "z"],
-        }
-    }
-
-    pub(super) fn optional_columns(self) -> &'static [&'static str] {
-        match self {
-            Self::Digits => &["event"],
-            Self::Clusters => &["event", "cluster_id", "sigma_pad", "sigma_time", "q_max", "q_tot", "flags"],
-            Self::Points => &["event", "cluster_id", "charge"],
-        }
+        let ids = id.map(|_| batches.iter_mut().flat_map(|batch| std::mem::take(&mut batch.ids)).collect());
+        let total = |(index, tally): (usize, &Tally)| Tally {
+            count: batches.iter().map(|batch| batch.tallies[index]).sum(),
+            ..*tally
+        };
+        let tallies = tallies.iter().enumerate().map(total).collect();
+        Ok((Given { source: self, ends, ids, tallies }, batches))
     }
 }
 
-/// Opens the table to reconstruct, and warns of what is left unused.
-pub(super) fn open(path: &Path) -> Result<(Reader, Kind, Vec<String>), Error> {
-    let is_folder = fs::metadata(path).map_err(|cause| Error::new(path, cause))?.is_dir();
-    let (reader, kind, mut warnings) = if is_folder { open_folder(path)? } else { open_file(path)? };
-    let absent: Vec<_> = CLUSTER_DETAILS.into_iter().filter(|column| !reader.has(column)).collect();
-    if kind == Kind::Clusters && !absent.is_empty() {
-        warnings.push(format!("{} has no {}: taken as 0", reader.path().display(), absent.join(", ")));
+impl Given {
+    pub(crate) fn rows(&self) -> u64 {
+        self.ends[self.ends.len() - 1]
     }
-    Ok((reader, kind, warnings))
-}
 
-fn open_folder(folder: &Path) -> Result<(Reader, Kind, Vec<String>), Error> {
-    let mut found = Vec::new();
-    for kind in Kind::ALL {
-        found.extend(find_table(folder, kind.table())?.map(|file| (kind, file)));
+    /// What results call a row.
+    pub(crate) fn id(&self, row: u32) -> i64 {
+        self.ids.as_ref().map_or(row.into(), |ids| ids[row as usize])
     }
-    let Some(((kind, file), unused)) = found.split_first() else {
-        let cause = "no table to reconstruct: tpc_digits, tpc_clusters or tpc_points, \
-                     as .parquet, .csv or .csv.gz";
-        return Err(Error::new(folder, cause));
-    };
-    let outranked =
-        |file: &Path| format!("{} was not used, as the frame has {}", file.display(), kind.table());
-    let mut warnings: Vec<_> = unused.iter().map(|(_, file)| outranked(file)).collect();
-    let is_there = |table: &&str| !matches!(find_table(folder, table), Ok(None));
-    let others: Vec<_> = OTHER_TABLES.into_iter().filter(is_there).collect();
-    if !others.is_empty() {
-        warnings.push(format!("not used, as this version reconstructs only the TPC: {}", others.join(", ")));
+
+    /// Where in its file a user finds a row.
+    pub(super) fn place(&self, row: u64) -> driftline_io::Place {
+        let (reader, row) = self.locate(row);
+        reader.place(row)
     }
-    Ok((open_table(file)?, *kind, warnings))
-}
 
-fn open_file(file: &Path) -> Result<(Reader, Kind, Vec<String>), Error> {
-    let name = table_name(file).unwrap_or_default();
-    if OTHER_TABLES.contains(&name.as_str()) {
-        return Err(Error::new(file, "this version reconstructs only TPC tables"));
+    pub(super) fn error_at(&self, row: u64, column: Option<&'static str>, cause: String) -> Error {
+        let (reader, row) = self.locate(row);
+        reader.error_at(row, column, cause)
     }
-    let reader = open_table(file)?;
-    let by_name = Kind::ALL.into_iter().find(|kind| kind.table() == name);
-    let Some(kind) = by_name.or_else(|| by_columns(&reader)) else {
-        let cause = format!(
-            "the columns ({}) are not those of digits (sector, row, pad, time, adc), of clusters \
-             (sector, row, pad, time, q_tot) or of points (x, y, z)",
-            reader.describe_columns()
-        );
-        return Err(Error::new(file, cause));
-    };
-    let conditions = Some(file.with_file_name("frame.json")).filter(|conditions| conditions.exists());
-    let unused =
-        |file: PathBuf| format!("{} was not used, as the input is a file, not its folder", file.display());
-    Ok((reader, kind, conditions.map(unused).into_iter().collect()))
-}
 
-fn by_columns(reader: &Reader) -> Option<Kind> {
-    // Digits whose `adc` is misnamed must not pass for clusters.
-    let has_details = CLUSTER_DETAILS.iter().any(|column| reader.has(column));
-    let fits = |kind: &Kind| kind.columns().iter().all(|column| reader.has(column));
-    Kind::ALL.into_iter().filter(|&kind| kind != Kind::Clusters || has_details).find(fits)
-}
-
-fn open_table(file: &Path) -> Result<Reader, Error> {
-    Reader::open(file, &[Kind::Digits.columns(), &CLUSTER_DETAILS, Kind::Points.columns()].concat())
+    fn locate(&self, row: u64) -> (&Reader, u64) {
+        let file = self.ends.partition_point(|&end| end <= row).min(self.ends.len() - 1);
+        let first = file.checked_sub(1).map_or(0, |before| self.ends[before]);
+        (&self.source.files[file].reader, row - first)
+    }
 }

@@ -1,26 +1,48 @@
 //! What a reconstruction found.
 
+mod columns;
+mod combined;
+mod copies;
+mod silicon;
 mod summary;
-mod tables;
+mod tpc;
+mod vertices;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use arrow_array::RecordBatch;
-use driftline_io::{Draft, Folder, Format, Replace, Table, checksum};
-use driftline_tpc::{Output, Until};
+use driftline_io::{Draft, Folder, Format, Replace, Table, checksum, find_table};
 
+pub(crate) use self::summary::points_behind;
 pub use self::summary::{Dropped, Summary};
 use crate::engine::Setup;
-use crate::frame::{Kind, Origin};
-use crate::{Error, Frame, Progress};
+use crate::frame::{Given, Kind, Origin};
+use crate::pipeline::Outcome;
+use crate::{Error, Frame, Plan, Progress, Step};
 
 pub(crate) const SUMMARY_FILE: &str = "summary.json";
-const FORMAT: Format = Format {
+pub(crate) const SETTINGS_FILE: &str = "settings.toml";
+pub(crate) const FORMAT: Format = Format {
     name: "driftline-results",
     version: 1,
-    tables: &[tables::CLUSTERS, tables::TRACKS, tables::MEMBERS],
+    tables: &[
+        Kind::Clusters.table(),
+        Kind::Points.table(),
+        tpc::TRACKS,
+        Kind::ClusterLists.table(),
+        Kind::Hits.table(),
+        silicon::TRACKS,
+        Kind::HitLists.table(),
+        vertices::VERTICES,
+        vertices::MEMBERS,
+        combined::TRACKS,
+        combined::LOOSE_HITS,
+        Kind::Tracklets.table(),
+        combined::TRACKLETS,
+        combined::RESIDUALS,
+    ],
 };
 
 /// The results of one frame, in host memory as the device left them. Tables are built from them on
@@ -28,8 +50,8 @@ const FORMAT: Format = Format {
 pub struct Results {
     setup: Arc<Setup>,
     origin: Arc<Origin>,
-    output: Output,
-    has_tracks: bool,
+    plan: Plan,
+    outcome: Outcome,
     startup_seconds: f64,
     reconstruct_seconds: f64,
     summary: OnceLock<Summary>,
@@ -38,21 +60,13 @@ pub struct Results {
 impl Results {
     pub(crate) fn new(
         frame: &Frame,
-        output: Output,
-        until: Until,
+        plan: Plan,
+        outcome: Outcome,
         startup_seconds: f64,
         reconstruct_seconds: f64,
     ) -> Self {
-        let (setup, origin, has_tracks) = (frame.setup.clone(), frame.origin.clone(), until == Until::Tracks);
-        Self {
-            setup,
-            origin,
-            output,
-            has_tracks,
-            startup_seconds,
-            reconstruct_seconds,
-            summary: OnceLock::new(),
-        }
+        let (setup, origin, summary) = (frame.setup.clone(), frame.origin.clone(), OnceLock::new());
+        Self { setup, origin, plan, outcome, startup_seconds, reconstruct_seconds, summary }
     }
 
     /// Counts, warnings, what was dropped, and the checksum, which the first call computes unless
@@ -81,6 +95,17 @@ impl Results {
         Ok(())
     }
 
+    /// Writes the silicon tracks as a TrackML submission, whole or not at all. Each hit is listed once, with
+    /// the row of its track in `its_tracks` counted from 1, or with 0.
+    pub fn write_submission(&self, file: &Path) -> Result<(), Error> {
+        let (Some(hits), Some(found)) = (self.origin.table(Kind::Hits), &self.outcome.silicon) else {
+            return Err(
+                driftline_io::Error::new(file, "a submission needs the step `its`, on silicon hits").into()
+            );
+        };
+        Ok(driftline_io::write_whole(file, &silicon::submission(&self.origin, hits, found))?)
+    }
+
     /// Writes all but the summary, out of sight.
     pub(crate) fn draft(
         &self,
@@ -90,24 +115,62 @@ impl Results {
     ) -> Result<(Draft, Summary), Error> {
         let start = Instant::now();
         let settings = format!("# {}: the settings used\n{}", FORMAT.name, self.setup.config.to_toml());
-        let (tables, texts) = (&self.tables(), &[("settings.toml", settings)]);
-        let content = Folder { format: FORMAT, tables, texts, input: Some(self.origin.reader.path()) };
+        let readers = self.origin.tables.iter().flat_map(|table| &table.source.files);
+        let inputs: Vec<_> = readers.map(|file| file.reader.path()).collect();
+        let (all, mut tables) = (self.tables(), self.tables());
+        tables.retain(|table| !(table.is_copy() && is_input(folder, table.name(), &inputs)));
+        let content =
+            Folder { format: FORMAT, tables: &tables, texts: &[(SETTINGS_FILE, settings)], inputs: &inputs };
         let draft = content.draft(folder, SUMMARY_FILE, replace, progress)?;
-        let mut summary = Summary::new(self, tables, draft.checksum().to_owned());
+        let mut summary = Summary::new(self, &all, draft.checksum().to_owned());
         summary.write_seconds = Some(start.elapsed().as_secs_f64());
         Ok((draft, summary))
     }
 
+    /// The inputs that were used, the first of which the summary names.
+    fn inputs(&self) -> impl Iterator<Item = &Given> {
+        self.origin.tables.iter().filter(|table| self.plan.reads(table.source.kind))
+    }
+
     fn tables(&self) -> Vec<Table<'_>> {
-        let (origin, tpc, output) = (&*self.origin, &self.setup.config.detector.tpc, &self.output);
-        let mut all = match origin.kind {
-            Kind::Digits => vec![tables::clusters(origin, tpc, output.clusters.iter().map(|part| &**part))],
-            Kind::Clusters => vec![tables::clusters(origin, tpc, origin.clusters.iter().map(Vec::as_slice))],
-            Kind::Points => Vec::new(),
-        };
-        if self.has_tracks {
-            all.extend([tables::tracks(origin, tpc, output), tables::members(origin, output)]);
+        let (origin, config, outcome) = (&*self.origin, &self.setup.config, &self.outcome);
+        let mut all = Vec::new();
+        if let (Some(given), Some(output)) = (origin.tpc_table(), &outcome.tpc) {
+            let chamber = &config.detector.tpc;
+            if given.source.kind != Kind::Points {
+                // One of the two is empty.
+                let found = output.clusters.iter().map(|part| &**part);
+                let parts = found.chain(origin.clusters.iter().map(Vec::as_slice));
+                all.push(tpc::clusters(origin, given, chamber, parts));
+            }
+            if self.plan.has(Step::Tpc) {
+                all.extend([tpc::tracks(origin, chamber, output), tpc::members(origin, given, output)]);
+            }
         }
+        if let (Some(hits), Some(found)) = (origin.table(Kind::Hits), &outcome.silicon) {
+            all.extend([silicon::tracks(origin, config, found), silicon::members(origin, hits, found)]);
+        }
+        if let Some(found) = &outcome.vertices {
+            all.extend([
+                vertices::vertices(origin, found),
+                vertices::members(origin, found, outcome.combined.as_ref()),
+            ]);
+        }
+        if let Some(tracks) = &outcome.combined {
+            all.push(combined::tracks(origin, config, outcome, tracks));
+            all.extend(outcome.loose_hits.iter().map(|loose| combined::loose_hits(origin, tracks, loose)));
+            all.extend(outcome.trd.iter().map(|trd| combined::tracklets(origin, tracks, trd)));
+            all.extend(config.tables.residuals.then(|| combined::residuals(origin, tracks)));
+        }
+        all.extend(self.inputs().filter_map(|given| copies::of(origin, given)));
         all
     }
+}
+
+/// Whether the table of this name in `folder` is one of `inputs`.
+fn is_input(folder: &Path, table: &str, inputs: &[&Path]) -> bool {
+    let there = find_table(folder, table).ok().flatten().and_then(|file| file.canonicalize().ok());
+    there.is_some_and(|there| {
+        inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == there))
+    })
 }

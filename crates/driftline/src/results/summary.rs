@@ -1,11 +1,14 @@
 //! The content of `summary.json`.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use driftline_io::Table;
-use serde::Serialize;
+use driftline_io::{Error, Table};
+use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Results};
+use super::{FORMAT, Results, SUMMARY_FILE};
+use crate::frame::Kind;
 
 /// What was done and found, as `summary.json` has it.
 #[derive(Clone, Debug, Serialize)]
@@ -16,13 +19,15 @@ pub struct Summary {
     format_version: u32,
     /// The version of Driftline.
     pub version: &'static str,
-    /// The file that was read.
+    /// The file of the first table that was read.
     pub input: String,
-    /// What it held: `tpc_digits`, `tpc_clusters` or `tpc_points`.
+    /// What it held, such as `tpc_digits` or `its_hits`.
     pub input_table: &'static str,
     /// Its rows.
     pub input_rows: u64,
-    /// Its distinct events, if it has an `event` column.
+    /// Rows of each table that was read.
+    pub inputs: BTreeMap<&'static str, u64>,
+    /// The distinct events, if the tables have an `event` column.
     pub events: Option<u64>,
     /// The detector's name.
     pub detector: String,
@@ -61,8 +66,9 @@ pub struct Dropped {
 
 impl Summary {
     pub(super) fn new(results: &Results, tables: &[Table], checksum: String) -> Self {
-        let Results { setup, origin, output, .. } = results;
-        let tallies = || origin.tallies.iter().chain(&output.tallies);
+        let Results { setup, origin, outcome, .. } = results;
+        let first = results.inputs().next().expect("each plan reads a table");
+        let tallies = || results.inputs().flat_map(|table| &table.tallies).chain(&outcome.tallies);
         let losses = tallies().filter(|tally| tally.warns && tally.count > 0);
         let mut warnings = [setup.fallbacks.as_slice(), &origin.warnings].concat();
         warnings.extend(losses.map(|tally| format!("{} {}", tally.count, tally.meaning)));
@@ -70,9 +76,10 @@ impl Summary {
             format: FORMAT.name,
             format_version: FORMAT.version,
             version: env!("CARGO_PKG_VERSION"),
-            input: origin.reader.path().display().to_string(),
-            input_table: origin.kind.table(),
-            input_rows: origin.rows,
+            input: first.source.path().display().to_string(),
+            input_table: first.source.kind.table(),
+            input_rows: first.rows(),
+            inputs: results.inputs().map(|table| (table.source.kind.table(), table.rows())).collect(),
             events: origin.events.as_ref().map(|events| events.len() as u64),
             detector: setup.config.detector_name().to_owned(),
             backend: setup.device.backend().to_string(),
@@ -86,5 +93,24 @@ impl Summary {
             reconstruct_seconds: results.reconstruct_seconds,
             write_seconds: None,
         }
+    }
+}
+
+/// The file, and its number of rows, from which a result was made that holds tracks but not their points.
+pub(crate) fn points_behind(result: &Path) -> Result<(PathBuf, u64), Error> {
+    #[derive(Deserialize)]
+    struct Stored {
+        input: PathBuf,
+        input_table: String,
+        input_rows: u64,
+    }
+    let stored = fs::read(result.join(SUMMARY_FILE)).ok().and_then(|text| serde_json::from_slice(&text).ok());
+    match stored.filter(|stored: &Stored| stored.input_table == Kind::Points.table()) {
+        Some(Stored { input, input_rows, .. }) if input.is_file() => Ok((input, input_rows)),
+        Some(Stored { input, .. }) => {
+            let cause = format!("holds no tpc_points, and {} is not found; copy them in", input.display());
+            Err(Error::new(result, cause))
+        }
+        None => Err(Error::new(result, "has tpc_track_clusters, but no tpc_clusters or tpc_points")),
     }
 }

@@ -109,7 +109,7 @@ impl Simulation {
             ("frame.json", crate::to_json(&conditions)),
         ];
         let tables = tables::all(&frame, self.points);
-        Folder { format: FORMAT, tables: &tables, texts: &texts, input: None }
+        Folder { format: FORMAT, tables: &tables, texts: &texts, inputs: &[] }
             .write(folder, &|share| progress(SIMULATING_SHARE + (1.0 - SIMULATING_SHARE) * share))?;
         Ok(tables.iter().map(|table| (table.name(), table.rows() as u64)).collect())
     }

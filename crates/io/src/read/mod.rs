@@ -15,7 +15,7 @@ pub use self::batch::{Batch, Flaw};
 use self::csv::CsvFile;
 pub(crate) use self::names::files_of_table;
 use self::names::{Encoding, split_name};
-pub use self::names::{find_table, table_name};
+pub use self::names::{find_table, table_files, table_name};
 pub(crate) use self::parquet::ParquetFile;
 use crate::{Error, Place, Progress};
 

@@ -36,10 +36,17 @@ pub fn find_table(folder: &Path, table: &str) -> Result<Option<PathBuf>, Error> 
 }
 
 pub(crate) fn files_of_table(folder: &Path, table: &str) -> Result<Vec<PathBuf>, Error> {
+    let mut files = table_files(folder)?;
+    files.retain(|file| table_name(file).is_some_and(|name| name == table));
+    Ok(files)
+}
+
+/// The files in `folder` that may hold tables, sorted.
+pub fn table_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut files = fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
         .map_err(|cause| Error::new(folder, cause))?;
-    files.retain(|file| table_name(file).is_some_and(|name| name == table));
+    files.retain(|file| table_name(file).is_some());
     files.sort();
     Ok(files)
 }

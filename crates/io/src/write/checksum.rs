@@ -23,11 +23,13 @@ pub(super) type Digest = [u8; 16];
 /// Fixed blocks of rows are hashed apart, so neither threads nor the data's own slices matter.
 pub fn checksum(tables: &[Table]) -> String {
     let digests = |table: &Table| {
-        let blocks = blocks(0..table.rows(), BLOCK_ROWS).into_par_iter().map(|rows| {
-            let mut hash = BlockHash::default();
-            table.columns.iter().for_each(|column| hash.add(column, &(column.values)(rows.clone())));
-            hash.digest()
-        });
+        let blocks = blocks(0..if table.is_copy() { 0 } else { table.rows() }, BLOCK_ROWS)
+            .into_par_iter()
+            .map(|rows| {
+                let mut hash = BlockHash::default();
+                table.columns.iter().for_each(|column| hash.add(column, &(column.values)(rows.clone())));
+                hash.digest()
+            });
         blocks.collect()
     };
     combine(tables, tables.iter().map(digests).collect())
@@ -36,7 +38,7 @@ pub fn checksum(tables: &[Table]) -> String {
 /// The checksum, from the digests of each table's blocks.
 pub(super) fn combine(tables: &[Table], digests: Vec<Vec<Digest>>) -> String {
     let mut hash = Xxh3Default::new();
-    for (table, digests) in tables.iter().zip(digests) {
+    for (table, digests) in tables.iter().zip(digests).filter(|(table, _)| !table.is_copy()) {
         let names: Vec<_> = table.columns.iter().map(|column| column.field.name().as_str()).collect();
         hash.update(format!("{} {} {}\n", table.name(), table.rows(), names.join(" ")).as_bytes());
         hash.update(digests.as_flattened());

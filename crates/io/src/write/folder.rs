@@ -30,6 +30,13 @@ pub struct Format {
     pub tables: &'static [&'static str],
 }
 
+impl Format {
+    /// Whether this program wrote the table in `file`, for a folder of this kind.
+    pub fn wrote(self, file: &Path) -> bool {
+        parquet::is_own(file, self)
+    }
+}
+
 /// The content of an output folder.
 pub struct Folder<'a> {
     /// Its kind.
@@ -38,8 +45,8 @@ pub struct Folder<'a> {
     pub tables: &'a [Table<'a>],
     /// Names and contents of text files. The last one says that the folder is complete.
     pub texts: &'a [(&'a str, String)],
-    /// A file that must survive, even if this program wrote it.
-    pub input: Option<&'a Path>,
+    /// Files that must survive, even if this program wrote them.
+    pub inputs: &'a [&'a Path],
 }
 
 /// How an earlier output makes way.
@@ -133,13 +140,13 @@ impl Folder<'_> {
     fn earlier_output(&self, target: &Path, texts: &[&str]) -> Result<Vec<PathBuf>, Error> {
         let in_the_way = |file: &Path, why| Error::new(file, format!("{why}; choose another output folder"));
         let foreign = "would be replaced, but is not an earlier output of this command";
-        let input = self.input.and_then(|input| input.canonicalize().ok());
+        let inputs: Vec<_> = self.inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         let mut earlier = Vec::new();
         for &table in self.format.tables {
             let is_written = self.tables.iter().any(|written| written.name() == table);
             for file in files_of_table(target, table)? {
-                let is_input = input.is_some() && file.canonicalize().ok() == input;
-                if !is_input && parquet::is_own(&file, self.format) {
+                let is_input = file.canonicalize().is_ok_and(|file| inputs.contains(&file));
+                if !is_input && self.format.wrote(&file) {
                     earlier.push(file);
                 } else if is_written {
                     let why = if is_input { "is the input, and would be replaced" } else { foreign };

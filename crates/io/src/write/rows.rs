@@ -31,6 +31,13 @@ impl<'a, T> Rows<'a, T> {
         self.parts.last().map_or(0, |(first, slice)| first + slice.len())
     }
 
+    /// The row with this number, which must be below [`count`](Self::count).
+    pub fn at(&self, row: usize) -> &'a T {
+        let (first, slice) =
+            self.parts[self.parts.partition_point(|(first, slice)| first + slice.len() <= row)];
+        &slice[row - first]
+    }
+
     /// One value from each row in `range`.
     pub fn map<U>(&self, range: Range<usize>, mut value: impl FnMut(&T) -> U) -> Vec<U> {
         let mut values = Vec::with_capacity(range.len());

@@ -42,6 +42,7 @@ numbers! {
     f32: Float32, false, Float32Array;
     f64: Float64, false, Float64Array;
     Option<i32>: Int32, true, Int32Array;
+    Option<i64>: Int64, true, Int64Array;
     Option<f32>: Float32, true, Float32Array;
 }
 
@@ -64,12 +65,23 @@ pub struct Table<'a> {
     name: &'static str,
     rows: usize,
     pub(super) columns: Vec<Column<'a>>,
+    is_copy: bool,
 }
 
 impl<'a> Table<'a> {
     /// A table with no columns yet.
     pub fn new(name: &'static str, rows: usize) -> Self {
-        Self { name, rows, columns: Vec::new() }
+        Self { name, rows, columns: Vec::new(), is_copy: false }
+    }
+
+    /// The same for a table that only repeats an input, and so is no part of a checksum.
+    pub fn copy(name: &'static str, rows: usize) -> Self {
+        Self { is_copy: true, ..Self::new(name, rows) }
+    }
+
+    /// Whether it only repeats an input.
+    pub fn is_copy(&self) -> bool {
+        self.is_copy
     }
 
     /// Adds a column; `values` gives those of any range of rows. `unit` is empty for a plain number.

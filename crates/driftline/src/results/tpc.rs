@@ -1,32 +1,27 @@
-//! The columns of the result tables, each with its unit and meaning.
+//! The tables of the TPC.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use driftline_detector::Tpc;
 use driftline_io::{Rows, Table};
 use driftline_tpc::{Cluster, Lines, Output, Track};
 
-use crate::frame::Origin;
+use super::columns::{EVENT, Owners, StateColumns, add_events, add_ids};
+use crate::frame::{Given, Kind, Origin, Parameters};
 
-pub(super) const CLUSTERS: &str = "tpc_clusters";
 pub(super) const TRACKS: &str = "tpc_tracks";
-pub(super) const MEMBERS: &str = "tpc_track_clusters";
-
-const EVENT: [&str; 3] = ["event", "", "the input's event"];
-/// The fitted parameters in the covariance's order, with their units.
-const PARAMETERS: [(&str, &str); 5] =
-    [("u", "cm"), ("z", "cm"), ("phi", "rad"), ("tan_lambda", ""), ("q_over_pt", "1/GeV")];
+const TRACK_ID: [&str; 3] = ["track_id", "", "the track"];
 
 pub(super) fn clusters<'a>(
     origin: &'a Origin,
+    given: &'a Given,
     tpc: &Tpc,
     parts: impl Iterator<Item = &'a [Cluster]>,
 ) -> Table<'a> {
     let rows = &Rows::new(parts);
     let lines = Lines::new(tpc);
-    let mut table = Table::new(CLUSTERS, rows.count());
-    if let Some(ids) = &origin.cluster_ids {
+    let mut table = Table::new(Kind::Clusters.table(), rows.count());
+    if let Some(ids) = &given.ids {
         table.column(["cluster_id", "", "the input's id"], |range| ids[range].to_vec());
     }
     if let Some(events) = &origin.events {
@@ -100,23 +95,19 @@ fn of_line<'a, N: Copy>(
 pub(super) fn tracks<'a>(origin: &'a Origin, tpc: &Tpc, output: &'a Output) -> Table<'a> {
     let rows = &Rows::new(output.tracks.iter().map(|part| &**part));
     let mut table = Table::new(TRACKS, rows.count());
-    table.row_number("track_id", "the track");
-    if let Some(events) = &origin.events {
-        table.field(EVENT, rows, |t| events[t.event as usize]);
-    }
-    table.field(["x", "cm", "position at the inner end"], rows, |t| t.x);
-    table.field(["y", "cm", "position at the inner end"], rows, |t| t.y);
-    table.field(["z", "cm", "position at the inner end, if the collision was at t0"], rows, |t| t.z);
-    table.field(["phi", "rad", "azimuth of the momentum at the inner end"], rows, |t| t.phi);
-    table.field(["tan_lambda", "", "pz / pt"], rows, |t| t.tan_lambda);
-    table.field(["q_over_pt", "1/GeV", "charge / pt at the inner end; 0 with no field"], rows, |t| {
-        t.q_over_pt
-    });
-    table
-        .field(["pt", "GeV", "transverse momentum; null if unknown"], rows, |t| (t.pt > 0.0).then_some(t.pt));
-    table.field(["eta", "", "pseudorapidity"], rows, |t| t.eta);
-    let charge = |t: &Track| (t.pt > 0.0).then_some(if t.q_over_pt < 0.0 { -1 } else { 1 });
-    table.field(["charge", "e", "sign of the charge; null if unknown"], rows, charge);
+    add_ids(&mut table, TRACK_ID, origin.tpc_track_ids.as_deref());
+    add_events(&mut table, origin, rows, |t| t.event);
+    let state = |&Track { x, y, z, phi, tan_lambda, q_over_pt, covariance, .. }: &Track| Parameters {
+        position: [x, y, z],
+        phi,
+        tan_lambda,
+        q_over_pt,
+        covariance,
+    };
+    let inner =
+        StateColumns { prefix: "", place: "at the inner end, if the collision was at t0", rows, state };
+    inner.add_parameters(&mut table);
+    inner.add_kinematics(&mut table);
     table.field(["chi2", "", "chi-square of the fit"], rows, |t| t.chi2);
     table.field(["ndf", "", "degrees of freedom of the fit"], rows, |t| t.ndf as i32);
     table.field(["clusters", "", "clusters on the track"], rows, |t| t.clusters as i32);
@@ -134,65 +125,20 @@ pub(super) fn tracks<'a>(origin: &'a Origin, tpc: &Tpc, output: &'a Output) -> T
     table.field(["t0_max", "us", "latest t0 that the drift volume allows"], rows, move |t| at(t, t.time_max));
     let flags = "sum of 1 crosses the central electrode, 2 joined from several pieces";
     table.field(["flags", "", flags], rows, |t| t.flags as i32);
-    add_covariance(&mut table, rows);
+    inner.add_covariance(&mut table);
     table
 }
 
-fn add_covariance<'a>(table: &mut Table<'a>, rows: &Rows<'a, Track>) {
-    let lower_triangle = (0..PARAMETERS.len()).flat_map(|row| (0..=row).map(move |column| (column, row)));
-    for (index, (first, second)) in lower_triangle.enumerate() {
-        let ((a, unit_a), (b, unit_b)) = (PARAMETERS[first], PARAMETERS[second]);
-        let unit =
-            [unit_a, unit_b].into_iter().filter(|unit| !unit.is_empty()).collect::<Vec<_>>().join(" * ");
-        let note =
-            if first == 0 { "; u is the offset to the left of the track, in the x-y plane" } else { "" };
-        let meaning = format!("covariance of {a} and {b}{note}");
-        table.field([&format!("cov_{a}_{b}"), &unit, &meaning], rows, move |t| t.covariance[index]);
-    }
-}
-
-pub(super) fn members<'a>(origin: &'a Origin, output: &'a Output) -> Table<'a> {
+pub(super) fn members<'a>(origin: &'a Origin, given: &'a Given, output: &'a Output) -> Table<'a> {
     let rows = &Rows::new(output.members.iter().map(|part| &**part));
-    let owners = Arc::new(Owners::new(output));
-    let mut table = Table::new(MEMBERS, rows.count());
-    let of_ids = owners.clone();
-    table.column(["track_id", "", "the track"], move |range| of_ids.map(range, |id, _| id as i64));
-    let id = |row: u32| origin.cluster_ids.as_ref().map_or(i64::from(row), |ids| ids[row as usize]);
+    let tracks = output.tracks.iter().flat_map(|part| part.iter());
+    let owners = Owners::new(tracks.map(|track| (track.clusters, track.event)));
+    let mut table = Table::new(Kind::ClusterLists.table(), rows.count());
+    owners.add_ids(&mut table, TRACK_ID, origin.tpc_track_ids.as_deref());
     let meaning = "a cluster or point on it, in flight order: its id, or else its row number from 0";
-    table.field(["cluster_id", "", meaning], rows, move |member| id(member.cluster));
-    table.coded(
-        ["leg", "", "half turn of a looper, from 0"],
-        codes(rows, |member| member.leg),
-        u32::cast_signed,
-    );
-    if let Some(events) = &origin.events {
-        table.column(EVENT, move |range| owners.map(range, |_, event| events[event as usize]));
-    }
+    table.field(["cluster_id", "", meaning], rows, |member| given.id(member.cluster));
+    let leg = ["leg", "", "half turn of a looper, from 0"];
+    table.coded(leg, codes(rows, |member| member.leg), u32::cast_signed);
+    owners.add_events(&mut table, origin);
     table
-}
-
-/// For each track, the row at which its members end, and its event.
-struct Owners(Vec<(usize, u32)>);
-
-impl Owners {
-    fn new(output: &Output) -> Self {
-        let mut end = 0;
-        let owners = output.tracks.iter().flat_map(|part| part.iter()).map(|track| {
-            end += track.clusters as usize;
-            (end, track.event)
-        });
-        Self(owners.collect())
-    }
-
-    /// For each member in `range`, a value from its track's id and event.
-    fn map(&self, range: Range<usize>, value: impl Fn(usize, u32) -> i64) -> Vec<i64> {
-        let mut values = Vec::with_capacity(range.len());
-        let mut id = self.0.partition_point(|&(end, _)| end <= range.start);
-        while values.len() < range.len() {
-            let (end, event) = self.0[id];
-            values.resize(end.min(range.end) - range.start, value(id, event));
-            id += 1;
-        }
-        values
-    }
 }

@@ -1,0 +1,217 @@
+//! Which tables of a folder or file are reconstructed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use driftline_detector::Detector;
+use driftline_io::{Error, Reader, find_table, table_name};
+
+use super::foreign;
+use super::kind::{CLUSTER_DETAILS, Dialect, Kind};
+use super::source::{Source, open};
+use crate::results::{FORMAT, SUMMARY_FILE, points_behind};
+use crate::{Config, Plan, Step};
+
+/// Tables of detectors that this version does not know, which a user may expect to be used.
+const OTHER_TABLES: [&str; 1] = ["calo_cells"];
+/// Names of a table of tracks alone, the most complete first.
+const TRACK_TABLES: [&str; 2] = ["tracks", "its_tracks"];
+
+/// The tables of a frame that can be used, of which only the headers have been read.
+pub(crate) struct Contents {
+    pub(crate) sources: Vec<Source>,
+    pub(super) warnings: Vec<String>,
+    pub(super) seconds: f64,
+}
+
+impl Contents {
+    pub(crate) fn find(path: &Path, config: &Config) -> Result<Self, Error> {
+        let start = Instant::now();
+        let mut contents = Self { sources: Vec::new(), warnings: Vec::new(), seconds: 0.0 };
+        match fs::metadata(path).map_err(|cause| Error::new(path, cause))?.is_dir() {
+            true => contents.add_folder(path, config)?,
+            false => contents.add_file(path, &config.detector)?,
+        }
+        contents.drop_undescribed(&config.detector)?;
+        if path.is_dir() && (config.tables.use_lists || config.refit_notes.is_some()) {
+            contents.add_lists(path, config.refit_notes.is_some())?;
+        }
+        if let Some(notes) = &config.refit_notes {
+            if !contents.has(Kind::ClusterLists) && !contents.has(Kind::HitLists) {
+                let cause =
+                    "nothing to refit: it needs tpc_track_clusters or its_track_hits, beside their hits";
+                return Err(Error::new(path, cause));
+            }
+            contents.warnings.extend_from_slice(notes);
+        }
+        contents.seconds = start.elapsed().as_secs_f64();
+        Ok(contents)
+    }
+
+    /// Plans `steps`, and lets go of the tables that they do not need.
+    pub(crate) fn plan(&mut self, config: &Config, steps: &[Step]) -> Result<Plan, crate::Error> {
+        let plan = Plan::new(&self.sources.iter().collect::<Vec<_>>(), config, steps)?;
+        self.sources.retain(|source| plan.reads(source.kind));
+        Ok(plan)
+    }
+
+    fn has(&self, kind: Kind) -> bool {
+        self.sources.iter().any(|source| source.kind == kind)
+    }
+
+    fn add(&mut self, kind: Kind, file: &Path) -> Result<(), Error> {
+        self.sources.push(Source::own(kind, open(file)?));
+        Ok(())
+    }
+
+    fn leave(&mut self, file: &Path, why: &str) {
+        self.warnings.push(format!("{} was not used, as {why}", file.display()));
+    }
+
+    fn add_folder(&mut self, folder: &Path, config: &Config) -> Result<(), Error> {
+        let is_refit = config.refit_notes.is_some();
+        // Lists name clusters, so a refit does not go back to the digits.
+        for kind in Kind::SIGNALS.into_iter().filter(|&kind| !(is_refit && kind == Kind::Digits)) {
+            let Some(file) = find_table(folder, kind.table())? else { continue };
+            match self.sources.first().filter(|_| Kind::TPC.contains(&kind)) {
+                Some(rawer) => self.leave(&file, &format!("the frame has {}", rawer.kind.table())),
+                None => self.add(kind, &file)?,
+            }
+        }
+        // Results that were written among another program's events do not hide them.
+        if !is_refit
+            && self.sources.iter().all(|source| FORMAT.wrote(source.path()))
+            && let Some(events) = foreign::of_folder(folder)?
+        {
+            self.sources = vec![events];
+        }
+        if is_refit && self.sources.is_empty() && find_table(folder, Kind::ClusterLists.table())?.is_some() {
+            self.add_points_behind(folder)?;
+        }
+        for name in TRACK_TABLES {
+            if let (true, Some(file)) = (self.sources.is_empty(), find_table(folder, name)?) {
+                self.add_tracks(open(&file)?)?;
+            }
+        }
+        for name in OTHER_TABLES {
+            if let Some(file) = find_table(folder, name)? {
+                self.leave(&file, "this version has no calorimeter");
+            }
+        }
+        if self.sources.is_empty() {
+            let cause = "no table to reconstruct: tpc_digits, tpc_clusters, tpc_points, its_hits or tracks, as \
+                         .parquet, .csv or .csv.gz, and no TrackML or ACTS events";
+            return Err(Error::new(folder, cause));
+        }
+        Ok(())
+    }
+
+    /// The first version did not repeat the points in its results.
+    fn add_points_behind(&mut self, result: &Path) -> Result<(), Error> {
+        let (file, rows) = points_behind(result)?;
+        let reader = open(&file)?;
+        let found: u64 = reader.read(&["x"], &|_| {}, |batch| Ok(batch.rows() as u64))?.iter().sum();
+        if found != rows {
+            return Err(Error::new(
+                &file,
+                format!("has {found} rows, but had {rows} when the result was made"),
+            ));
+        }
+        self.warnings.push(format!("the result holds no points; they were read from {}", file.display()));
+        self.sources.push(Source::own(Kind::Points, reader));
+        Ok(())
+    }
+
+    fn add_tracks(&mut self, reader: Reader) -> Result<(), Error> {
+        self.sources
+            .push(foreign::of_file(reader)?.unwrap_or_else(|reader| Source::own(Kind::Tracks, reader)));
+        Ok(())
+    }
+
+    fn add_file(&mut self, file: &Path, detector: &Detector) -> Result<(), Error> {
+        let name = table_name(file).unwrap_or_default();
+        if OTHER_TABLES.contains(&name.as_str()) {
+            return Err(Error::new(file, "this version has no calorimeter"));
+        }
+        let reader = open(file)?;
+        let source = match Kind::SIGNALS.into_iter().find(|kind| kind.table() == name) {
+            Some(kind) => Source::own(kind, reader),
+            None => match foreign::of_file(reader)? {
+                Ok(source) => source,
+                Err(reader) => Source::own(self.by_columns(&reader, detector)?, reader),
+            },
+        };
+        self.sources.push(source);
+        if let Some(conditions) = Some(file.with_file_name("frame.json")).filter(|file| file.exists()) {
+            self.leave(&conditions, "the input is a file, not its folder");
+        }
+        Ok(())
+    }
+
+    fn by_columns(&mut self, reader: &Reader, detector: &Detector) -> Result<Kind, Error> {
+        let has_any = |columns: &[&str]| columns.iter().any(|column| reader.has(column));
+        let is_hinted = |kind: &Kind| match kind {
+            // Digits whose `adc` is misnamed must not pass for clusters, nor tracks for points.
+            Kind::Clusters => has_any(&CLUSTER_DETAILS),
+            Kind::Hits => !detector.has_tpc() || has_any(&["rof", "sigma_u", "sigma_v"]),
+            _ => true,
+        };
+        let fits = |kind: &Kind| match kind {
+            Kind::Tracks => has_any(&["cov_u_u"]),
+            _ => kind.columns(Dialect::Own).needed.iter().all(|column| reader.has(column)),
+        };
+        let kinds = [Kind::Digits, Kind::Clusters, Kind::Tracks, Kind::Tracklets, Kind::Hits, Kind::Points];
+        let Some(kind) = kinds.into_iter().filter(is_hinted).find(fits) else {
+            let cause = format!(
+                "the columns ({}) are not those of digits (sector, row, pad, time, adc), of clusters \
+                 (sector, row, pad, time, q_tot), of points or hits (x, y, z) or of tracks",
+                reader.describe_columns()
+            );
+            return Err(Error::new(reader.path(), cause));
+        };
+        if kind == Kind::Points && detector.has_silicon() && has_any(&["layer", "hit_id"]) {
+            let file = reader.path().display();
+            self.warnings.push(format!("{file} was read as tpc_points; name it its_hits if it is silicon's"));
+        }
+        Ok(kind)
+    }
+
+    /// Lets go of the tables that the detector file gives no use for, unless none would be left.
+    fn drop_undescribed(&mut self, detector: &Detector) -> Result<(), Error> {
+        let has_tpc_tracks = detector.has_tpc() && Kind::TPC.into_iter().any(|kind| self.has(kind));
+        let why_not = |source: &Source| match source.kind.part_missing_from(detector) {
+            Some(part) => Some(format!("the detector `{}` has no {part}", detector.name)),
+            None if source.kind == Kind::Tracklets && !has_tpc_tracks => {
+                Some("tracklets need the TPC's tracks".to_owned())
+            }
+            None => None,
+        };
+        let mut dropped: Vec<(PathBuf, String)> = Vec::new();
+        self.sources
+            .retain(|source| why_not(source).map(|why| dropped.push((source.path().into(), why))).is_none());
+        if let (true, Some((file, why))) = (self.sources.is_empty(), dropped.first()) {
+            return Err(Error::new(file, format!("cannot be used, as {why}")));
+        }
+        dropped.iter().for_each(|(file, why)| self.leave(file, why));
+        Ok(())
+    }
+
+    fn add_lists(&mut self, folder: &Path, is_refit: bool) -> Result<(), Error> {
+        let has_results = folder.join(SUMMARY_FILE).exists();
+        for (kind, of) in [(Kind::ClusterLists, &Kind::TPC[..]), (Kind::HitLists, &[Kind::Hits])] {
+            let Some(file) = find_table(folder, kind.table())? else { continue };
+            let hits = self.sources.iter().find(|source| of.contains(&source.kind));
+            // Results that share their frame's folder are not its input.
+            let is_output =
+                hits.is_some_and(|hits| has_results && FORMAT.wrote(&file) && !FORMAT.wrote(hits.path()));
+            match hits.map(|hits| hits.kind) {
+                _ if is_output && !is_refit => {}
+                None => self.leave(&file, "there are no hits for it"),
+                Some(Kind::Digits) => self.leave(&file, "the frame has tpc_digits"),
+                Some(_) => self.add(kind, &file)?,
+            }
+        }
+        Ok(())
+    }
+}

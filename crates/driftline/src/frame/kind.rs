@@ -1,0 +1,104 @@
+//! The tables that a frame can have, and the forms in which they come.
+
+use driftline_detector::Detector;
+
+use super::{perigees, tracks};
+
+/// What a cluster has beside its position.
+pub(super) const CLUSTER_DETAILS: [&str; 4] = ["sigma_pad", "sigma_time", "q_max", "q_tot"];
+
+/// A table of a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Digits,
+    Clusters,
+    Points,
+    Hits,
+    Tracklets,
+    ClusterLists,
+    HitLists,
+    /// Fitted tracks without their hits.
+    Tracks,
+}
+
+/// Whose columns and units a table has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Own,
+    TrackMl,
+    ActsMeasurements,
+    ActsSpacePoints,
+    ActsPerigees,
+    AtlasPerigees,
+}
+
+/// What is read of a table.
+pub(super) struct Columns {
+    pub(super) needed: &'static [&'static str],
+    pub(super) optional: &'static [&'static str],
+    /// The optional column that names the rows.
+    pub(super) id: Option<&'static str>,
+}
+
+impl Kind {
+    /// What the TPC's chain can start from. The rawest comes first, as it holds the most.
+    pub(crate) const TPC: [Self; 3] = [Self::Digits, Self::Clusters, Self::Points];
+    /// What detectors record.
+    pub(super) const SIGNALS: [Self; 5] =
+        [Self::Digits, Self::Clusters, Self::Points, Self::Hits, Self::Tracklets];
+
+    pub(crate) const fn table(self) -> &'static str {
+        match self {
+            Self::Digits => "tpc_digits",
+            Self::Clusters => "tpc_clusters",
+            Self::Points => "tpc_points",
+            Self::Hits => "its_hits",
+            Self::Tracklets => "trd_tracklets",
+            Self::ClusterLists => "tpc_track_clusters",
+            Self::HitLists => "its_track_hits",
+            Self::Tracks => "tracks",
+        }
+    }
+
+    /// The tables of a detector file that this one needs and does not find.
+    pub(crate) fn part_missing_from(self, detector: &Detector) -> Option<&'static str> {
+        match self {
+            Self::Digits | Self::Clusters | Self::Points | Self::ClusterLists => {
+                (!detector.has_tpc()).then_some("[[tpc.rows]]")
+            }
+            Self::Hits | Self::HitLists => (!detector.has_silicon()).then_some("[[silicon.layers]]"),
+            Self::Tracklets => (!detector.has_trd()).then_some("[[trd.layers]]"),
+            Self::Tracks => None,
+        }
+    }
+
+    pub(super) fn columns(self, dialect: Dialect) -> Columns {
+        const XYZ: &[&str] = &["x", "y", "z"];
+        let columns = |needed, optional, id| Columns { needed, optional, id };
+        match (dialect, self) {
+            (Dialect::TrackMl, _) => columns(XYZ, &[], Some("hit_id")),
+            (Dialect::ActsMeasurements, _) => columns(
+                &["global_x", "global_y", "global_z"],
+                &["var_local0", "var_local1"],
+                Some("measurement_id"),
+            ),
+            (Dialect::ActsSpacePoints, _) => columns(XYZ, &["var_r", "var_z"], None),
+            (Dialect::ActsPerigees, _) => columns(&perigees::ACTS, &[], Some("trackid")),
+            (Dialect::AtlasPerigees, _) => columns(&perigees::ATLAS, &[], Some("track_id")),
+            (_, Self::Digits) => columns(&["sector", "row", "pad", "time", "adc"], &[], None),
+            (_, Self::Clusters) => columns(
+                &["sector", "row", "pad", "time"],
+                &["sigma_pad", "sigma_time", "q_max", "q_tot", "flags"],
+                Some("cluster_id"),
+            ),
+            (_, Self::Points) => columns(XYZ, &["charge"], Some("cluster_id")),
+            (_, Self::Hits) => columns(XYZ, &["layer", "rof", "sigma_u", "sigma_v"], Some("hit_id")),
+            (_, Self::Tracklets) => {
+                columns(&["sector", "layer", "time", "x", "y", "z", "slope"], &[], Some("tracklet_id"))
+            }
+            (_, Self::ClusterLists) => columns(&["track_id", "cluster_id"], &["leg"], None),
+            (_, Self::HitLists) => columns(&["track_id", "hit_id"], &[], None),
+            (_, Self::Tracks) => columns(&tracks::COLUMNS, tracks::OPTIONAL, Some("track_id")),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! From each detector's own tracks to combined tracks at their vertices.
+
+use driftline_its::{Extensions, Found};
+use driftline_matching::{Added, Combined, Hits, Others, Pairs, Refitted};
+use driftline_runtime::Buffer;
+use driftline_tpc::Handover;
+use driftline_track::{NONE, Trajectory};
+use driftline_trd::Attached;
+use driftline_vertex::Vertices;
+
+use super::detectors::Tracked;
+use super::{CombinedTracks, FoundVertices, LooseHits, Pipeline, TrdTracklets};
+use crate::{Error, Step};
+
+impl Pipeline<'_> {
+    pub(super) fn combine(&mut self, Tracked { tpc, silicon }: Tracked) -> Result<(), Error> {
+        let Self { stages, stream, plan, .. } = *self;
+        let (none, found) = (&stream.buffer(0)?, silicon.as_ref());
+        let tpc_tracks = tpc.as_ref().map_or(none, |handover| &handover.tracks);
+        let silicon_tracks = found.map_or(none, |found| &found.tracks);
+
+        let pairs = stages.matcher.pair(stream, tpc_tracks, silicon_tracks)?;
+        self.outcome.tallies.extend(pairs.tallies.iter().filter(|_| plan.has(Step::Match)).cloned());
+        let vertices = match found {
+            _ if !plan.has(Step::Vertices) => stages.vertices.find(stream, none, none)?,
+            Some(found) => self.find_vertices(&pairs.timed, &found.seeds)?,
+            None => self.find_vertices(tpc_tracks, none)?,
+        };
+        let both = found.filter(|_| plan.has(Step::Match));
+        let extensions = both.map(|found| self.extend(found, tpc_tracks, &pairs, &vertices)).transpose()?;
+        let extensions =
+            extensions.as_ref().map(|Extensions { starts, rows, measurements, timings, .. }| Added {
+                hits: Hits { starts, rows, measurements },
+                timings,
+            });
+        let combined = stages.matcher.combine(stream, tpc_tracks, silicon_tracks, &pairs, extensions)?;
+        let tracklets = self.follow_into_trd(&combined.tpc)?;
+
+        let others = Others {
+            silicon: silicon_tracks,
+            silicon_hits: found.map(|Found { starts, rows, measurements, .. }| Hits {
+                starts,
+                rows,
+                measurements,
+            }),
+            extensions,
+            trd: tracklets.as_ref().map(|Attached { starts, rows, measurements, timings, .. }| Added {
+                hits: Hits { starts, rows, measurements },
+                timings,
+            }),
+        };
+        let refitted = self.refit(&combined, tpc.as_ref(), others)?;
+        self.attach(&vertices, &combined, refitted, found.is_some())
+    }
+
+    pub(super) fn find_vertices(
+        &mut self,
+        tracks: &Buffer<Trajectory>,
+        seeds: &Buffer<Trajectory>,
+    ) -> Result<Vertices, Error> {
+        let vertices = self.stages.vertices.find(self.stream, tracks, seeds)?;
+        self.outcome.vertices = Some(FoundVertices {
+            vertices: self.send(&vertices.vertices)?,
+            owners: self.send(&vertices.owners)?,
+            weights: self.send(&vertices.weights)?,
+        });
+        self.outcome.tallies.extend_from_slice(&vertices.tallies);
+        Ok(vertices)
+    }
+
+    fn extend(
+        &mut self,
+        found: &Found,
+        tpc: &Buffer<Trajectory>,
+        pairs: &Pairs,
+        vertices: &Vertices,
+    ) -> Result<Extensions, Error> {
+        let added =
+            self.stages.silicon.extend(self.stream, found, tpc, &pairs.partners, &vertices.collisions)?;
+        let hits = self.send_lists(&added.starts, &added.rows)?;
+        self.outcome.loose_hits = Some(LooseHits { hits, layers: self.send(&added.layers)? });
+        self.outcome.tallies.extend_from_slice(&added.tallies);
+        Ok(added)
+    }
+
+    fn follow_into_trd(&mut self, tracks: &Buffer<Trajectory>) -> Result<Option<Attached>, Error> {
+        let Some(input) = self.frame.inputs.trd.as_ref().filter(|_| self.plan.has(Step::Trd)) else {
+            return Ok(None);
+        };
+        let attached = self.stages.trd.follow(self.stream, input, tracks)?;
+        let tracklets = self.send_lists(&attached.starts, &attached.rows)?;
+        self.outcome.trd = Some(TrdTracklets { tracklets, matches: self.send(&attached.matches)? });
+        self.outcome.tallies.extend_from_slice(&attached.tallies);
+        Ok(Some(attached))
+    }
+
+    fn refit(&self, combined: &Combined, tpc: Option<&Handover>, others: Others) -> Result<Refitted, Error> {
+        let residuals = self.frame.setup.config.tables.residuals;
+        let mut refit = self.stages.refitter.begin(self.stream, combined, others, residuals)?;
+        for batch in tpc.iter().flat_map(|handover| handover.batches(self.stream)) {
+            let batch = batch?;
+            refit.add_tpc(Hits {
+                starts: &batch.starts,
+                rows: &batch.rows,
+                measurements: &batch.measurements,
+            })?;
+        }
+        Ok(refit.finish()?)
+    }
+
+    /// The vertices were fitted to silicon tracks if `has_silicon`, and else to the TPC's.
+    fn attach(
+        &mut self,
+        vertices: &Vertices,
+        combined: &Combined,
+        Refitted { tracks, residuals, tallies }: Refitted,
+        has_silicon: bool,
+    ) -> Result<(), Error> {
+        let (stream, count) = (self.stream, tracks.len());
+        let (sources, fits) = (self.send(&combined.sources)?, self.send(&tracks)?);
+        let places = match (self.plan.has(Step::Vertices), has_silicon) {
+            (true, true) => &combined.silicon_ids,
+            (true, false) => &stream.upload(&Vec::from_iter(0..count))?,
+            (false, _) => &stream.filled(count, NONE)?,
+        };
+        let at_vertices = self.send(&self.stages.vertices.attach(stream, vertices, &tracks, places)?)?;
+        self.outcome.combined = Some(CombinedTracks { sources, fits, at_vertices, residuals });
+        self.outcome.tallies.extend(tallies);
+        Ok(())
+    }
+}

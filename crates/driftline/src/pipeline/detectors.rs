@@ -1,0 +1,80 @@
+//! The TPC and the silicon tracker, each on its own.
+
+use std::{panic, thread};
+
+use driftline_its::Found;
+use driftline_runtime::Backend;
+use driftline_tpc::{Handover, Output, Until};
+
+use super::{Pipeline, SiliconTracks};
+use crate::{Error, Progress, Step};
+
+/// What later stages start from.
+pub(super) struct Tracked {
+    pub(super) tpc: Option<Handover>,
+    /// None for a telescope, whose tracks join no others.
+    pub(super) silicon: Option<Found>,
+}
+
+impl Pipeline<'_> {
+    pub(super) fn track_each_detector(&mut self, progress: Progress) -> Result<Tracked, Error> {
+        let (mut tpc, silicon) = match self.side_by_side(progress) {
+            Some(both) if !both.as_ref().is_err_and(Error::is_memory) => both?,
+            _ => (self.track_tpc(progress)?, self.silicon_job()()?),
+        };
+        let handover = tpc.as_mut().and_then(|output| output.handover.take());
+        self.outcome.tallies.extend(tpc.iter().flat_map(|output| &output.tallies).cloned());
+        self.outcome.tpc = tpc;
+        if let Some(found) = &silicon {
+            self.outcome.silicon = Some(SiliconTracks {
+                tracks: self.send(&found.tracks)?,
+                hits: self.send_lists(&found.starts, &found.rows)?,
+                layers: self.send(&found.layers)?,
+            });
+            self.outcome.tallies.extend_from_slice(&found.tallies);
+        }
+        let is_barrel = !self.frame.setup.config.detector.is_telescope();
+        Ok(Tracked { tpc: handover, silicon: silicon.filter(|_| is_barrel) })
+    }
+
+    /// Tracks the silicon while the TPC's digits are on their way to a GPU. A CPU is busy with either.
+    fn side_by_side(&self, progress: Progress) -> Option<Result<(Option<Output>, Option<Found>), Error>> {
+        let (setup, plan) = (&self.frame.setup, self.plan);
+        let has_both = plan.has(Step::Its) && (plan.has(Step::Clusters) || plan.has(Step::Tpc));
+        let both = || {
+            thread::scope(|scope| {
+                let silicon = scope.spawn(self.silicon_job());
+                let tpc = self.track_tpc(progress);
+                let silicon = silicon.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
+                Ok((tpc?, silicon?))
+            })
+        };
+        (has_both && setup.overlap && setup.device.backend() != Backend::Cpu).then(both)
+    }
+
+    fn track_tpc(&self, progress: Progress) -> Result<Option<Output>, Error> {
+        let until = match (self.plan.has(Step::Tpc), self.plan.has(Step::Clusters)) {
+            (true, _) if self.plan.combines => Until::Handover,
+            (true, _) => Until::Tracks,
+            (false, true) => Until::Clusters,
+            (false, false) => return Ok(None),
+        };
+        let output = self.frame.inputs.tpc.as_ref().map(|input| self.stages.tpc.run(input, until, progress));
+        output.transpose().map_err(|error| self.frame.origin.explain_tpc(error))
+    }
+
+    /// It has a stream of its own, and has finished when it returns.
+    fn silicon_job(&self) -> impl FnOnce() -> Result<Option<Found>, Error> + Send {
+        let Self { stages, frame, plan, .. } = *self;
+        move || {
+            let Some(input) = frame.inputs.silicon.as_ref().filter(|_| plan.has(Step::Its)) else {
+                return Ok(None);
+            };
+            let stream = frame.setup.device.stream()?;
+            let found =
+                stages.silicon.find(&stream, input).map_err(|error| frame.origin.explain_silicon(error))?;
+            stream.synchronize()?;
+            Ok(Some(found))
+        }
+    }
+}

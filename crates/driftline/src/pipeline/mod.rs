@@ -1,0 +1,62 @@
+//! The order of the stages. Data stays on the device between them, and results leave as they are final.
+//!
+//! ```text
+//! tpc ----+
+//!         +-> pair -> vertices -> extend -> combine -> trd -> refit -> attach
+//! silicon +
+//! ```
+
+mod barrel;
+mod courier;
+mod detectors;
+mod outcome;
+mod stages;
+
+use bytemuck::Pod;
+use driftline_runtime::{Buffer, Stream};
+
+use self::courier::{Courier, Parcel};
+pub(crate) use self::outcome::*;
+pub(crate) use self::stages::Stages;
+use crate::{Error, Frame, Plan, Progress};
+
+/// One frame on its way through the stages.
+struct Pipeline<'a> {
+    stages: &'a Stages,
+    frame: &'a Frame,
+    plan: &'a Plan,
+    stream: &'a Stream,
+    courier: Courier,
+    outcome: Outcome,
+}
+
+impl Stages {
+    /// Carries out a plan that has been prepared.
+    pub(crate) fn run(&self, frame: &Frame, plan: &Plan, progress: Progress) -> Result<Outcome, Error> {
+        let device = &frame.setup.device;
+        let (stream, courier) = (&device.stream()?, Courier::new(device, frame.setup.overlap)?);
+        let mut pipeline =
+            Pipeline { stages: self, frame, plan, stream, courier, outcome: Outcome::default() };
+        let tracked = pipeline.track_each_detector(progress)?;
+        if plan.combines {
+            pipeline.combine(tracked)?;
+        } else if let Some(tracks) = &frame.inputs.tracks {
+            pipeline.find_vertices(&stream.upload_shared(tracks)?, &stream.buffer(0)?)?;
+        }
+        stream.synchronize()?;
+        pipeline.courier.finish()?;
+        progress(1.0);
+        Ok(pipeline.outcome)
+    }
+}
+
+impl Pipeline<'_> {
+    /// Starts a buffer's way to the host.
+    fn send<T: Pod + Send + Sync>(&mut self, buffer: &Buffer<T>) -> Result<Parcel<T>, Error> {
+        Ok(self.courier.send(self.stream, buffer)?)
+    }
+
+    fn send_lists(&mut self, starts: &Buffer<u32>, rows: &Buffer<u32>) -> Result<Lists, Error> {
+        Ok(Lists { starts: self.send(starts)?, rows: self.send(rows)? })
+    }
+}

@@ -1,0 +1,95 @@
+//! Each stage's kernels, made ready when a frame first needs them.
+
+use std::ops::Deref;
+use std::sync::{Mutex, OnceLock};
+use std::time::Instant;
+use std::{panic, thread};
+
+use crate::engine::Setup;
+use crate::{Error, Plan, Step};
+
+/// A stage that may be used once it is prepared.
+pub(super) struct Stage<T>(OnceLock<T>);
+
+/// Prepares one stage.
+type Job<'a> = Box<dyn FnOnce() -> Result<(), Error> + Send + 'a>;
+
+#[derive(Default)]
+pub(crate) struct Stages {
+    pub(super) tpc: Stage<driftline_tpc::Chain>,
+    pub(super) silicon: Stage<driftline_its::Tracker>,
+    pub(super) matcher: Stage<driftline_matching::Matcher>,
+    pub(super) vertices: Stage<driftline_vertex::Finder>,
+    pub(super) trd: Stage<driftline_trd::Tracker>,
+    pub(super) refitter: Stage<driftline_matching::Refitter>,
+    /// Spent on preparing. It is held meanwhile.
+    seconds: Mutex<f64>,
+}
+
+impl Stages {
+    /// Compiles what `plan` needs and no earlier plan did. Returns the seconds spent on that, ever.
+    pub(crate) fn prepare(&self, setup: &Setup, plan: &Plan) -> Result<f64, Error> {
+        let (device, config) = (&setup.device, &setup.config);
+        let (detector, particle) = (&config.detector, config.particle());
+        let mut seconds = self.seconds.lock().expect("preparing does not panic");
+        let jobs = [
+            self.tpc.job(plan.has(Step::Clusters) || plan.has(Step::Tpc), || {
+                let mut chain = driftline_tpc::Chain::new(device, detector, &config.tpc)?;
+                chain.set_overlap(setup.overlap);
+                Ok(chain)
+            }),
+            self.silicon.job(plan.has(Step::Its), || {
+                Ok(driftline_its::Tracker::new(device, detector, &config.silicon, particle)?)
+            }),
+            self.matcher.job(plan.combines, || {
+                Ok(driftline_matching::Matcher::new(device, detector, &config.matching, particle)?)
+            }),
+            self.vertices.job(plan.combines || plan.has(Step::Vertices), || {
+                Ok(driftline_vertex::Finder::new(device, detector, &config.vertexing, particle)?)
+            }),
+            self.trd.job(plan.has(Step::Trd), || {
+                Ok(driftline_trd::Tracker::new(device, detector, &config.trd, particle)?)
+            }),
+            self.refitter.job(plan.combines, || {
+                Ok(driftline_matching::Refitter::new(device, detector, &config.refit, particle)?)
+            }),
+        ];
+        if jobs.iter().any(Option::is_some) {
+            let start = Instant::now();
+            // Side by side, as translating a stage keeps only one core busy.
+            thread::scope(|scope| {
+                let running: Vec<_> = jobs.into_iter().flatten().map(|job| scope.spawn(job)).collect();
+                running
+                    .into_iter()
+                    .try_for_each(|job| job.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+            })?;
+            *seconds += start.elapsed().as_secs_f64();
+        }
+        Ok(*seconds)
+    }
+}
+
+impl<T: Send + Sync> Stage<T> {
+    fn job<'a>(
+        &'a self,
+        is_needed: bool,
+        make: impl FnOnce() -> Result<T, Error> + Send + 'a,
+    ) -> Option<Job<'a>> {
+        let job: Job = Box::new(move || make().map(|stage| drop(self.0.set(stage))));
+        (is_needed && self.0.get().is_none()).then_some(job)
+    }
+}
+
+impl<T> Default for Stage<T> {
+    fn default() -> Self {
+        Self(OnceLock::new())
+    }
+}
+
+impl<T> Deref for Stage<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0.get().expect("a plan's stages are prepared before it runs")
+    }
+}
