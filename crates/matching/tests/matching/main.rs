@@ -1,5 +1,6 @@
 //! Matching and refit, on toy particles that scatter in the `alice` preset's matter.
 
+mod alignment;
 mod bench;
 mod pairs;
 mod refits;

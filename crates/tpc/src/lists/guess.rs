@@ -11,6 +11,8 @@ use crate::fit::runs::{MIRRORED, Slot};
 const TINY: f32 = 1e-4;
 /// How far a hit may lie behind the one that starts its leg, in cm.
 const BEHIND: f32 = 2.0;
+/// Hits on each side of the cathode that place it. Further off, scattering has bent the line.
+const CATHODE_HITS: u32 = 32;
 
 /// The end of the leg that holds `place`.
 #[inline(always)]
@@ -55,7 +57,7 @@ struct LineSums {
 }
 
 /// The z of the cathode, for a track whose first hit beyond it is at `crossed`: that which puts the hits
-/// of the legs on both sides on one line of z against the path.
+/// on both sides on one line of z against the path.
 #[inline(always)]
 pub fn cathode_of(slots: &Out<Slot>, crossed: u32, max_curvature: f32) -> f32 {
     let mut first = crossed - 1;
@@ -65,7 +67,9 @@ pub fn cathode_of(slots: &Out<Slot>, crossed: u32, max_curvature: f32) -> f32 {
     let circle = helix_through(slots, first, end_of_leg(slots, first), 0.0, max_curvature);
     let near = slots.get(crossed).hit.z;
     let (mut own, mut other) = (LineSums::default(), LineSums::default());
-    for place in first..end_of_leg(slots, crossed) {
+    for place in first.max(crossed.saturating_sub(CATHODE_HITS))
+        ..end_of_leg(slots, crossed).min(crossed + CATHODE_HITS)
+    {
         let slot = slots.get(place);
         let (path, z) = (circle.path_towards(slot.hit.x, slot.hit.y, BEHIND), height_of(slot, near) - near);
         if slot.marks & MIRRORED == 0 { own.add(path, z) } else { other.add(path, z) }

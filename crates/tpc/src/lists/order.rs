@@ -1,7 +1,9 @@
 //! Orders a list's hits by their content, and finds a looper's legs where none are given.
 
-use driftline_kernel::math::square;
+use bytemuck::Zeroable;
+use driftline_kernel::math::{max, min, square};
 use driftline_kernel::{In, Scatter, kernel, segment_of};
+use driftline_track::HitError;
 
 use crate::fit::filter::FitCuts;
 use crate::fit::runs::{LEG_SHIFT, MIRRORED, Slot};
@@ -19,8 +21,10 @@ pub const BY_LIST: u32 = 4;
 /// Rows, and the share of a list's rows, by which a track must come back to have turned.
 const TURN_ROWS: u32 = 4;
 const TURN_SHARE: u32 = 8;
-/// If hits in the order of z jump by more rows than this on average, that order is noise.
-const ORDERLY_JUMP: u32 = 4;
+/// It must also rise by this many errors of a hit meanwhile, or else the order of z is noise.
+const TURN_SIGMAS: f32 = 8.0;
+/// So it is if hits in that order jump by more rows than this on average.
+const ORDERLY_JUMP: f32 = 4.0;
 
 #[inline(always)]
 pub fn leg_of(slot: Slot) -> u32 {
@@ -75,16 +79,23 @@ pub fn number_legs(index: u32, cuts: FitCuts, starts: In<u32>, order: In<u32>, s
         return;
     }
     let (head, tail) = (slots.get(order.at(first)), slots.get(order.at(end - 1)));
-    let (mut lowest, mut highest, mut jumps, mut last) = (u32::MAX, 0, 0_u64, u32::from(head.row));
+    let (mut lowest, mut highest, mut variances, mut cathode) = (u32::MAX, 0, 0.0, f32::MAX);
+    let (mut jumps, mut last) = (0.0, head.row);
     for place in first..end {
-        let row = u32::from(slots.get(order.at(place)).row);
-        lowest = lowest.min(row);
-        highest = highest.max(row);
-        jumps += u64::from(row.abs_diff(last));
-        last = row;
+        let slot = slots.get(order.at(place));
+        lowest = lowest.min(u32::from(slot.row));
+        highest = highest.max(u32::from(slot.row));
+        jumps += f32::from(slot.row.abs_diff(last));
+        last = slot.row;
+        variances += slot.hit.error(HitError::zeroed()).z_z;
+        cathode = min(cathode, slot.hit.z);
     }
-    let curls = cuts.max_curvature > 0.0 && jumps < u64::from(ORDERLY_JUMP) * u64::from(end - first);
-    let turn = if curls { TURN_ROWS.max((highest - lowest) / TURN_SHARE) as i32 } else { i32::MAX };
+    let per_hit = 1.0 / (end - first) as f32;
+    let rise = max((height_of(tail, cathode) - height_of(head, cathode)) * per_hit, 1e-6);
+    let blurred = (TURN_SIGMAS * (variances * per_hit).sqrt() / rise) as u32;
+    let rows = TURN_ROWS.max((highest - lowest) / TURN_SHARE).max(blurred).min(highest + 1);
+    let turn =
+        if cuts.max_curvature > 0.0 && jumps * per_hit < ORDERLY_JUMP { rows as i32 } else { i32::MAX };
     let backwards = tail.hit.z.abs() < head.hit.z.abs();
 
     // `way` is 0 until the first leg has shown its own. `peak` is the farthest row of this leg so far.

@@ -6,8 +6,10 @@ use driftline_detector::{Detector, presets};
 use driftline_runtime::{Device, testing};
 use driftline_sim::{Launch, Options, Simulated};
 use driftline_tpc::{
-    Chain, ChargeScale, Cluster, Config, Digit, Error, Input, Lines, Member, Point, Tally, Track, Until,
+    Chain, ChargeScale, Cluster, Config, Digit, Error, Handover, Input, Lines, Member, Point, Tally, Track,
+    Until,
 };
+use driftline_track::{Measurement, Trajectory};
 
 pub fn parse(text: &str) -> Detector {
     let mut table: toml::Table = text.parse().unwrap();
@@ -46,6 +48,9 @@ pub struct Job {
     pub config: Config,
     pub rows: Rows,
     pub events: Option<u32>,
+    /// Tracks to fit, and whether their legs are given.
+    pub lists: Option<(Vec<Vec<Member>>, bool)>,
+    pub hand_over: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -54,11 +59,22 @@ pub struct Found {
     pub tracks: Vec<Track>,
     pub members: Vec<Member>,
     pub tallies: Vec<Tally>,
+    /// Each track that is handed over, with its hits and their rows.
+    pub handed: Vec<Handed>,
 }
+
+pub type Handed = (Trajectory, Vec<(u32, Measurement)>);
 
 impl Job {
     pub fn new(detector: &Detector, rows: Rows) -> Self {
-        Self { detector: detector.clone(), config: Config::default(), rows, events: None }
+        Self {
+            detector: detector.clone(),
+            config: Config::default(),
+            rows,
+            events: None,
+            lists: None,
+            hand_over: false,
+        }
     }
 
     pub fn digits(detector: &Detector, frame: &Simulated) -> Self {
@@ -79,13 +95,20 @@ impl Job {
     }
 
     pub fn on(&self, device: &Device) -> Result<Found, Error> {
-        let input = match &self.rows {
+        let mut input = match &self.rows {
             Rows::Digits(rows) => Input::digits(device, std::slice::from_ref(rows), self.events),
             Rows::Clusters(rows) => Input::clusters(device, std::slice::from_ref(rows), self.events),
             Rows::Points(rows) => Input::points(device, std::slice::from_ref(rows), self.events),
         }?;
-        let output = Chain::new(device, &self.detector, &self.config)?.run(&input, Until::Tracks, &|_| {})?;
+        if let Some((lists, has_legs)) = &self.lists {
+            let mut starts = vec![0];
+            lists.iter().for_each(|list| starts.push(starts[starts.len() - 1] + list.len() as u32));
+            input = input.with_lists(starts, lists.concat(), *has_legs);
+        }
+        let until = if self.hand_over { Until::Handover } else { Until::Tracks };
+        let output = Chain::new(device, &self.detector, &self.config)?.run(&input, until, &|_| {})?;
         Ok(Found {
+            handed: output.handover.map_or(Ok(Vec::new()), |handover| read_back(device, &handover))?,
             clusters: output.clusters.iter().flat_map(|part| part.to_vec()).collect(),
             tracks: output.tracks.iter().flat_map(|part| part.to_vec()).collect(),
             members: output.members.iter().flat_map(|part| part.to_vec()).collect(),
@@ -99,10 +122,27 @@ impl Job {
         let (_, first) = results.next().unwrap();
         for (name, other) in results {
             assert!(first.bits() == other.bits(), "{name} differs");
+            assert!(first.handed == other.handed, "{name} hands over something else");
             assert_eq!(first.tallies, other.tallies, "{name}");
         }
         first
     }
+}
+
+fn read_back(device: &Device, handover: &Handover) -> Result<Vec<Handed>, Error> {
+    let (stream, mut lists) = (device.stream()?, Vec::new());
+    for batch in handover.batches(&stream) {
+        let batch = batch?;
+        let hits: Vec<_> =
+            stream.read(&batch.rows)?.into_iter().zip(stream.read(&batch.measurements)?).collect();
+        lists.extend(
+            stream
+                .read(&batch.starts)?
+                .windows(2)
+                .map(|span| hits[span[0] as usize..span[1] as usize].to_vec()),
+        );
+    }
+    Ok(stream.read(&handover.tracks)?.into_iter().zip(lists).collect())
 }
 
 impl Found {

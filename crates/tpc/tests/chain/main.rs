@@ -3,6 +3,7 @@
 mod bench;
 mod clusters;
 mod detectors;
+mod given;
 mod limits;
 mod memory;
 mod pulls;

@@ -39,6 +39,7 @@ fn digits_fit_in_a_fraction_of_the_memory() {
             Options { collisions: 12, primaries: Some(60), rate_khz: Some(20.0), ..Options::default() };
         let mut job = Job::digits(&detector, &simulate(&detector, &options));
         job.config.tracking.window_length = 1.0;
+        job.hand_over = readout == Readout::Continuous;
         squeeze(&job);
     }
 }
