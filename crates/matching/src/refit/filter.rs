@@ -3,7 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, square};
 use driftline_kernel::{In, Scatter, kernel};
-use driftline_track::{Covariance, Helix, Matter, Measurement, Medium, Sheet, State, Trajectory};
+use driftline_track::{
+    Covariance, Helix, Matter, Measurement, Medium, NONE, Residual, Sheet, State, Trajectory,
+};
 
 use super::route::{Lists, Route};
 use crate::HitResidual;
@@ -20,10 +22,10 @@ const LEAST_VARIANCE: f32 = 2e-5;
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct RefitCuts {
-    /// 1: inward; 2: and outward again.
-    pub passes: u32,
-    /// 1 if the outward pass gives the outer state.
+    /// 1 if the outer state is fitted too.
     pub outward: u32,
+    /// 1 if residuals are wanted.
+    pub residuals: u32,
 }
 
 /// The start of a pass: a helix at its first hit, with errors too wide to count.
@@ -43,8 +45,67 @@ fn is_usable(state: &State) -> bool {
         && state.covariance.is_sound()
 }
 
+/// One track's way through the filter.
+#[derive(Clone, Copy)]
+struct Journey<'a> {
+    matter: Matter<'a>,
+    lists: Lists<'a, Measurement>,
+    route: Route,
+    /// Where its predictions and residuals start; `NONE` if none are wanted.
+    first_slot: u32,
+    predictions: Scatter<'a, State>,
+    residuals: Scatter<'a, HitResidual>,
+}
+
+impl Journey<'_> {
+    /// The state after all hits, and their χ². `guess` points the way of the pass.
+    #[inline(always)]
+    fn pass(&self, guess: &Helix, inward: bool) -> (State, f32) {
+        let (route, particle, last) = (self.route, self.matter.medium.particle, self.route.count - 1);
+        let start = route.hit(self.lists, if inward { last } else { 0 });
+        let stop = route.hit(self.lists, if inward { 0 } else { last });
+        let length = max(0.5 * (square(stop.x - start.x) + square(stop.y - start.y)).sqrt(), 0.1);
+        let mut state = open_state(guess, &start, length, particle.has_field());
+        let (mut from, mut response, mut chi2) = (start.place(), particle.response(guess), 0.0);
+        for count in 0..route.count {
+            let place = if inward { last - count } else { count };
+            let due = place < route.tpc_from || count.is_multiple_of(REFRESH_HITS);
+            if due && state.covariance.k_k < SETTLED * square(state.helix.curvature) {
+                response = particle.response(&state.helix);
+            }
+            let hit = route.hit(self.lists, place);
+            state = self.matter.carry_to(&state, from, &hit, response, if inward { -1.0 } else { 1.0 });
+            from = hit.place();
+            if count > 0 && place + u32::from(inward) == route.tpc_from {
+                state.covariance.z_z += route.rise_variance;
+            }
+            if self.first_slot != NONE {
+                self.note(place, &state, &hit, inward);
+            }
+            chi2 += state.absorb(&hit);
+        }
+        (state, chi2)
+    }
+
+    /// Keeps the inward prediction of a hit, and on the way out makes the residual from both.
+    #[inline(always)]
+    fn note(&self, place: u32, predicted: &State, hit: &Measurement, inward: bool) {
+        let slot = self.first_slot + place;
+        if inward {
+            self.predictions.set(slot, predicted.reversed());
+            return;
+        }
+        let (first, last) = (place == 0, place + 1 == self.route.count);
+        let (Residual { u, z }, spread) = unbiased(predicted, &self.predictions.get(slot), hit, first, last);
+        let (sigma_u, sigma_z) = (spread.u_u.sqrt(), spread.z_z.sqrt());
+        if (u + z + sigma_u + sigma_z).is_finite() {
+            self.residuals.set(slot, HitResidual { u, z, sigma_u, sigma_z, ..self.residuals.get(slot) });
+        }
+    }
+}
+
 /// One thread a track, in an order that gives a warp routes of like length. `places` says where each
-/// track's predictions and residuals start, and is empty if none are wanted.
+/// track's predictions and residuals start, if those are wanted.
 #[kernel(block = 64)]
 pub fn refit_routes(
     index: u32,
@@ -63,65 +124,24 @@ pub fn refit_routes(
     residuals: Scatter<HitResidual>,
     failures: Scatter<u32>,
 ) {
-    let (matter, lists) = (Matter { medium, sheets }, Lists { silicon, extensions, tpc, trd });
     let number = order.at(index);
     let route = routes.at(number);
     if route.count == 0 {
         return;
     }
-    let (last, has_field) = (route.count - 1, medium.particle.has_field());
-    let (near, far) = (route.hit(lists, 0), route.hit(lists, last));
-    let length = max(0.5 * (square(far.x - near.x) + square(far.y - near.y)).sqrt(), 0.1);
-
-    let mut state = tracks.get(number).outer;
-    let mut sound = true;
-    for pass in 0..cuts.passes {
-        let inward = pass == 0;
-        let start = route.hit(lists, if inward { last } else { 0 });
-        state = open_state(&state.helix.reversed(), &start, length, has_field);
-        let (mut from, mut response, mut chi2) = (start.place(), medium.particle.response(&state.helix), 0.0);
-        for count in 0..route.count {
-            let place = if inward { last - count } else { count };
-            let due = place < route.tpc_from || count.is_multiple_of(REFRESH_HITS);
-            if due && state.covariance.k_k < SETTLED * square(state.helix.curvature) {
-                response = medium.particle.response(&state.helix);
-            }
-            let hit = route.hit(lists, place);
-            state = matter.carry_to(&state, from, &hit, response, if inward { -1.0 } else { 1.0 });
-            from = hit.place();
-            if count > 0 && place + u32::from(inward) == route.tpc_from {
-                state.covariance.z_z += route.rise_variance;
-            }
-            if !places.is_empty() {
-                let slot = places.at(number) + place;
-                if inward {
-                    predictions.set(slot, state.reversed());
-                } else {
-                    let (residual, spread) =
-                        unbiased(&state, &predictions.get(slot), &hit, place == 0, place == last);
-                    let (sigma_u, sigma_z) = (spread.u_u.sqrt(), spread.z_z.sqrt());
-                    if (residual.u + residual.z + sigma_u + sigma_z).is_finite() {
-                        residuals.set(
-                            slot,
-                            HitResidual {
-                                u: residual.u,
-                                z: residual.z,
-                                sigma_u,
-                                sigma_z,
-                                ..residuals.get(slot)
-                            },
-                        );
-                    }
-                }
-            }
-            chi2 += state.absorb(&hit);
+    let (matter, lists) = (Matter { medium, sheets }, Lists { silicon, extensions, tpc, trd });
+    let first_slot = if cuts.residuals == 1 { places.at(number) } else { NONE };
+    let journey = Journey { matter, lists, route, first_slot, predictions, residuals };
+    let mut guess = tracks.get(number).outer.helix;
+    for pass in 0..1 + (cuts.outward | cuts.residuals) {
+        let (state, chi2) = journey.pass(&guess.reversed(), pass == 0);
+        if !(is_usable(&state) && chi2.is_finite() && chi2 >= 0.0) {
+            failures.add(0, u32::from(pass == 0) | cuts.outward);
+            return;
         }
-        sound = is_usable(&state) && chi2.is_finite() && chi2 >= 0.0;
-        if !sound {
-            break;
-        }
-        if inward {
-            let ndf = (2 * route.count).saturating_sub(if has_field { 5 } else { 4 });
+        guess = state.helix;
+        if pass == 0 {
+            let ndf = (2 * route.count).saturating_sub(if medium.particle.has_field() { 5 } else { 4 });
             tracks.set(
                 number,
                 Trajectory { inner: state.reversed(), hits: route.count, chi2, ndf, ..tracks.get(number) },
@@ -129,9 +149,6 @@ pub fn refit_routes(
         } else if cuts.outward == 1 {
             tracks.set(number, Trajectory { outer: state, ..tracks.get(number) });
         }
-    }
-    if !sound {
-        failures.add(0, 1);
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use driftline_detector::Detector;
 use driftline_runtime::primitives::{bits_for, offsets, sort};
-use driftline_runtime::{Buffer, Device, Error, HostBuffer, Result, Stream, Tally};
+use driftline_runtime::{Buffer, Constants, Device, Error, HostBuffer, Result, Stream, Tally};
 use driftline_track::{Hypothesis, Measurement, Medium, Sheet, State, Timing, Trajectory};
 
 use crate::{Added, Combined, Direction, HitResidual, Hits, RefitConfig, SOURCES};
@@ -22,7 +22,8 @@ const LAUNCH_BYTES: (u64, u64) = (1 << 18, 1 << 29);
 
 /// Refits the tracks of one detector on one device.
 pub struct Refitter {
-    config: RefitConfig,
+    cuts: RefitCuts,
+    fits_trd: bool,
     medium: Medium,
     sheets: Buffer<Sheet>,
     no_indices: Buffer<u32>,
@@ -66,6 +67,15 @@ pub struct Refitted {
     pub tallies: Vec<Tally>,
 }
 
+/// The rows of one launch.
+struct Planned {
+    routes: Buffer<Route>,
+    tracks: Buffer<Trajectory>,
+    counts: Buffer<u32>,
+    /// Long routes first.
+    order: Buffer<u32>,
+}
+
 impl Refitter {
     /// Compiles the kernels. The detector must be valid.
     pub fn new(
@@ -74,10 +84,13 @@ impl Refitter {
         config: &RefitConfig,
         particle: Hypothesis,
     ) -> Result<Self> {
-        device.prepare(&SOURCES)?;
+        // Without residuals, a GPU needs far fewer registers.
+        let cuts = RefitCuts { outward: (config.direction == Direction::Outward).into(), residuals: 0 };
+        device.specialise(&SOURCES, &[Constants::default().with(cuts)])?;
         let (stream, (medium, sheets)) = (device.stream()?, Medium::survey(detector, particle));
         Ok(Self {
-            config: config.clone(),
+            cuts,
+            fits_trd: config.trd,
             medium,
             sheets: stream.upload(&sheets)?,
             no_indices: stream.buffer(0)?,
@@ -99,7 +112,7 @@ impl Refitter {
             refitter: self,
             stream,
             combined,
-            others: Others { trd: others.trd.filter(|_| self.config.trd), ..others },
+            others: Others { trd: others.trd.filter(|_| self.fits_trd), ..others },
             done: 0,
             tracks: stream.buffer(combined.sources.len())?,
             residuals: residuals.then(Vec::new),
@@ -107,12 +120,13 @@ impl Refitter {
         })
     }
 
-    fn or_none<'a>(&'a self, hits: Option<Hits<'a>>) -> Hits<'a> {
-        hits.unwrap_or(Hits {
-            starts: &self.no_indices,
-            rows: &self.no_indices,
-            measurements: &self.no_measurements,
-        })
+    /// The lists of the silicon tracks, the extensions, the TPC and the TRD.
+    fn lists<'a>(&'a self, others: Others<'a>, tpc: Option<Hits<'a>>) -> [Hits<'a>; 4] {
+        let none =
+            Hits { starts: &self.no_indices, rows: &self.no_indices, measurements: &self.no_measurements };
+        let added = |added: Option<_>| added.map(|Added { hits, .. }| hits);
+        [others.silicon_hits, added(others.extensions), tpc, added(others.trd)]
+            .map(|hits| hits.unwrap_or(none))
     }
 }
 
@@ -152,17 +166,14 @@ impl Refit<'_> {
         while self.done < end {
             let rows = self.done..end.min(self.done + step);
             self.done = rows.end;
-            self.fit(rows, first, tpc)?;
+            self.fit(rows, first, self.refitter.lists(self.others, tpc))?;
         }
         Ok(())
     }
 
-    fn fit(&mut self, rows: Range<u32>, first_list: u32, tpc: Option<Hits>) -> Result<()> {
-        let Self { refitter, stream, combined, others, .. } = *self;
-        let added = |added: Option<_>| added.map(|Added { hits, .. }| hits);
-        let [silicon, extensions, tpc, trd] =
-            [others.silicon_hits, added(others.extensions), tpc, added(others.trd)]
-                .map(|hits| refitter.or_none(hits));
+    fn plan(&self, rows: Range<u32>, first_list: u32, lists: [Hits; 4]) -> Result<Planned> {
+        let (Self { refitter, stream, combined, others, .. }, [silicon, extensions, tpc, trd]) =
+            (self, lists);
         let count = rows.len() as u32;
         let (mut routes, mut tracks) = (stream.buffer(count)?, stream.buffer(count)?);
         let (mut counts, mut keys) = (stream.buffer(count)?, stream.buffer(count)?);
@@ -185,9 +196,14 @@ impl Refit<'_> {
             &mut counts,
             &mut keys,
         )?;
-        let order = sort(stream, &keys, bits_for(LONGEST_KEY), None)?;
+        Ok(Planned { routes, tracks, counts, order: sort(stream, &keys, bits_for(LONGEST_KEY), None)? })
+    }
 
-        let (wanted, outward) = (self.residuals.is_some(), refitter.config.direction == Direction::Outward);
+    fn fit(&mut self, rows: Range<u32>, first_list: u32, lists: [Hits; 4]) -> Result<()> {
+        let Planned { routes, mut tracks, counts, order } = self.plan(rows.clone(), first_list, lists)?;
+        let (refitter, stream, count, [silicon, extensions, tpc, trd]) =
+            (self.refitter, self.stream, routes.len(), lists);
+        let wanted = self.residuals.is_some();
         let (places, total) = if wanted { offsets(stream, &counts)? } else { (stream.buffer(0)?, 0) };
         let (mut predictions, mut residuals) = (stream.buffer(total)?, stream.buffer(total)?);
         name_residuals::launch(
@@ -205,7 +221,7 @@ impl Refit<'_> {
         refit_routes::launch(
             stream,
             count,
-            RefitCuts { passes: if wanted || outward { 2 } else { 1 }, outward: outward.into() },
+            RefitCuts { residuals: wanted.into(), ..refitter.cuts },
             refitter.medium,
             &refitter.sheets,
             &order,

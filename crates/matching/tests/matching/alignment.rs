@@ -9,7 +9,7 @@ use crate::bench::Job;
 use crate::toy::{Particle, Toy, alice, pion};
 
 const MOVED: SectorAlignment =
-    SectorAlignment { sector: 0, shift: [0.05, 0.25, -0.2], rotation: [0.0, 1e-3, 2e-3] };
+    SectorAlignment { sector: 0, shift: [0.05, 0.25, -0.2], rotation: [0.0, 1e-3, -2e-3] };
 
 /// Whether a point is read out in the sector that has moved.
 fn is_moved(x: f32, y: f32, z: f32) -> bool {
