@@ -16,9 +16,14 @@ pub struct Config {
     /// Fewest layers on a track. Default: 4, or 3 in a telescope or with only three layers.
     pub min_layers: Option<u32>,
     /// Least natural logarithm of the odds that a track's hits are one particle's, against chance.
-    pub min_score: f32,
+    /// Default: 4, or -4 in a telescope, where tracks start and end anywhere.
+    pub min_score: Option<f32>,
     /// χ², of two degrees of freedom, within which a hit is considered. It sets the search window.
     pub gate_chi2: f32,
+    /// χ², of two degrees of freedom, against the track of all other hits, that rejects a track's worst hit.
+    pub outlier_chi2: f32,
+    /// A hit leaves its track if the chance that a loose one is the right one instead is above this; 1 keeps all.
+    pub max_doubt: f32,
     /// Factor on the material while searching, which allows for heavy particles.
     pub material_scale: f32,
     /// By what share the field may be weaker at 1 m along z. The search lets that grow with z².
@@ -36,10 +41,12 @@ impl Default for Config {
         Self {
             min_pt: 0.07,
             max_impact: 2.0,
-            max_slope: 0.5,
+            max_slope: 0.6,
             min_layers: None,
-            min_score: 4.0,
+            min_score: None,
             gate_chi2: 20.0,
+            outlier_chi2: 20.0,
+            max_doubt: 0.1,
             material_scale: 1.2,
             field_doubt: 0.0,
             max_branches: 4,
@@ -57,8 +64,10 @@ impl Config {
         within(&key("max_impact"), self.max_impact, 0.0..=100.0)?;
         within(&key("max_slope"), self.max_slope, 1e-5..=10.0)?;
         within(&key("min_layers"), self.min_layers.unwrap_or(3), 3..=255)?;
-        within(&key("min_score"), self.min_score, -100.0..=1000.0)?;
+        within(&key("min_score"), self.min_score.unwrap_or(0.0), -100.0..=1000.0)?;
         within(&key("gate_chi2"), self.gate_chi2, 1.0..=1000.0)?;
+        within(&key("outlier_chi2"), self.outlier_chi2, 1.0..=1e9)?;
+        within(&key("max_doubt"), self.max_doubt, 0.0..=1.0)?;
         within(&key("material_scale"), self.material_scale, 0.0..=1000.0)?;
         within(&key("field_doubt"), self.field_doubt, 0.0..=10.0)?;
         within(&key("max_branches"), self.max_branches, 1..=64)?;

@@ -44,6 +44,7 @@ pub static SOURCES: Sources = Sources {
         source!("finder/walk.rs"),
         source!("fit/filter.rs"),
         source!("fit/lists.rs"),
+        source!("fit/vet.rs"),
         source!("index/grid.rs"),
         source!("index/groups.rs"),
         source!("index/place.rs"),

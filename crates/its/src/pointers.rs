@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 use driftline_kernel::math::{max, square};
 use driftline_kernel::{In, kernel};
 use driftline_runtime::{Buffer, Result, Stream, primitives};
-use driftline_track::{Bend, Covariance, Hypothesis, State, Trajectory};
+use driftline_track::{Bend, Covariance, Hypothesis, NONE, State, Trajectory};
 
 use crate::finder::seed::{KEPT_SEEDS, Pair, Seed};
 use crate::index::Hits;
@@ -20,7 +20,10 @@ const LEAST_ODDS: f32 = 3.0;
 #[kernel]
 pub fn flag_pointers(index: u32, seeds: In<Seed>, flag: &mut u32) {
     let first = index * KEPT_SEEDS as u32;
-    *flag = u32::from(seeds.at(first).odds > LEAST_ODDS * max(seeds.at(first + 1).odds, 1.0));
+    *flag = u32::from(
+        seeds.at(first).hits[0] != NONE
+            && seeds.at(first).odds > LEAST_ODDS * max(seeds.at(first + 1).odds, 1.0),
+    );
 }
 
 /// One thread a flagged hit: the line of its triplet's inner pair, at the first hit.

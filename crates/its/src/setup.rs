@@ -7,10 +7,11 @@ use driftline_runtime::{Buffer, Result, Stream};
 use driftline_track::{Hypothesis, Layer, Medium, NONE, Pose, Sheet, TICKS_PER_MICROSECOND};
 
 use crate::Config;
-use crate::finder::links::links;
+use crate::finder::links::{Atlas, explore};
 use crate::finder::rounds::rounds;
 use crate::finder::seed::{Link, Round};
 use crate::finder::walk::SearchCuts;
+use crate::fit::vet::VetCuts;
 use crate::index::groups::Clock;
 use crate::surfaces::{CYLINDER, DISC, Geometry, Layout, Luminous, PLANE, Surface};
 
@@ -23,6 +24,7 @@ pub struct Setup {
     pub clock: Clock,
     pub medium: Medium,
     pub cuts: SearchCuts,
+    pub vetting: VetCuts,
     pub rounds: Vec<Round>,
     pub material_scale: f32,
     pub extension_layers: u32,
@@ -32,6 +34,7 @@ pub struct Setup {
     pub sheets: Buffer<Sheet>,
     pub links: Buffer<Link>,
     pub link_starts: Buffer<u32>,
+    pub zone_depths: Buffer<u32>,
     /// By the layer's number in the detector file.
     pub surface_of_layer: Buffer<u32>,
     pub poses: Buffer<Pose>,
@@ -53,7 +56,8 @@ impl Setup {
         };
         let driftline_detector::Beam { x, y, z, sigma_xy, sigma_z } = detector.beam;
         let beam = Luminous { x, y, z, variance: square(sigma_xy).max(1e-8), sigma_z: sigma_z.max(0.1) };
-        let (links, link_starts, most_hits) = links(Geometry { layout, surfaces: In::new(&surfaces) }, beam);
+        let Atlas { links, link_starts, depths, most_hits, widest_pair } =
+            explore(Geometry { layout, surfaces: In::new(&surfaces) }, beam);
         // A seed's three layers may each give three hits.
         layout.room = most_hits.max(if layers.iter().any(|layer| layer.depth > 0.0) { 9 } else { 3 });
 
@@ -64,6 +68,7 @@ impl Setup {
         let pose = |layer: &SiliconLayer| {
             Pose::new(Alignment::new(layer.shift, layer.rotation, [0.0, 0.0, layer.z.unwrap_or(0.0)]))
         };
+        let min_layers = config.min_layers.unwrap_or(if telescope || layers.len() < 4 { 3 } else { 4 });
         let (medium, sheets) = Medium::survey(detector, particle);
         Ok(Self {
             layout,
@@ -73,12 +78,14 @@ impl Setup {
             cuts: SearchCuts {
                 gate: config.gate_chi2,
                 max_slope: config.max_slope,
+                nearest_third: 1.0 / widest_pair,
                 field_doubt: 1e-4 * config.field_doubt,
-                min_layers: config.min_layers.unwrap_or(if telescope || layers.len() < 4 { 3 } else { 4 }),
+                min_layers,
                 max_branches: config.max_branches,
                 max_trials: config.max_trials,
             },
-            rounds: rounds(config, particle),
+            vetting: VetCuts { outlier_chi2: config.outlier_chi2, max_doubt: config.max_doubt, min_layers },
+            rounds: rounds(config, particle, telescope),
             material_scale: config.material_scale,
             extension_layers: config.extension_layers,
             outer_radius,
@@ -86,6 +93,7 @@ impl Setup {
             sheets: stream.upload(&sheets)?,
             links: stream.upload(&links)?,
             link_starts: stream.upload(&link_starts)?,
+            zone_depths: stream.upload(&depths)?,
             surface_of_layer: stream.upload(&surface_of_layer)?,
             poses: stream.upload(&layers.iter().map(pose).collect::<Vec<_>>())?,
         })

@@ -10,6 +10,9 @@ pub const DISC: u32 = 1;
 /// A telescope is turned so that its planes lie across x, and its tracks have a finite tan λ.
 pub const PLANE: u32 = 2;
 
+/// A layer is cut into so many zones along z or its radius, each with its own depth and links.
+pub const ZONES: u32 = 32;
+
 /// A track is not followed through a surface, or away from the axis, at a smaller cosine.
 const LEAST_COSINE: f32 = 0.15;
 /// How far a track may miss a layer's end and yet be looked for there: in cm, and for each cm of the step.
@@ -74,6 +77,19 @@ impl Surface {
         let other = if self.kind == PLANE { z } else { x };
         let radius = other.mul_add(other, y * y).sqrt();
         if self.kind == CYLINDER { (radius, z) } else { (if self.kind == DISC { z } else { x }, radius) }
+    }
+
+    #[inline(always)]
+    pub fn zone_of(&self, x: f32, y: f32, z: f32) -> u32 {
+        let (along, from) = (
+            self.coordinates(x, y, z).1,
+            if self.kind == CYLINDER { self.from } else { max(self.from, 0.0) },
+        );
+        if self.kind == PLANE {
+            0
+        } else {
+            ((ZONES as f32 * (along - from) / (self.to - from)) as u32).min(ZONES - 1)
+        }
     }
 
     /// The x axis of a hit's errors.
@@ -172,10 +188,31 @@ impl Geometry<'_> {
         helix.step_to_radius(position, compass.sense as f32)
     }
 
+    /// Passes over the discs that a helix at `radius` has left behind, or cannot reach.
+    #[inline(always)]
+    fn skip_discs(&self, compass: &mut Compass, helix: &Helix, radius: f32) {
+        let slope = helix.tan_lambda.abs();
+        while compass.disc >= self.layout.uprights && compass.disc < self.layout.surfaces {
+            let disc = self.surfaces.at(compass.disc);
+            let rise = (disc.position - helix.z).abs();
+            let (behind, ahead) = if compass.sense > 0 {
+                (radius - disc.to, disc.from - radius)
+            } else {
+                (disc.from - radius, radius - disc.to)
+            };
+            if behind < RIM && (ahead - RIM) * slope < (1.0 + RIM_GROWTH) * rise {
+                return;
+            }
+            compass.disc = compass.disc.wrapping_add_signed(if helix.tan_lambda < 0.0 { -1 } else { 1 });
+        }
+    }
+
     /// The next surface that a helix crosses. It points the way that it is followed.
     #[inline(always)]
     pub fn next(&self, compass: &mut Compass, helix: &Helix) -> Option<Crossing> {
+        let radius = helix.radius();
         loop {
+            self.skip_discs(compass, helix, radius);
             let upright = self.step_to_upright(compass, helix);
             let mut step = upright.unwrap_or(Step { length: LONGEST_STEP, ahead: 0.0, sag: 0.0 });
             let has_disc = compass.disc >= self.layout.uprights && compass.disc < self.layout.surfaces;
@@ -202,6 +239,10 @@ impl Geometry<'_> {
             let slope = helix.tan_lambda.abs();
             let rim = if surface.kind == PLANE { RIM } else { RIM_GROWTH.mul_add(step.length.abs(), RIM) };
             let rim = if surface.kind == CYLINDER { (rim + surface.depth).mul_add(slope, rim) } else { rim };
+            // A track through the beam's hole started there. What lies on its line beyond is another particle.
+            if surface.kind == PLANE && along < surface.from - rim {
+                return None;
+            }
             let outside = max(surface.from - along, along - surface.to);
             if outside < rim {
                 return Some(Crossing { surface: number, step, certain: outside < -0.5 * rim });

@@ -55,18 +55,21 @@ impl Tracker {
         let mut counters = stream.zeros(tallies.len() as u32)?;
         let (placed, surveys) = index::place(stream, setup, input, &mut counters)?;
         let (hits, grids, lists, seeds) = if let Some((starts, rows)) = &input.lists {
-            let lists = Lists { starts: stream.upload(starts)?, listed: stream.upload(rows)? };
+            let lists = Lists::new(stream, setup, &placed, stream.upload(starts)?, &stream.upload(rows)?)?;
             (placed, None, lists, stream.buffer(0)?)
         } else {
             let (mut hits, grids) = index::sort(stream, setup, placed, surveys, &mut counters)?;
             let (sizes, listed, seeds) =
                 finder::find(stream, setup, clock, &mut hits, &grids, &mut counters)?;
-            let lists = Lists::ordered(stream, &sizes, &listed, hits.hits.len())?;
+            stream.stage("its fit");
+            let lists = Lists::found(stream, setup, &hits, &sizes, listed)?;
+            let lists = lists.vetted(stream, setup, &hits, &grids, &mut counters)?;
             (hits, Some(grids), lists, seeds)
         };
         stream.stage("its fit");
         let Described { rows, layers, measurements } = lists.describe(stream, setup, &hits)?;
-        let tracks = lists.fit(stream, setup, clock, &hits, &measurements, &mut counters)?;
+        let (tracks, _) = lists.fit(stream, setup, clock, &hits, &measurements, false)?;
+        tallies::count_failed_fits::launch(stream, tracks.len(), &tracks, &mut counters)?;
         Tally::add(&mut tallies, stream, &counters)?;
         Ok(Found {
             tracks,

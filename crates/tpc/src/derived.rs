@@ -60,12 +60,7 @@ impl Setup {
     pub fn new(stream: &Stream, detector: &Detector, config: &Config, signal: Signal) -> Result<Self> {
         let Config { tracking, merging, fit, dedx, .. } = config;
         let tpc = &detector.tpc;
-        let walls: Vec<_> = (detector.material.iter())
-            .map(|shell| Wall {
-                radius: shell.radius,
-                layer: Layer { x_over_x0: shell.x_over_x0, areal_density: shell.areal_density },
-            })
-            .collect();
+        let walls = walls(detector);
         let rows: Vec<_> = tpc.pad_rows().iter().map(|pads| row(tpc, config, signal, &walls, pads)).collect();
         let layout = layout(tpc, signal, rows.len() as u32);
 
@@ -204,6 +199,19 @@ impl Setup {
     pub fn lines_per_event(&self) -> u32 {
         self.layout.sides * self.layout.sectors * self.layout.rows
     }
+}
+
+/// The passive shells, and the cylinders of a silicon tracker.
+fn walls(detector: &Detector) -> Vec<Wall> {
+    let wall = |radius, x_over_x0, areal_density| Wall { radius, layer: Layer { x_over_x0, areal_density } };
+    let shells =
+        detector.material.iter().map(|shell| wall(shell.radius, shell.x_over_x0, shell.areal_density));
+    let silicon = detector
+        .silicon
+        .layers
+        .iter()
+        .filter_map(|layer| Some(wall(layer.radius?, layer.x_over_x0, layer.areal_density())));
+    shells.chain(silicon).collect()
 }
 
 fn layout(tpc: &Tpc, signal: Signal, rows: u32) -> Layout {

@@ -24,7 +24,8 @@ pub struct Residual {
 }
 
 /// The covariance of a [`Residual`], in cm².
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
 #[allow(missing_docs, reason = "each field is named for its two parameters")]
 pub struct Spread {
     pub u_u: f32,

@@ -109,6 +109,12 @@ impl State {
         self.helix.curvature *= sense.mul_add(min(response.loss * layer.areal_density, 0.3), 1.0);
     }
 
+    /// Widens the curvature's error on the way to `z`, for a field that may weaken by `doubt` for each cm² of z².
+    #[inline(always)]
+    pub fn doubt_field(&mut self, doubt: f32, z: f32) {
+        self.covariance.k_k += square(self.helix.curvature * doubt * (z - self.helix.z) * (z + self.helix.z));
+    }
+
     /// Widens the curvature's error by the mean energy loss, for when the direction of flight is unknown.
     #[inline(always)]
     pub fn doubt_energy(&mut self, response: Response, layer: Layer) {

@@ -136,6 +136,6 @@ impl Outer<'_> {
             &candidates.lists,
             Segments::at(&mut listed, &starts),
         )?;
-        Ok(Lists { starts, listed })
+        Ok(Lists::new(stream, setup, &found.hits, starts, &listed)?)
     }
 }

@@ -78,15 +78,6 @@ pub fn find(
                 &candidates.lists,
                 Segments::at(&mut listed, &starts),
             )?;
-            if std::env::var("ROUNDLOG").is_ok() {
-                eprintln!(
-                    "middles {} seeds {} good {} tracks {}",
-                    seeds.len() / 4,
-                    candidates.hauls.len(),
-                    order.len(),
-                    stream.read(&selection.sizes)?.iter().filter(|&&s| s > 0).count()
-                );
-            } // TUNE
             sizes.push(selection.sizes);
             lists.push(listed);
         }
@@ -97,7 +88,7 @@ pub fn find(
 /// The hits of whole groups, as many at a time as memory holds if every seed is followed.
 fn batches(stream: &Stream, setup: &Setup, group_starts: &[u32]) -> Vec<Range<u32>> {
     let device = stream.device();
-    let bytes_per_hit = KEPT_SEEDS as u64 * (64 + 8 * u64::from(setup.layout.room));
+    let bytes_per_hit = 100 + 8 * u64::from(setup.layout.room);
     let fitting = device.memory_budget().saturating_sub(device.used_bytes()) / 2 / bytes_per_hit;
     let most = fitting.min(BATCH_HITS.into()) as u32;
     let mut batches: Vec<Range<u32>> = Vec::new();
@@ -127,7 +118,7 @@ fn seed(
     flag_middle_hits::launch(stream, flags.len(), batch.start, round, hits, depths, &mut flags)?;
     let middles = primitives::compact(stream, &flags)?;
     let kept = KEPT_SEEDS as u32;
-    let (mut seeds, mut flags) = (stream.buffer(middles.len() * kept)?, stream.buffer(middles.len() * kept)?);
+    let (mut seeds, mut flags) = (stream.buffer(middles.len() * kept)?, stream.buffer(middles.len())?);
     find_seeds::launch(
         stream,
         middles.len(),
@@ -146,7 +137,7 @@ fn seed(
         origins,
         &middles,
         Segments::fixed(&mut seeds, kept),
-        Segments::fixed(&mut flags, kept),
+        &mut flags,
         counters,
     )?;
     Ok((seeds, primitives::compact(stream, &flags)?))

@@ -21,49 +21,58 @@ struct Plan {
     holes: bool,
     /// What a track must score beyond the least.
     margin: f32,
+    least_odds: f32,
 }
 
-const fn plan(stiffness: f32, depths: u32, impact: f32, scattering: f32, holes: bool, margin: f32) -> Plan {
-    Plan { stiffness, depths, impact, scattering, holes, margin }
+const fn plan(
+    stiffness: f32,
+    depths: u32,
+    impact: f32,
+    scattering: f32,
+    holes: bool,
+    margin: f32,
+    least_odds: f32,
+) -> Plan {
+    Plan { stiffness, depths, impact, scattering, holes, margin, least_odds }
 }
-
-const ALL: u32 = u32::MAX;
 
 const PLANS: [Plan; 8] = [
-    plan(6.0, 0b10, 0.0, 1.0, false, 14.0),
-    plan(6.0, 0b1_0100, 0.0, 1.0, false, 14.0),
-    plan(2.5, 0b10, 0.0, 1.0, false, 8.0),
-    plan(2.5, 0b1_0100, 0.0, 1.0, false, 8.0),
-    plan(1.0, 0b10, 0.0, 1.0, false, 4.0),
-    plan(2.5, ALL, 0.0, 4.0, true, 4.0),
-    plan(1.0, ALL, 0.0, 1.0, false, 0.0),
-    plan(2.0, ALL, 1.0, 1.0, false, 0.0),
+    plan(6.0, 0b10, 0.0, 1.0, false, 14.0, 0.3),
+    plan(6.0, 0b1_0100, 0.0, 1.0, false, 14.0, 0.3),
+    plan(2.5, 0b10, 0.0, 1.0, false, 8.0, 0.05),
+    plan(2.5, 0b1_0100, 0.0, 1.0, false, 8.0, 0.05),
+    plan(1.0, 0b10, 0.0, 1.0, false, 4.0, 0.02),
+    plan(2.5, 0b11_1110, 0.0, 4.0, true, 4.0, 0.02),
+    plan(1.0, 0b11_1110, 0.0, 1.0, false, 0.0, 0.02),
+    plan(2.0, 0b11_1110, 1.0, 1.0, false, 0.0, 0.02),
 ];
 
 /// A seed passes over layers only while the chance of that is above one of these.
 const LIKELY: f32 = 0.2;
-const POSSIBLE: f32 = 0.005;
+const POSSIBLE: f32 = super::links::LEAST_SHARE;
+/// With no field, a round of this stiffness expects the stated momentum, and softer ones less.
+const TYPICAL_STIFFNESS: f32 = 2.5;
 
-pub fn rounds(config: &Config, particle: Hypothesis) -> Vec<Round> {
-    let plans: Vec<Plan> = std::env::var("ROUNDS").map_or(PLANS.to_vec(), |text| {
-        text.split(';')
-            .map(|p| {
-                let v: Vec<f32> = p.split(',').map(|x| x.parse().unwrap()).collect();
-                plan(v[0], v[1] as u32, v[2], v[3], v[4] > 0.0, v[5])
-            })
-            .collect()
-    }); // TUNE
+pub fn rounds(config: &Config, particle: Hypothesis, telescope: bool) -> Vec<Round> {
     let round = |plan: &Plan| Round {
-        depths: plan.depths,
+        // A telescope counts its depths round and round, so 0 is one more like the last.
+        depths: plan.depths | (u32::from(telescope) & (plan.depths >> 5)),
         max_curvature: if particle.has_field() {
             1.0 / (particle.q_over_pt_per_curvature.abs() * config.min_pt * plan.stiffness)
         } else {
             0.0
         },
         impact_variance: square(plan.impact * config.max_impact / 3.0),
-        scattering: config.material_scale * plan.scattering,
+        scattering: config.material_scale
+            * plan.scattering
+            * if particle.has_field() { 1.0 } else { square(TYPICAL_STIFFNESS / plan.stiffness) },
         least_chance: if plan.holes { POSSIBLE } else { LIKELY },
-        min_score: config.min_score + plan.margin,
+        least_odds: plan.least_odds,
+        min_score: config.min_score.unwrap_or(if telescope { -4.0 } else { 4.0 }) + plan.margin,
     };
-    plans.iter().filter(|plan| plan.impact == 0.0 || config.max_impact > 0.0).map(round).collect()
+    PLANS
+        .iter()
+        .filter(|plan| plan.impact == 0.0 || (config.max_impact > 0.0 && !telescope))
+        .map(round)
+        .collect()
 }

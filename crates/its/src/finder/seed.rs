@@ -1,5 +1,7 @@
 //! Seeds. A hit, one further out and the beam fix a helix, which says where a third must lie further in.
 
+use std::f32::consts::TAU;
+
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, min, square};
 use driftline_kernel::{In, Out, Scatter, kernel};
@@ -8,17 +10,18 @@ use driftline_track::{Helix, Hypothesis, NONE, Spread};
 use super::odds::{falloff, offset_density, peak_density, spectrum};
 use super::walk::SearchCuts;
 use crate::index::grid::{Grid, Hit, Index, Origin, Window};
-use crate::surfaces::{CYLINDER, Geometry, Layout, Luminous, PLANE, Surface};
+use crate::surfaces::{CYLINDER, Geometry, Layout, Luminous, PLANE, Surface, ZONES};
 use crate::tallies::CROWDED_SEARCHES;
 
-/// The best so many seeds of a hit are followed.
-pub const KEPT_SEEDS: usize = 4;
+/// The best so many seeds of a hit are followed, until one makes a track.
+pub const KEPT_SEEDS: usize = 3;
 /// Collisions lie within so many of the beam's rms lengths, and a track within so many sigmas of the beam.
 const REACH: f32 = 3.5;
-/// A seed with worse odds is not followed.
-const LEAST_ODDS: f32 = 0.003;
-/// Nor is one that is so much less likely than the hit's best.
-const LEAST_SHARE: f32 = 0.003;
+/// A seed is not followed if it is so much less likely than the hit's best.
+pub const LEAST_SHARE: f32 = 0.03;
+/// A displaced track's rms distance from the beam is at most this share of the middle hit's radius. Else a hit
+/// near the beam would pair with its whole layer.
+const WIDEST_IMPACT: f32 = 0.03;
 /// Hits of a seed are at least so many cm of transverse path apart.
 const LEAST_PATH: f32 = 0.05;
 
@@ -36,14 +39,28 @@ pub struct Round {
     pub scattering: f32,
     /// A seed passes over layers while the chance that they all missed it is above this.
     pub least_chance: f32,
+    /// A seed with worse odds is not followed.
+    pub least_odds: f32,
     pub min_score: f32,
 }
 
-/// A layer that can hold a track's next hit, and the chance that none before it does.
+impl Round {
+    /// The round for one middle hit.
+    #[inline(always)]
+    pub fn around(&self, hit: Hit) -> Round {
+        let most = square(WIDEST_IMPACT) * hit.x.mul_add(hit.x, hit.y * hit.y);
+        Round { impact_variance: min(self.impact_variance, most), ..*self }
+    }
+}
+
+/// A layer that can hold the next hit of the tracks through a zone.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Link {
     pub surface: u32,
+    /// For what share of them.
+    pub share: f32,
+    /// At best, the chance that no layer before it does.
     pub chance: f32,
 }
 
@@ -153,8 +170,8 @@ impl Seeder<'_> {
         if self.geometry.layout.telescope == 1 {
             let slope2 = (square(helix.sin) + square(helix.tan_lambda)) / square(helix.cos);
             let width2 = square(0.2 * self.cuts.max_slope);
-            let density = peak_density(Spread { u_u: 1.0 / width2, u_z: 0.0, z_z: 1.0 / width2 });
-            let odds = room * density / (square(between) * square(1.0 + 0.5 * slope2 / width2));
+            let base = 1.0 + slope2 / width2;
+            let odds = room / (TAU * width2 * base * base.sqrt() * square(between));
             return if slope2 < square(self.cuts.max_slope) && between > LEAST_PATH { odds } else { 0.0 };
         }
         let impact = self.beam.variance + self.round.impact_variance;
@@ -235,6 +252,11 @@ impl Seeder<'_> {
             if !surface.is_active() {
                 continue;
             }
+            if surface.kind != PLANE
+                && pair.inside - crossing.step.length < self.cuts.nearest_third * pair.inside
+            {
+                break;
+            }
             let (there, grid) =
                 (inward.advanced(crossing.step), self.index.grids.at(self.grids + crossing.surface));
             let (cos, sin) = surface.axis(there.x, there.y);
@@ -242,9 +264,18 @@ impl Seeder<'_> {
             let error = surface.error(grid.variances).spread(ahead, left, there.tan_lambda);
             let doubt = self.doubt(pair, crossing.step.length, &surface, outer);
             let spread = Spread { u_u: error.u_u + doubt.u_u, z_z: error.z_z + doubt.z_z, ..error };
-            let window = surface.window_of(&there, ahead, left, spread, self.cuts.gate);
-            let mut scan = grid.scan(window, surface.kind != PLANE);
             let weight = spread.inverse();
+            let worth = seed.odds
+                * chance
+                * surface.steepness(ahead, there.tan_lambda)
+                * (1.0 - surface.miss)
+                * peak_density(weight);
+            chance *= if crossing.certain { surface.miss } else { 1.0 };
+            if worth * grid.room < self.best[KEPT_SEEDS - 1].odds {
+                continue;
+            }
+            let mut scan = grid
+                .scan(surface.window_of(&there, ahead, left, spread, self.cuts.gate), surface.kind != PLANE);
             loop {
                 let at = scan.next(self.index.starts, &mut self.trials);
                 if at == NONE {
@@ -253,12 +284,10 @@ impl Seeder<'_> {
                 let hit = self.index.hits.at(at);
                 let chi2 = weight.weigh(there.residual(hit.x, hit.y, hit.z));
                 if hit.room > 0.0 && chi2 < self.cuts.gate {
-                    let room = hit.room * surface.steepness(ahead, there.tan_lambda) * (1.0 - surface.miss);
-                    let odds = seed.odds * chance * room * peak_density(weight) * falloff(chi2);
+                    let odds = worth * hit.room * falloff(chi2);
                     self.keep(Seed { hits: [at, seed.hits[1], seed.hits[2]], odds });
                 }
             }
-            chance *= if crossing.certain { surface.miss } else { 1.0 };
         }
     }
 }
@@ -276,7 +305,7 @@ pub fn flag_middle_hits(
     *flag = u32::from(hits.at(first + index).room > 0.0) & (round.depths >> depths.at(first + index));
 }
 
-/// One thread a middle hit: its best seeds, each with a flag if it is worth following.
+/// One thread a middle hit: its best seeds, and a flag if there are any. One that is missing has no hits.
 #[kernel(block = 64)]
 pub fn find_seeds(
     item: u32,
@@ -295,7 +324,7 @@ pub fn find_seeds(
     origins: In<Origin>,
     middles: In<u32>,
     mut seeds: Out<Seed>,
-    mut flags: Out<u32>,
+    flag: &mut u32,
     tallies: Scatter<u32>,
 ) {
     let middle = first + middles.at(item);
@@ -304,18 +333,20 @@ pub fn find_seeds(
         geometry: Geometry { layout, surfaces },
         index: Index { grids, starts, hits, origins },
         cuts,
-        round,
+        round: round.around(hits.at(middle)),
         beam,
         particle,
         middle: hits.at(middle),
         surface: own % layout.surfaces,
         grids: own - own % layout.surfaces,
         trials: cuts.max_trials,
-        best: [Seed { hits: [NONE; 3], odds: LEAST_ODDS }; KEPT_SEEDS],
+        best: [Seed { hits: [NONE; 3], odds: round.least_odds }; KEPT_SEEDS],
     };
-    for number in link_starts.at(seeder.surface)..link_starts.at(seeder.surface + 1) {
+    let Hit { x, y, z, .. } = seeder.middle;
+    let zone = seeder.surface * ZONES + surfaces.at(seeder.surface).zone_of(x, y, z);
+    for number in link_starts.at(zone)..link_starts.at(zone + 1) {
         let link = links.at(number);
-        if link.chance < round.least_chance {
+        if link.share < round.least_chance {
             continue;
         }
         let surface = surfaces.at(link.surface);
@@ -339,9 +370,8 @@ pub fn find_seeds(
     if seeder.trials == 0 {
         tallies.add(CROWDED_SEARCHES, 1);
     }
+    *flag = u32::from(seeder.best[0].hits[0] != NONE);
     for place in 0..KEPT_SEEDS {
-        let seed = seeder.best[place];
-        seeds.set(place as u32, seed);
-        flags.set(place as u32, u32::from(seed.odds > max(LEAST_ODDS, LEAST_SHARE * seeder.best[0].odds)));
+        seeds.set(place as u32, seeder.best[place]);
     }
 }

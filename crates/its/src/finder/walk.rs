@@ -14,10 +14,10 @@ use crate::surfaces::{Compass, Crossing, Geometry, Luminous, PLANE, Surface};
 const LONGEST_GAP: f32 = -8.5;
 /// The chance that a track leaves another hit in a layer of overlapping modules.
 const OVERLAP_CHANCE: f32 = 0.1;
-/// Hits of one layer are on different modules if they are this share of its depth apart.
-const MODULE_SPACING: f32 = 0.15;
 /// Another choice is tried if it is at least this likely against the one taken.
 const RIVAL_SHARE: f32 = 0.02;
+/// A layer is not searched if the track is so vague that no hit could have better odds.
+const LEAST_USEFUL_ODDS: f32 = 0.3;
 /// The least chance of no hit where a track is near a layer's end.
 const RIM_MISS: f32 = 0.5;
 
@@ -26,6 +26,8 @@ const RIM_MISS: f32 = 0.5;
 pub struct SearchCuts {
     pub gate: f32,
     pub max_slope: f32,
+    /// A seed's inner hit is at least this share of the middle one's way from the beam.
+    pub nearest_third: f32,
     /// The share by which the curvature may change for each cm² of z².
     pub field_doubt: f32,
     pub min_layers: u32,
@@ -120,7 +122,7 @@ impl Walker<'_> {
         count: u32,
     ) -> Choice {
         let (surface, grid) = (self.geometry.surfaces.at(number), self.index.grids.at(self.grids + number));
-        let (helix, spacing) = (state.helix, MODULE_SPACING * surface.depth);
+        let helix = state.helix;
         let (cos, sin) = surface.axis(helix.x, helix.y);
         let (ahead, left) = helix.components_of(cos, sin);
         let steepness = surface.steepness(ahead, helix.tan_lambda);
@@ -135,6 +137,9 @@ impl Walker<'_> {
         let coarse = widest.inverse();
         let mut choice = Choice { hit: NONE, odds: 0.0, rival: 0.0, overlaps: false };
         let mut chosen_depth = 0.0;
+        if grid.room * steepness * peak_density(coarse) < LEAST_USEFUL_ODDS {
+            return choice;
+        }
         loop {
             let at = scan.next(self.index.starts, &mut self.trials);
             if at == NONE {
@@ -148,13 +153,13 @@ impl Walker<'_> {
             let weight = state.spread_with(error).inverse();
             let chi2 = weight.weigh(residual);
             let odds = hit.room * steepness * peak_density(weight) * falloff(chi2);
-            let depth = surface.coordinates(hit.x, hit.y, hit.z).0;
+            let depth = surface.depth_of(hit);
             let mut free = chi2 < self.cuts.gate && odds < ceiling;
             for place in 0..3 {
-                free &= place as u32 >= count || (depth - taken[place]).abs() > spacing;
+                free &= place as u32 >= count || surface.are_apart(depth, taken[place]);
             }
             if free {
-                if choice.hit != NONE && spacing > 0.0 && (depth - chosen_depth).abs() > spacing {
+                if choice.hit != NONE && surface.are_apart(depth, chosen_depth) {
                     choice.overlaps = true;
                 } else {
                     choice.rival = max(choice.rival, if odds > choice.odds { choice.odds } else { odds });
@@ -201,7 +206,7 @@ impl Walker<'_> {
             let (residual, error) = self.view(&walk.state, &surface, choice.hit, kink);
             walk.state.update_precisely(residual, walk.state.spread_with(error).inverse(), error);
             let hit = self.index.hits.at(choice.hit);
-            let depth = surface.coordinates(hit.x, hit.y, hit.z).0;
+            let depth = surface.depth_of(hit);
             taken = [depth, taken[0], taken[1]];
             if listing {
                 list.set(walk.haul.hits, choice.hit);
@@ -233,9 +238,8 @@ impl Walker<'_> {
     #[inline(always)]
     fn approach(&self, walk: &mut Walk, crossing: Crossing, response: Response) -> (f32, f32) {
         let (surface, helix) = (self.geometry.surfaces.at(crossing.surface), walk.state.helix);
-        let rise = crossing.step.length * helix.tan_lambda;
-        walk.state.covariance.k_k +=
-            square(helix.curvature * self.cuts.field_doubt * rise * (2.0 * helix.z + rise));
+        walk.state
+            .doubt_field(self.cuts.field_doubt, crossing.step.length.mul_add(helix.tan_lambda, helix.z));
         walk.state = walk.state.transported(crossing.step);
         let (cos, sin) = surface.axis(walk.state.helix.x, walk.state.helix.y);
         let path = 1.0 / surface.steepness(walk.state.helix.components_of(cos, sin).0, helix.tan_lambda);

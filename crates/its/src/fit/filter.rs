@@ -1,16 +1,36 @@
 //! The Kalman fit: a function of the hits alone, so that fitting a result again changes nothing.
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, min};
 use driftline_kernel::{In, Scatter, kernel};
-use driftline_track::{Covariance, Helix, Matter, Measurement, Medium, Sheet, State, Trajectory};
+use driftline_track::{
+    Covariance, Helix, Matter, Measurement, Medium, Sheet, Spread, State, Trajectory, unbiased,
+};
 
 use crate::index::grid::Origin;
 use crate::index::groups::{Clock, Group};
-use crate::tallies::FAILED_FITS;
 
 /// The least transverse path over a track's hits, in cm.
 const LEAST_LENGTH: f32 = 1e-3;
+
+/// Where a track's other hits put one of them, and the covariance of its residual to that.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Expectation {
+    pub helix: Helix,
+    pub spread: Spread,
+}
+
+impl Expectation {
+    /// From the states of both passes, before they take the hit.
+    #[inline(always)]
+    fn new(before: &State, after: &State, hit: &Measurement, first: bool, last: bool) -> Expectation {
+        let (residual, spread) = unbiased(before, after, hit, first, last);
+        let way = if first { after.helix } else { before.helix };
+        let (x, y) = (residual.u.mul_add(way.sin, hit.x), (-residual.u).mul_add(way.cos, hit.y));
+        Expectation { helix: Helix { x, y, z: hit.z - residual.z, ..way }, spread }
+    }
+}
 
 /// The helix through three hits, at the first, and the path to the last.
 #[inline(always)]
@@ -43,12 +63,14 @@ fn middle_of(hits: In<Measurement>, first: u32, last: u32) -> Measurement {
     middle
 }
 
-/// One thread a track: fits it outward, and then inward with the momentum that this gave.
+/// One thread a track: fits it outward, and then inward with the momentum that this gave. `states` and
+/// `expectations` are empty, or have room for every hit.
 #[kernel(block = 64)]
 pub fn fit_tracks(
     index: u32,
     medium: Medium,
     clock: Clock,
+    field_doubt: f32,
     surfaces: u32,
     sheets: In<Sheet>,
     groups: In<Group>,
@@ -57,7 +79,8 @@ pub fn fit_tracks(
     listed: In<u32>,
     hits: In<Measurement>,
     track: &mut Trajectory,
-    tallies: Scatter<u32>,
+    states: Scatter<State>,
+    expectations: Scatter<Expectation>,
 ) {
     let (matter, bent) = (Matter { medium, sheets }, medium.particle.has_field());
     let (first, count) = (starts.at(index), starts.at(index + 1) - starts.at(index));
@@ -91,8 +114,26 @@ pub fn fit_tracks(
         chi2 = 0.0;
         for step in 0..count {
             let from = hit.place();
-            hit = hits.at(if pass == 0 { first + step } else { last - step });
+            let place = if pass == 0 { first + step } else { last - step };
+            hit = hits.at(place);
+            state.doubt_field(field_doubt, hit.z);
             state = matter.carry_to(&state, from, &hit, response, if pass == 0 { 1.0 } else { -1.0 });
+            if !states.is_empty() {
+                if pass == 0 {
+                    states.set(place, state);
+                } else {
+                    expectations.set(
+                        place,
+                        Expectation::new(
+                            &states.get(place),
+                            &state.reversed(),
+                            &hit,
+                            place == first,
+                            place == last,
+                        ),
+                    );
+                }
+            }
             chi2 += state.absorb(&hit);
         }
         helix = state.helix.reversed();
@@ -110,6 +151,5 @@ pub fn fit_tracks(
         track.inner.helix =
             Helix { x: hit.x, y: hit.y, z: hit.z, cos: hit.cos, sin: hit.sin, ..Helix::zeroed() };
         track.outer = track.inner;
-        tallies.add(FAILED_FITS, 1);
     }
 }

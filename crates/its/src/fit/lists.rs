@@ -4,6 +4,7 @@ use driftline_kernel::{In, Out, kernel};
 use driftline_track::Measurement;
 
 use crate::index::grid::{Hit, Origin};
+use crate::index::sort::precedes;
 use crate::surfaces::{Layout, Surface};
 
 /// One thread a list: its first hit in the index, which also orders it by group.
@@ -15,15 +16,15 @@ pub fn find_first_hits(index: u32, starts: In<u32>, listed: In<u32>, key: &mut u
     }
 }
 
-/// One thread a track: the size of the list that it is made of.
+/// One thread a chosen list.
 #[kernel]
-pub fn size_lists(index: u32, order: In<u32>, starts: In<u32>, size: &mut u32) {
-    *size = starts.at(order.at(index) + 1) - starts.at(order.at(index));
+pub fn size_lists(index: u32, order: In<u32>, sizes: In<u32>, size: &mut u32) {
+    *size = sizes.at(order.at(index));
 }
 
-/// One thread a track.
+/// One thread a chosen list.
 #[kernel]
-pub fn reorder_lists(index: u32, order: In<u32>, starts: In<u32>, listed: In<u32>, mut list: Out<u32>) {
+pub fn gather_lists(index: u32, order: In<u32>, starts: In<u32>, listed: In<u32>, mut list: Out<u32>) {
     for place in 0..list.len() {
         list.set(place, listed.at(starts.at(order.at(index)) + place));
     }
@@ -35,36 +36,42 @@ fn flight_key(layout: Layout, hit: Hit) -> [f32; 3] {
     [if layout.telescope == 1 { hit.x } else { hit.x.mul_add(hit.x, hit.y * hit.y) }, hit.z, hit.y]
 }
 
-/// One thread a track: writes its hits in flight order, as the results and the fit want them.
+/// One thread a list.
 #[kernel]
-pub fn describe_hits(
+pub fn order_by_flight(
     index: u32,
     layout: Layout,
-    surfaces: In<Surface>,
     hits: In<Hit>,
-    origins: In<Origin>,
     starts: In<u32>,
     listed: In<u32>,
-    mut rows: Out<u32>,
-    mut layers: Out<u32>,
-    mut measurements: Out<Measurement>,
+    mut list: Out<u32>,
 ) {
     let (first, end) = (starts.at(index), starts.at(index + 1));
     for place in first..end {
-        let (hit, origin) = (hits.at(listed.at(place)), origins.at(listed.at(place)));
-        let own = flight_key(layout, hit);
+        let own = flight_key(layout, hits.at(listed.at(place)));
         let mut rank = 0;
-        for other_place in first..end {
-            let other = flight_key(layout, hits.at(listed.at(other_place)));
-            let mut before = other_place < place;
-            for word in (0..3).rev() {
-                before = other[word] < own[word] || (other[word] == own[word] && before);
-            }
-            rank += u32::from(before);
+        for other in first..end {
+            rank += u32::from(precedes(flight_key(layout, hits.at(listed.at(other))), own, other < place));
         }
-        let surface = surfaces.at(origin.grid % layout.surfaces);
-        rows.set(rank, origin.row);
-        layers.set(rank, surface.layer);
-        measurements.set(rank, surface.measurement(hit.x, hit.y, hit.z, origin.variances));
+        list.set(rank, listed.at(place));
     }
+}
+
+/// One thread a listed hit.
+#[kernel]
+pub fn describe_hits(
+    index: u32,
+    surfaces: In<Surface>,
+    hits: In<Hit>,
+    origins: In<Origin>,
+    listed: In<u32>,
+    row: &mut u32,
+    layer: &mut u32,
+    measurement: &mut Measurement,
+) {
+    let (hit, origin) = (hits.at(listed.at(index)), origins.at(listed.at(index)));
+    let surface = surfaces.at(origin.grid % surfaces.len());
+    *row = origin.row;
+    *layer = surface.layer;
+    *measurement = surface.measurement(hit.x, hit.y, hit.z, origin.variances);
 }

@@ -10,6 +10,9 @@ use crate::surfaces::{DISC, PLANE, Surface};
 /// One turn of [`bearing`].
 pub const FULL_BEARING: f32 = 4.0;
 
+/// Hits of one layer are on different modules if they are this share of its depth apart.
+const MODULE_SPACING: f32 = 0.15;
+
 /// What a search reads of a hit. Lengths are in cm.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
@@ -44,7 +47,9 @@ pub struct Grid {
     pub scale: [f32; 2],
     /// The largest among its hits.
     pub variances: [f32; 2],
-    pub spare: [u32; 3],
+    /// About the most [`Hit::room`] that any of them has.
+    pub room: f32,
+    pub spare: [u32; 2],
 }
 
 /// Rises with the azimuth, at from half to once its rate, and takes one division.
@@ -68,6 +73,18 @@ pub struct Window {
 }
 
 impl Surface {
+    /// A hit's radius, z or x.
+    #[inline(always)]
+    pub fn depth_of(&self, hit: Hit) -> f32 {
+        self.coordinates(hit.x, hit.y, hit.z).0
+    }
+
+    /// Whether hits at these depths are on different modules, and so can be one track's.
+    #[inline(always)]
+    pub fn are_apart(&self, a: f32, b: f32) -> bool {
+        self.depth > 0.0 && (a - b).abs() > MODULE_SPACING * self.depth
+    }
+
     /// A point in the coordinates of its grids.
     #[inline(always)]
     pub fn chart(&self, x: f32, y: f32, z: f32) -> [f32; 2] {

@@ -3,7 +3,7 @@
 pub mod grid;
 pub mod groups;
 mod place;
-mod sort;
+pub mod sort;
 
 use driftline_runtime::primitives::{self, bits_for, offsets};
 use driftline_runtime::{Buffer, Stream};
@@ -91,7 +91,7 @@ pub fn sort(
     surveys: Buffer<u32>,
     counters: &mut Buffer<u32>,
 ) -> Result<(Hits, Grids)> {
-    let Setup { layout, beam, surfaces, .. } = setup;
+    let Setup { layout, surfaces, zone_depths, .. } = setup;
     let (count, rows) = (surveys.len() / SURVEY_WORDS, placed.hits.len());
     let (mut grids, mut cells) = (stream.buffer(count)?, stream.buffer(count)?);
     size_grids::launch(stream, count, surfaces, &surveys, &mut grids, &mut cells)?;
@@ -117,8 +117,6 @@ pub fn sort(
     sort_cell_hits::launch(
         stream,
         rows,
-        *layout,
-        *beam,
         surfaces,
         &grids,
         &starts,
@@ -126,6 +124,7 @@ pub fn sort(
         &listed,
         &placed.hits,
         &placed.origins,
+        zone_depths,
         &mut hits,
         &mut origins,
         &mut depths,

@@ -1,5 +1,7 @@
 //! Puts each hit on its layer, and lays out the grids.
 
+use std::f32::consts::TAU;
+
 use bytemuck::Zeroable;
 use driftline_kernel::math::{clamp, max, square};
 use driftline_kernel::{In, Scatter, kernel};
@@ -7,7 +9,7 @@ use driftline_track::{NONE, Pose};
 
 use super::grid::{FULL_BEARING, Grid, Hit, Origin};
 use crate::RawHit;
-use crate::surfaces::{Geometry, Layout, PLANE, Surface};
+use crate::surfaces::{DISC, Geometry, Layout, PLANE, Surface};
 use crate::tallies::OFF_LAYERS;
 
 /// How far beyond a layer's stated size its hits may lie: in cm, and as a share of its position.
@@ -16,6 +18,11 @@ const TOLERANCE_SHARE: f32 = 0.01;
 /// A hit's stated error is kept between these, in cm.
 const LEAST_ERROR: f32 = 1e-5;
 const MOST_ERROR: f32 = 100.0;
+
+/// A layer's emptiest part is taken to have this many times the mean room, unless it has too few hits to tell.
+const SPARSEST: f32 = 3.0;
+const FEW_HITS: u32 = 64;
+const ENDLESS_ROOM: f32 = 1e12;
 
 /// Words that describe a grid's hits: their number, then the greatest of each coordinate, of its
 /// negative, and of each variance.
@@ -48,7 +55,7 @@ impl Geometry<'_> {
         if self.layout.telescope == 1 { [point[2], point[0], point[1]] } else { point }
     }
 
-    /// The nearest layer.
+    /// The first layer that holds a point, or else the nearest.
     #[inline(always)]
     fn locate(&self, point: [f32; 3]) -> u32 {
         let (mut nearest, mut least) = (0, f32::INFINITY);
@@ -58,6 +65,9 @@ impl Geometry<'_> {
             if surface.is_active() && distance < least {
                 nearest = number;
                 least = distance;
+            }
+            if least < 0.0 {
+                break;
             }
         }
         nearest
@@ -116,8 +126,8 @@ pub fn place_hits(
 /// One thread a grid: gives it one to two cells a hit. Its columns are narrow, since a pair's window is.
 #[kernel]
 pub fn size_grids(index: u32, surfaces: In<Surface>, surveys: In<u32>, grid: &mut Grid, cells: &mut u32) {
-    let (survey, plane) = (index * SURVEY_WORDS, surfaces.at(index % surfaces.len()).kind == PLANE);
-    let count = surveys.at(survey);
+    let (survey, surface) = (index * SURVEY_WORDS, surfaces.at(index % surfaces.len()));
+    let (count, plane) = (surveys.at(survey), surface.kind == PLANE);
     *grid = Grid::zeroed();
     *cells = 0;
     if count == 0 {
@@ -134,7 +144,10 @@ pub fn size_grids(index: u32, surfaces: In<Surface>, surveys: In<u32>, grid: &mu
     let width = if plane { 1.001 * (extremes[0] - low[0]) + TOLERANCE } else { FULL_BEARING };
     let length = 1.001 * (extremes[1] - low[1]) + TOLERANCE;
     let scale = [columns as f32 / width, bins as f32 / length];
-    *grid = Grid { columns, bins, low, scale, variances: [extremes[4], extremes[5]], ..*grid };
+    let around =
+        if plane { width } else { TAU * if surface.kind == DISC { extremes[1] } else { surface.position } };
+    let room = if count < FEW_HITS { ENDLESS_ROOM } else { SPARSEST * around * length / count as f32 };
+    *grid = Grid { columns, bins, low, scale, room, variances: [extremes[4], extremes[5]], ..*grid };
     *cells = columns * bins;
 }
 

@@ -2,10 +2,10 @@
 
 use driftline_kernel::math::{max, min};
 use driftline_kernel::{Faults, In, Scatter, kernel};
-use driftline_track::{Helix, NONE};
+use driftline_track::NONE;
 
 use super::grid::{Grid, Hit, Origin, bearing_rate};
-use crate::surfaces::{CYLINDER, Geometry, Layout, Luminous, PLANE, Surface};
+use crate::surfaces::{CYLINDER, PLANE, Surface, ZONES};
 use crate::tallies::REPEATED_HITS;
 
 /// The most hits in a cell, which is sorted in quadratic time.
@@ -15,8 +15,6 @@ const NEAR_COLUMNS: u32 = 3;
 const NEAR_BINS: u32 = 1;
 /// A layer's hits may span less than it does. The density's area is at least so long and wide, in cm.
 const LEAST_SPAN: f32 = 0.5;
-/// Hits deeper than this among the layers count as this deep.
-pub const DEEPEST: u32 = 15;
 
 /// One thread a hit: finds its cell, and takes a ticket there.
 #[kernel]
@@ -79,43 +77,26 @@ fn room_around(surface: &Surface, grid: &Grid, starts: In<u32>, hit: Hit) -> f32
     max(width, LEAST_SPAN) * max(length, LEAST_SPAN) / count as f32
 }
 
-/// How many layers a straight track from the middle of the beam crosses before a hit.
+/// Whether `a` comes before `b`, by the first number that differs; `tie` if none does.
 #[inline(always)]
-fn depth_of(geometry: Geometry, beam: Luminous, own: u32, hit: Hit) -> u32 {
-    if geometry.layout.telescope == 1 {
-        return own % 8;
+pub fn precedes<const N: usize>(a: [f32; N], b: [f32; N], tie: bool) -> bool {
+    let mut before = tie;
+    for place in (0..N).rev() {
+        before = (a[place] < b[place]) | ((a[place] == b[place]) & before);
     }
-    let radius = max(hit.x.mul_add(hit.x, hit.y * hit.y).sqrt(), 1e-3);
-    let slope = (hit.z - beam.z) / radius;
-    let inward =
-        Helix { x: radius, y: 0.0, z: hit.z, cos: -1.0, sin: 0.0, curvature: 0.0, tan_lambda: -slope };
-    let mut compass = geometry.compass(own, &inward, -1);
-    let mut depth = 0;
-    while let Some(crossing) = geometry.next(&mut compass, &inward) {
-        depth += u32::from(crossing.certain && geometry.surfaces.at(crossing.surface).is_active());
-    }
-    depth.min(DEEPEST)
+    before
 }
 
 #[inline(always)]
-fn order_of(hit: Hit, origin: Origin) -> [u32; 6] {
-    let [u, v] = origin.variances;
-    [
-        (hit.z + 0.0).to_bits(),
-        (hit.x + 0.0).to_bits(),
-        (hit.y + 0.0).to_bits(),
-        u.to_bits(),
-        v.to_bits(),
-        origin.row,
-    ]
+fn content_of(hit: Hit, origin: Origin) -> [f32; 5] {
+    [hit.z, hit.x, hit.y, origin.variances[0], origin.variances[1]]
 }
 
 /// One thread a hit: moves it to its place in its cell. A repeat of another's position is marked as used.
 #[kernel]
 pub fn sort_cell_hits(
     row: u32,
-    layout: Layout,
-    beam: Luminous,
+
     surfaces: In<Surface>,
     grids: In<Grid>,
     starts: In<u32>,
@@ -123,9 +104,11 @@ pub fn sort_cell_hits(
     rows: In<u32>,
     placed: In<Hit>,
     placed_origins: In<Origin>,
+    zone_depths: In<u32>,
     hits: Scatter<Hit>,
     origins: Scatter<Origin>,
     depths: Scatter<u32>,
+
     tallies: Scatter<u32>,
 ) {
     let cell = tickets.at(row)[0];
@@ -133,25 +116,22 @@ pub fn sort_cell_hits(
         return;
     }
     let (hit, origin) = (placed.at(row), placed_origins.at(row));
-    let own = order_of(hit, origin);
+    let own = content_of(hit, origin);
     let (mut place, mut repeat) = (starts.at(cell), false);
     for at in starts.at(cell)..starts.at(cell + 1) {
-        let other = order_of(placed.at(rows.at(at)), placed_origins.at(rows.at(at)));
-        let mut before = false;
-        for word in (0..6).rev() {
-            before = other[word] < own[word] || (other[word] == own[word] && before);
-        }
+        let other = content_of(placed.at(rows.at(at)), placed_origins.at(rows.at(at)));
+        let before = precedes(other, own, rows.at(at) < row);
         place += u32::from(before);
         repeat |= before && other[0] == own[0] && other[1] == own[1] && other[2] == own[2];
     }
     if repeat {
         tallies.add(REPEATED_HITS, 1);
     }
-    let number = origin.grid % layout.surfaces;
+    let number = origin.grid % surfaces.len();
     let room = room_around(&surfaces.at(number), &grids.at(origin.grid), starts, hit);
     hits.set(place, Hit { room: if repeat { 0.0 } else { room }, ..hit });
     origins.set(place, origin);
-    depths.set(place, depth_of(Geometry { layout, surfaces }, beam, number, hit));
+    depths.set(place, zone_depths.at(number * ZONES + surfaces.at(number).zone_of(hit.x, hit.y, hit.z)));
 }
 
 /// One thread a group, and one more: its first hit.
