@@ -4,10 +4,10 @@
 use driftline_detector::Shape;
 
 use crate::Particle;
+use crate::chamber::Segment;
 use crate::layout::Layout;
 use crate::random::{Quantiles, Random};
 use crate::response::{PAD_REACH, Response};
-use crate::transport::Segment;
 
 /// Signals below this many ADC counts are left out.
 const NEGLIGIBLE: f32 = 0.01;

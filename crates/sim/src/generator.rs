@@ -2,17 +2,19 @@
 
 use std::f64::consts::PI;
 
-use driftline_detector::{Readout, Shape};
+use driftline_detector::Beam;
 
-use crate::layout::Layout;
 use crate::random::{Random, Stream};
-use crate::{Collision, Launch, Options, Particle, System};
+use crate::scene::{Scene, Source};
+use crate::{Collision, Launch, Options, Particle, System, beam};
 
 /// Primaries fill |η| below this evenly.
 const MAX_ETA: f64 = 1.5;
-/// Rms size of the collision region across the beam, in cm.
+/// With discs and no TPC they reach the discs' inner edges, but no further than this.
+const MAX_FORWARD_ETA: f64 = 4.0;
+/// Rms size of the collision region across the beam, in cm, in a TPC whose file describes no beam.
 const BEAM_WIDTH: f64 = 0.004;
-/// Rms length of the collision region, as a share of the drift length.
+/// Its rms length there, as a share of the drift length.
 const BEAM_LENGTH: f64 = 0.02;
 /// Mean number of charged primaries in pp.
 const PP_PRIMARIES: f64 = 18.0;
@@ -77,8 +79,8 @@ impl Generated {
 }
 
 /// Poisson times if the readout is continuous, else zeros.
-pub(crate) fn collision_times(layout: &Layout, options: &Options) -> Vec<f64> {
-    let mean_gap = if layout.tpc.readout == Readout::Continuous { 1e3 / options.rate() } else { 0.0 };
+pub(crate) fn collision_times(scene: &Scene, options: &Options) -> Vec<f64> {
+    let mean_gap = if scene.continuous { 1e3 / options.rate() } else { 0.0 };
     let mut random = Random::new(options.seed, Stream::Times, 0);
     let mut time = 0.0;
     let next = |_| {
@@ -89,30 +91,27 @@ pub(crate) fn collision_times(layout: &Layout, options: &Options) -> Vec<f64> {
 }
 
 /// The expected number of particles in the frame.
-pub(crate) fn mean_particles(layout: &Layout, options: &Options) -> f64 {
+pub(crate) fn mean_particles(scene: &Scene, options: &Options) -> f64 {
     let drawn = if options.system == System::Pp { PP_PRIMARIES } else { PBPB_PRIMARIES };
-    let each = match layout.tpc.shape {
-        Shape::Plane => options.primaries.map_or(bunch_size(drawn), f64::from),
-        _ => options.primaries.map_or(drawn, f64::from) * (1.0 + options.secondaries),
+    let each = match scene.source {
+        Source::Collisions => options.primaries.map_or(drawn, f64::from) * (1.0 + options.secondaries),
+        Source::BeamOnPads | Source::BeamOnPlanes => options.primaries.map_or(bunch_size(drawn), f64::from),
     };
     each * f64::from(options.collisions)
 }
 
-pub(crate) fn generate(layout: &Layout, options: &Options, times: &[f64]) -> Generated {
+pub(crate) fn generate(scene: &Scene, options: &Options, times: &[f64]) -> Generated {
     let mut generated = Generated::default();
+    let region = Region::new(scene);
     for (collision, &time) in times.iter().enumerate() {
         let random = &mut Random::new(options.seed, Stream::Collision, collision as u64);
-        let event = if layout.tpc.readout == Readout::Triggered { collision as u32 } else { 0 };
+        let event = if scene.continuous { 0 } else { collision as u32 };
         let drawn = multiplicity(options.system, random);
-        if layout.tpc.shape == Shape::Plane {
-            let (low, high) = layout.z_range();
-            generated.add_collision(
-                time,
-                layout.global(0, [layout.inner, 0.0, 0.5 * (low + high)]).map(|x| x as f32),
-            );
+        if scene.source != Source::Collisions {
+            generated.add_collision(time, beam::entrance(scene));
             for _ in 0..options.primaries.unwrap_or(bunch_size(drawn) as u32) {
                 generated.add_particle(
-                    Launch { time, ..beam_particle(layout, random) },
+                    Launch { time, ..beam::particle(scene, random) },
                     collision,
                     event,
                     true,
@@ -120,17 +119,44 @@ pub(crate) fn generate(layout: &Layout, options: &Options, times: &[f64]) -> Gen
             }
             continue;
         }
-        let [x, y] = random.normals().map(|normal| BEAM_WIDTH * normal);
-        let origin = [x, y, BEAM_LENGTH * f64::from(layout.tpc.drift_length) * random.normals()[0]];
+        let ([x, y], [z, _]) = (random.normals(), random.normals());
+        let origin = std::array::from_fn(|axis| region.centre[axis] + region.size[axis] * [x, y, z][axis]);
         generated.add_collision(time, origin.map(|x| x as f32));
         let primaries = options.primaries.unwrap_or(drawn.ceil() as u32);
         for number in 0..primaries + random.round(options.secondaries * f64::from(primaries)) {
             let primary = number < primaries;
-            let launch = Launch { time, ..barrel_particle(layout, origin, primary, random) };
+            let launch = Launch { time, ..barrel_particle(&region, origin, primary, random) };
             generated.add_particle(launch, collision, event, primary);
         }
     }
     generated
+}
+
+/// Where collisions happen, and where their particles go. Lengths are in cm.
+struct Region {
+    centre: [f64; 3],
+    size: [f64; 3],
+    max_eta: f64,
+    /// Secondaries start within this radius.
+    decay_radius: f64,
+}
+
+impl Region {
+    fn new(scene: &Scene) -> Self {
+        let beam = scene.detector.beam;
+        let centre = [beam.x, beam.y, beam.z].map(f64::from);
+        let mut size = [beam.sigma_xy, beam.sigma_xy, beam.sigma_z].map(f64::from);
+        let Some(layout) = &scene.layout else {
+            let discs = scene.detector.silicon.layers.iter().filter(|layer| layer.is_disc());
+            let etas = discs.map(|disc| libm::asinh((disc.position().abs() / disc.extent()[0]).into()));
+            let max_eta = etas.fold(MAX_ETA, f64::max).min(MAX_FORWARD_ETA);
+            return Self { centre, size, max_eta, decay_radius: 0.5 * scene.radius };
+        };
+        if beam == Beam::default() {
+            size = [BEAM_WIDTH, BEAM_WIDTH, BEAM_LENGTH * f64::from(layout.tpc.drift_length)];
+        }
+        Self { centre, size, max_eta: MAX_ETA, decay_radius: 0.5 * (layout.inner + layout.outer) }
+    }
 }
 
 /// Particles that start at the same time share a collision, at the vertex of the first. Those that
@@ -165,11 +191,11 @@ fn bunch_size(primaries: f64) -> f64 {
     1.0 + primaries / PP_PRIMARIES
 }
 
-fn either_charge(random: &mut Random) -> i8 {
+pub(crate) fn either_charge(random: &mut Random) -> i8 {
     if random.uniform() < 0.5 { 1 } else { -1 }
 }
 
-fn barrel_particle(layout: &Layout, mut vertex: [f64; 3], primary: bool, random: &mut Random) -> Launch {
+fn barrel_particle(region: &Region, mut vertex: [f64; 3], primary: bool, random: &mut Random) -> Launch {
     let mut left = random.uniform();
     let species = SPECIES.iter().find(|species| {
         left -= species.shares[usize::from(!primary)];
@@ -178,10 +204,10 @@ fn barrel_particle(layout: &Layout, mut vertex: [f64; 3], primary: bool, random:
     let species = species.unwrap_or(&PION);
     // This ratio has the Tsallis density x (1 + x)^-8, and a mean of 0.4.
     let mut pt = species.mean_pt * random.gamma(2) / random.gamma(6) / 0.4;
-    let (mut phi, mut eta) = (random.between(-PI, PI), random.between(-MAX_ETA, MAX_ETA));
+    let (mut phi, mut eta) = (random.between(-PI, PI), random.between(-region.max_eta, region.max_eta));
     if !primary {
-        // An unseen parent flies straight, up to halfway through the rows, and hands on part of its momentum.
-        let radius = 0.5 * (layout.inner + layout.outer) * random.between(0.02, 1.0);
+        // An unseen parent flies straight, up to halfway through the tracker, and hands on part of its momentum.
+        let radius = region.decay_radius * random.between(0.02, 1.0);
         let flight = [libm::cos(phi), libm::sin(phi), libm::sinh(eta)];
         vertex = std::array::from_fn(|axis| vertex[axis] + radius * flight[axis]);
         let [turn, tilt] = random.normals();
@@ -193,21 +219,5 @@ fn barrel_particle(layout: &Layout, mut vertex: [f64; 3], primary: bool, random:
         momentum: [libm::cos(phi), libm::sin(phi), libm::sinh(eta)].map(|share| (pt * share) as f32),
         charge: either_charge(random),
         mass: species.mass,
-    }
-}
-
-/// A pion of 1 to 5 GeV that enters just before the first row, nearly square to it.
-fn beam_particle(layout: &Layout, random: &mut Random) -> Launch {
-    let (low, high) = layout.z_range();
-    let y = f64::from(layout.rows[0].half_length()) * random.between(-0.6, 0.6);
-    let vertex = [layout.inner - 0.5, y, low + (high - low) * random.between(0.1, 0.9)];
-    let [slope_y, slope_z] = random.normals().map(|normal| 0.02 * normal);
-    let momentum = random.between(1.0, 5.0);
-    Launch {
-        vertex: layout.global(0, vertex).map(|x| x as f32),
-        time: 0.0,
-        momentum: layout.global(0, [1.0, slope_y, slope_z]).map(|share| (momentum * share) as f32),
-        charge: either_charge(random),
-        mass: PION.mass,
     }
 }

@@ -4,6 +4,8 @@
 //! of [`Launch`]es. Both return the tables of a frame as [`Simulated`]. The same options give the
 //! same bits on any platform and any number of threads. Units: cm, GeV, microseconds, ADC counts.
 
+mod beam;
+mod chamber;
 mod drift;
 mod generator;
 mod layout;
@@ -13,26 +15,32 @@ mod options;
 mod random;
 mod readout;
 mod response;
+mod scene;
+mod sensors;
 mod state;
+mod surfaces;
 mod tables;
 mod transport;
 
 use std::sync::Mutex;
 
-use driftline_detector::{Detector, Readout};
+use driftline_detector::Detector;
 use rayon::prelude::*;
 
 pub use limits::{Error, MAX_COLLISIONS, MAX_DIGITS, MAX_TIME_BINS};
 pub use options::{Launch, Options, System};
-pub use tables::{Collision, Crossing, Digit, Particle, Point, Simulated};
+pub use tables::{Collision, Crossing, Digit, Particle, Point, SiliconHit, Simulated, Tracklet};
 
+use chamber::Segment;
 use generator::Generated;
 use layout::Layout;
+use limits::Length;
 use random::{Random, Stream};
 use response::Response;
-use transport::{Segment, Trace, Transport};
+use scene::Scene;
+use transport::{Trace, Transport};
 
-/// Simulates a frame of collisions, or of beam particles if the detector is a plane.
+/// Simulates a frame of collisions, or of beam particles if the detector is a plane of pads or a telescope.
 /// `progress` is called with a rising share of the work, from any thread, and last with 1.
 pub fn simulate(
     detector: &Detector,
@@ -40,17 +48,16 @@ pub fn simulate(
     progress: &(dyn Fn(f32) + Sync),
 ) -> Result<Simulated, Error> {
     limits::check_settings(detector, options)?;
-    let layout = Layout::new(&detector.tpc);
-    let events = if detector.tpc.readout == Readout::Triggered { options.collisions } else { 1 };
-    let times = generator::collision_times(&layout, options);
-    let time_bins = limits::time_bins(&layout, times.last().copied().unwrap_or(0.0))?;
-    limits::check_size(&layout, options, generator::mean_particles(&layout, options), events, time_bins)?;
-    let generated = generator::generate(&layout, options, &times);
-    Ok(respond(detector, &layout, options, generated, events, time_bins, progress))
+    let scene = Scene::new(detector);
+    let events = if scene.continuous { 1 } else { options.collisions };
+    let times = generator::collision_times(&scene, options);
+    let (particles, last_time) = (generator::mean_particles(&scene, options), times.last().copied());
+    let length = limits::measure(&scene, options, particles, events, last_time.unwrap_or(0.0))?;
+    Ok(respond(&scene, options, generator::generate(&scene, options, &times), length, progress))
 }
 
 /// Simulates the given particles, all in one event; `particle_id` is the position in `launches`.
-/// Of the options, only `seed`, `digits` and `max_path` matter.
+/// Of the options, only `seed`, `digits`, `max_path` and `silicon_noise` matter.
 pub fn simulate_particles(
     detector: &Detector,
     launches: &[Launch],
@@ -59,25 +66,23 @@ pub fn simulate_particles(
 ) -> Result<Simulated, Error> {
     limits::check_settings(detector, options)?;
     limits::check_launches(launches)?;
-    let layout = Layout::new(&detector.tpc);
-    let time_bins =
-        limits::time_bins(&layout, launches.iter().map(|launch| launch.time).fold(0.0, f64::max))?;
-    limits::check_size(&layout, options, launches.len() as f64, 1, time_bins)?;
-    Ok(respond(detector, &layout, options, generator::listed(launches), 1, time_bins, progress))
+    let scene = Scene::new(detector);
+    let last_time = launches.iter().map(|launch| launch.time).fold(0.0, f64::max);
+    let length = limits::measure(&scene, options, launches.len() as f64, 1, last_time)?;
+    Ok(respond(&scene, options, generator::listed(launches), length, progress))
 }
 
 /// Carries the particles through the detector and reads it out.
 fn respond(
-    detector: &Detector,
-    layout: &Layout,
+    scene: &Scene,
     options: &Options,
     Generated { collisions, mut particles }: Generated,
-    events: u32,
-    time_bins: u32,
+    Length { events, time_bins, readouts }: Length,
     progress: &(dyn Fn(f32) + Sync),
 ) -> Simulated {
-    let transport_share = if options.digits { 0.2 } else { 1.0 };
-    let transport = Transport::new(detector, layout, options);
+    let digitised = scene.layout.as_ref().filter(|_| options.digits);
+    let transport_share = if digitised.is_some() { 0.2 } else { 1.0 };
+    let transport = Transport::new(scene, options);
     let meter = Meter::new(progress, 0.0, transport_share, particles.len());
     let traces: Vec<Trace> =
         particles.par_iter().map(|particle| transport.follow(particle)).inspect(|_| meter.tick()).collect();
@@ -88,20 +93,28 @@ fn respond(
     }
 
     let mut digits = Vec::new();
-    if options.digits {
+    if let Some(layout) = digitised {
         let sectors = events as usize * layout.tpc.all_sectors() as usize;
         let meter = Meter::new(progress, transport_share, 1.0, sectors);
         digits = digitise(layout, options.seed, &particles, &traces, sectors, time_bins, &meter);
     }
     progress(1.0);
 
-    let triggered = layout.tpc.readout == Readout::Triggered;
+    let mut silicon_hits = sensors::silicon_noise(scene, options, readouts);
+    silicon_hits.extend(traces.iter().flat_map(|trace| &trace.silicon_hits));
+    let key = |hit: &SiliconHit| (hit.event, hit.frame, hit.layer);
+    silicon_hits.par_sort_by(|a, b| key(a).cmp(&key(b)).then(a.position[2].total_cmp(&b.position[2])));
+    let mut tracklets: Vec<_> = traces.iter().flat_map(|trace| &trace.tracklets).copied().collect();
+    let key = |t: &Tracklet| (t.event, t.time, t.sector, t.layer, t.position[2], t.position[1]);
+    tracklets.par_sort_by(|a, b| key(a).partial_cmp(&key(b)).expect("no tracklet holds NaN"));
     Simulated {
-        events: triggered.then_some(events),
+        events: (!scene.continuous).then_some(events),
         time_bins,
         digits,
         points: traces.iter().flat_map(|trace| &trace.points).copied().collect(),
         crossings: traces.iter().flat_map(|trace| &trace.crossings).copied().collect(),
+        silicon_hits,
+        tracklets,
         particles,
         collisions,
     }

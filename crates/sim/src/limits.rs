@@ -7,7 +7,8 @@ use driftline_detector::{Detector, Invalid};
 use crate::layout::Layout;
 use crate::readout::noise_occupancy;
 use crate::response::{PAD_REACH, pulse_bins};
-use crate::{Launch, Options};
+use crate::scene::Scene;
+use crate::{Launch, Options, sensors};
 
 /// The most collisions in a frame.
 pub const MAX_COLLISIONS: u32 = 1_000_000;
@@ -18,6 +19,7 @@ pub const MAX_TIME_BINS: u32 = 1 << 22;
 pub const MAX_DIGITS: u64 = 1_000_000_000;
 /// The most pads times time bins that one electron's signal may touch.
 const MAX_SIGNAL_CELLS: f64 = 4096.0;
+const FEWER: &str = "ask for fewer collisions";
 
 /// Why nothing was simulated.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -63,10 +65,15 @@ fn at_most(what: &'static str, size: f64, limit: f64, remedy: &'static str) -> R
 
 pub(crate) fn check_settings(detector: &Detector, options: &Options) -> Result<(), Error> {
     detector.validate()?;
+    if !detector.has_tpc() && !detector.has_silicon() && !detector.has_trd() {
+        let reason = "there is nothing to simulate; add [[tpc.rows]] or [[silicon.layers]]".into();
+        return Err(Invalid { key: "detector".into(), reason }.into());
+    }
     within("collisions", options.collisions, 0.0..=MAX_COLLISIONS.into())?;
     within("rate_khz", options.rate(), 1e-3..=1e6)?;
     within("secondaries", options.secondaries, 0.0..=100.0)?;
-    let longest = 1000.0 * Layout::new(&detector.tpc).radius.ceil();
+    within("silicon_noise", options.silicon_noise, 0.0..=1e6)?;
+    let longest = 1000.0 * (0.25 * Scene::new(detector).usual_path()).ceil();
     options.max_path.map_or(Ok(()), |path| within("max_path", path, 0.0..=longest))
 }
 
@@ -85,8 +92,47 @@ pub(crate) fn check_launches(launches: &[Launch]) -> Result<(), Error> {
     Ok(())
 }
 
-/// The length of a frame that holds the whole signal of a collision at `last_time`.
-pub(crate) fn time_bins(layout: &Layout, last_time: f64) -> Result<u32, Error> {
+/// How long a frame is.
+#[derive(Clone, Copy)]
+pub(crate) struct Length {
+    /// 1 if the readout is continuous.
+    pub events: u32,
+    /// Of the TPC, in each event.
+    pub time_bins: u32,
+    /// The silicon's readout frames, or the events if they are triggered.
+    pub readouts: u32,
+}
+
+/// The length of a frame of about so many `particles`, whose last collision is at `last_time`.
+pub(crate) fn measure(
+    scene: &Scene,
+    options: &Options,
+    particles: f64,
+    events: u32,
+    last_time: f64,
+) -> Result<Length, Error> {
+    let limit = MAX_DIGITS as f64 / 10.0;
+    let rows = scene.layout.as_ref().map_or(0, |layout| layout.rows.len());
+    let (mut bins, mut end) = (0, last_time);
+    if let Some(layout) = &scene.layout {
+        bins = time_bins(layout, last_time)?;
+        end = f64::from(bins) * f64::from(layout.tpc.time_bin);
+    }
+    // However few the rows, a path takes about a hundred steps.
+    let crossings = particles * rows.max(scene.detector.silicon.layers.len()).max(100) as f64;
+    at_most("row crossings", crossings, limit, FEWER)?;
+    if let Some(layout) = scene.layout.as_ref().filter(|_| options.digits) {
+        check_digits(layout, particles, events, bins)?;
+    }
+    let frames = sensors::readout_frame(scene, end).map_or(0.0, |last| f64::from(last) + 1.0);
+    let readouts = if scene.continuous { frames } else { events.into() };
+    at_most("readout frames", readouts, limit, "ask for fewer collisions or a longer silicon.frame_length")?;
+    at_most("silicon noise hits", readouts * sensors::mean_noise(scene, options), limit, FEWER)?;
+    Ok(Length { events, time_bins: bins, readouts: readouts as u32 })
+}
+
+/// The time bins that hold the whole signal of a collision at `last_time`.
+fn time_bins(layout: &Layout, last_time: f64) -> Result<u32, Error> {
     let tpc = layout.tpc;
     let drift = tpc.drift_length + 4.0 * tpc.gas.diffusion_longitudinal * tpc.drift_length.sqrt();
     let end = last_time + f64::from(tpc.time_offset + drift / tpc.drift_velocity);
@@ -95,21 +141,9 @@ pub(crate) fn time_bins(layout: &Layout, last_time: f64) -> Result<u32, Error> {
     Ok(bins as u32)
 }
 
-pub(crate) fn check_size(
-    layout: &Layout,
-    options: &Options,
-    particles: f64,
-    events: u32,
-    time_bins: u32,
-) -> Result<(), Error> {
-    const FEWER: &str = "ask for fewer collisions";
+fn check_digits(layout: &Layout, particles: f64, events: u32, time_bins: u32) -> Result<(), Error> {
     let (tpc, limit) = (layout.tpc, MAX_DIGITS as f64);
     let rows = layout.rows.len() as f64;
-    // However few the rows, a path takes about a hundred steps.
-    at_most("row crossings", particles * rows.max(100.0), limit / 10.0, FEWER)?;
-    if !options.digits {
-        return Ok(());
-    }
     let narrowest = layout.rows.iter().map(|row| row.pad_width).fold(f32::MAX, f32::min);
     let cells =
         f64::from(1.0 + 2.0 * PAD_REACH * tpc.electronics.pad_response / narrowest) * pulse_bins(tpc) as f64;

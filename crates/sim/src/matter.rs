@@ -71,6 +71,12 @@ pub(crate) fn scattering_angle(momentum: f64, mass: f64, radiation_lengths: f64)
     SCATTERING_ENERGY * energy / (momentum * momentum) * radiation_lengths.sqrt()
 }
 
+/// The radiation lengths that give, in [`scattering_angle`], Highland's narrower angle for a lone thin layer.
+pub(crate) fn scattering_core(x_over_x0: f64) -> f64 {
+    let ratio = 0.0136 / SCATTERING_ENERGY * (1.0 + 0.038 * libm::log(x_over_x0.max(1e-5)));
+    x_over_x0 * ratio * ratio
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -25,10 +25,13 @@ pub struct Options {
     pub primaries: Option<u32>,
     /// Mean number of displaced secondaries for each primary. Default: 0.25.
     pub secondaries: f64,
-    /// How far a particle is followed, in cm. Default: four times the outer radius of the pads.
+    /// How far a particle is followed, in cm. Default: four times the outer radius of the pads, or else of the silicon.
     pub max_path: Option<f64>,
     /// Whether to make digits, which take most of the time. Default: true.
     pub digits: bool,
+    /// Noise hits per cm² of silicon in each readout frame or event. Default: 0.00127, as when one in 10⁸
+    /// pixels of 28 µm fires.
+    pub silicon_noise: f64,
 }
 
 impl Default for Options {
@@ -42,6 +45,7 @@ impl Default for Options {
             secondaries: 0.25,
             max_path: None,
             digits: true,
+            silicon_noise: 1.27e-3,
         }
     }
 }

@@ -9,6 +9,7 @@ pub(crate) enum Stream {
     Collision,
     Particle,
     Sector,
+    SiliconNoise,
 }
 
 /// Steele, Lea and Flood's SplitMix64 generator.

@@ -38,21 +38,20 @@ impl State {
         Self { position, direction: turned(midway), ..*self }
     }
 
-    /// The state within the next `step` where `distance`, which changes sign over it, is zero.
-    pub fn at_zero(&self, step: f64, distance: impl Fn([f64; 3]) -> f64) -> Self {
+    /// The path within the next `step` at which `distance`, which changes sign over it, is zero.
+    pub fn path_to_zero(&self, step: f64, distance: impl Fn([f64; 3]) -> f64) -> f64 {
         let mut ends = [(0.0, distance(self.position)), (step, distance(self.advanced(step).position))];
-        let mut state = *self;
+        let mut path = 0.0;
         for _ in 0..30 {
             let [(near, before), (far, after)] = ends;
-            let path = near + (far - near) * before / (before - after);
-            state = self.advanced(path);
-            let miss = distance(state.position);
+            path = near + (far - near) * before / (before - after);
+            let miss = distance(self.advanced(path).position);
             if miss.abs() < 1e-6 {
                 break;
             }
             ends[usize::from((miss < 0.0) != (before < 0.0))] = (path, miss);
         }
-        state
+        path
     }
 
     /// Turns the direction by two angles, across it in the bending plane and out of that plane.

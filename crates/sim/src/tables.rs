@@ -5,7 +5,7 @@
 pub struct Simulated {
     /// Number of events if the readout is triggered. If it is continuous, None, and every `event` is 0.
     pub events: Option<u32>,
-    /// Length of the frame, or of each event, in time bins.
+    /// Length of the frame, or of each event, in time bins; 0 with no TPC.
     pub time_bins: u32,
     /// In order of event, sector, row, time and pad.
     pub digits: Vec<Digit>,
@@ -13,6 +13,10 @@ pub struct Simulated {
     pub points: Vec<Point>,
     /// Particle after particle, in flight order.
     pub crossings: Vec<Crossing>,
+    /// In order of event, readout frame, layer and z.
+    pub silicon_hits: Vec<SiliconHit>,
+    /// In order of event, time, sector, layer, z and y.
+    pub tracklets: Vec<Tracklet>,
     /// All particles, whether or not they left a signal; the position is `particle_id`.
     pub particles: Vec<Particle>,
     /// In order of time; the position is `collision_id`.
@@ -66,6 +70,40 @@ pub struct Crossing {
     pub position: [f32; 3],
     /// In GeV.
     pub momentum: [f32; 3],
+}
+
+/// What a silicon layer measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SiliconHit {
+    /// Its event.
+    pub event: u32,
+    /// Its readout frame; 0 if there are none.
+    pub frame: u32,
+    /// Its layer.
+    pub layer: u8,
+    /// In cm, before the layer's alignment.
+    pub position: [f32; 3],
+    /// The particle that left it, or -1 for noise.
+    pub particle_id: i32,
+}
+
+/// What a TRD chamber measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tracklet {
+    /// Its event.
+    pub event: u32,
+    /// Of its collision, in µs.
+    pub time: f64,
+    /// Its sector.
+    pub sector: u16,
+    /// Its layer.
+    pub layer: u8,
+    /// In the sector's frame and before the layer's alignment, in cm; z is the centre of its pad row.
+    pub position: [f32; 3],
+    /// Local dy/dx.
+    pub slope: f32,
+    /// The particle that left it.
+    pub particle_id: i32,
 }
 
 /// A charged particle.

@@ -64,8 +64,17 @@ fn simulate_follows_its_seed_and_replaces_its_own_frame() {
     scratch.succeed("simulate -o other --detector star --collisions 3 --seed 2");
     assert!(digits("other") != digits("frame"));
     scratch.succeed("simulate -o other --points");
-    let tables =
-        ["collisions", "particles", "tpc_point_truth", "tpc_points"].map(|name| format!("{name}.parquet"));
+    let tables = [
+        "collisions",
+        "particles",
+        "tpc_point_truth",
+        "tpc_points",
+        "its_hits",
+        "its_hit_truth",
+        "trd_tracklets",
+        "trd_tracklet_truth",
+    ]
+    .map(|name| format!("{name}.parquet"));
     let mut expected = [&tables[..], &["detector.toml".into(), "frame.json".into()]].concat();
     expected.sort();
     assert_eq!(scratch.listing("other"), expected);

@@ -66,12 +66,20 @@ struct Conditions {
     format_version: u32,
     detector: &'static str,
     bz: f32,
-    drift_velocity: f32,
-    time_bin: f32,
-    time_bins: u32,
+    #[serde(flatten)]
+    tpc: Option<DriftConditions>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    its_rof_length: Option<f64>,
     system: String,
     collisions: u32,
     seed: u64,
+}
+
+#[derive(Serialize)]
+struct DriftConditions {
+    drift_velocity: f32,
+    time_bin: f32,
+    time_bins: u32,
 }
 
 impl Simulation {
@@ -96,9 +104,12 @@ impl Simulation {
             format_version: FORMAT.version,
             detector: DETECTOR_FILE,
             bz: detector.field.bz,
-            drift_velocity: detector.tpc.drift_velocity,
-            time_bin: detector.tpc.time_bin,
-            time_bins: frame.time_bins,
+            tpc: detector.has_tpc().then_some(DriftConditions {
+                drift_velocity: detector.tpc.drift_velocity,
+                time_bin: detector.tpc.time_bin,
+                time_bins: frame.time_bins,
+            }),
+            its_rof_length: tables::has_frames(&frame, detector).then_some(detector.silicon.frame_length),
             system: self.system.to_string(),
             collisions: self.collisions,
             seed: self.seed,
@@ -108,7 +119,7 @@ impl Simulation {
             (DETECTOR_FILE, format!("# {}: the detector used\nversion = 1\n{description}", FORMAT.name)),
             ("frame.json", crate::to_json(&conditions)),
         ];
-        let tables = tables::all(&frame, self.points);
+        let tables = tables::all(&frame, detector, self.points);
         Folder { format: FORMAT, tables: &tables, texts: &texts, inputs: &[] }
             .write(folder, &|share| progress(SIMULATING_SHARE + (1.0 - SIMULATING_SHARE) * share))?;
         Ok(tables.iter().map(|table| (table.name(), table.rows() as u64)).collect())

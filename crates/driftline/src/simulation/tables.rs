@@ -1,5 +1,6 @@
 //! The columns of a simulated frame, each with its unit and meaning.
 
+use driftline_detector::Detector;
 use driftline_io::{Number, Rows, Table};
 use driftline_sim::Simulated;
 
@@ -7,16 +8,46 @@ const DIGITS: &str = "tpc_digits";
 const DIGIT_TRUTH: &str = "tpc_digit_truth";
 const POINTS: &str = "tpc_points";
 const POINT_TRUTH: &str = "tpc_point_truth";
+const HITS: &str = "its_hits";
+const HIT_TRUTH: &str = "its_hit_truth";
+const TRACKLETS: &str = "trd_tracklets";
+const TRACKLET_TRUTH: &str = "trd_tracklet_truth";
 const PARTICLES: &str = "particles";
 const COLLISIONS: &str = "collisions";
-pub(super) const NAMES: &[&str] = &[DIGITS, DIGIT_TRUTH, POINTS, POINT_TRUTH, PARTICLES, COLLISIONS];
+pub(super) const NAMES: &[&str] = &[
+    DIGITS,
+    DIGIT_TRUTH,
+    POINTS,
+    POINT_TRUTH,
+    HITS,
+    HIT_TRUTH,
+    TRACKLETS,
+    TRACKLET_TRUTH,
+    PARTICLES,
+    COLLISIONS,
+];
 
 const SECTOR: [&str; 3] = ["sector", "", "sector, those of side 0 first"];
 const ROW: [&str; 3] = ["row", "", "pad row, from the inside"];
 
-pub(super) fn all(frame: &Simulated, as_points: bool) -> [Table<'_>; 4] {
-    let (signals, truth) = if as_points { points(frame) } else { digits(frame) };
-    [signals, truth, particles(frame), collisions(frame)]
+/// The signals of each part that the detector has, each followed by its truth, and then the particles.
+pub(super) fn all<'a>(frame: &'a Simulated, detector: &Detector, as_points: bool) -> Vec<Table<'a>> {
+    let parts = [
+        detector.has_tpc().then(|| if as_points { points(frame) } else { digits(frame) }),
+        detector.has_silicon().then(|| silicon_hits(frame, has_frames(frame, detector))),
+        detector.has_trd().then(|| tracklets(frame)),
+    ];
+    parts
+        .into_iter()
+        .flatten()
+        .flat_map(<[Table; 2]>::from)
+        .chain([particles(frame), collisions(frame)])
+        .collect()
+}
+
+/// Whether silicon hits come in readout frames.
+pub(super) fn has_frames(frame: &Simulated, detector: &Detector) -> bool {
+    detector.has_silicon() && frame.events.is_none() && detector.silicon.frame_length > 0.0
 }
 
 /// A table that starts with `event`, if the readout is triggered.
@@ -70,6 +101,36 @@ fn points(frame: &Simulated) -> (Table<'_>, Table<'_>) {
     truth.field(ROW, rows, |c| i32::from(c.row));
     vector(&mut truth, ["", "cm", "true position"], rows, |c, axis| c.position[axis]);
     vector(&mut truth, ["p", "GeV", "true momentum"], rows, |c, axis| c.momentum[axis]);
+    (table, truth)
+}
+
+fn silicon_hits(frame: &Simulated, has_frames: bool) -> (Table<'_>, Table<'_>) {
+    let rows = &Rows::new([frame.silicon_hits.as_slice()]);
+    let mut table = with_event(HITS, frame, rows, |h| h.event);
+    table.field(["layer", "", "layer, in the order of the detector file"], rows, |h| i32::from(h.layer));
+    if has_frames {
+        table.field(["rof", "", "readout frame"], rows, |h| h.frame as i32);
+    }
+    vector(&mut table, ["", "cm", "measured position"], rows, |h, axis| h.position[axis]);
+    let mut truth = Table::new(HIT_TRUTH, rows.count());
+    let meaning = "the particle that left the hit in this row; -1 for noise";
+    truth.field(["particle_id", "", meaning], rows, |h| h.particle_id);
+    (table, truth)
+}
+
+fn tracklets(frame: &Simulated) -> (Table<'_>, Table<'_>) {
+    let rows = &Rows::new([frame.tracklets.as_slice()]);
+    let mut table = with_event(TRACKLETS, frame, rows, |t| t.event);
+    table.field(["sector", "", "sector"], rows, |t| i32::from(t.sector));
+    table.field(["layer", "", "layer, from the inside"], rows, |t| i32::from(t.layer));
+    table.field(["time", "us", "time of its collision"], rows, |t| t.time);
+    let position = ["", "cm", "position in the sector's frame; z is the centre of a pad row"];
+    vector(&mut table, position, rows, |t, axis| t.position[axis]);
+    table.field(["slope", "", "dy/dx in the sector's frame"], rows, |t| t.slope);
+    let mut truth = Table::new(TRACKLET_TRUTH, rows.count());
+    truth.field(["particle_id", "", "the particle that left the tracklet in this row"], rows, |t| {
+        t.particle_id
+    });
     (table, truth)
 }
 

@@ -1,5 +1,7 @@
 //! The simulation against what its physics predicts.
 
+mod layers;
+
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
@@ -8,11 +10,11 @@ use driftline_sim::{
     Crossing, Digit, Launch, Options, Particle, Simulated, System, simulate, simulate_particles,
 };
 
-const PLANE: &str = include_str!("../../detector/examples/test-beam.toml");
+const PLANE: &str = include_str!("../../../detector/examples/test-beam.toml");
 
 fn detector(name: &str) -> Detector {
     let mut table: toml::Table = presets::text(name).unwrap_or(PLANE).parse().unwrap();
-    table.retain(|key, _| !["version", "merging"].contains(&key));
+    table.retain(|key, _| ["name", "field", "beam", "tpc", "silicon", "trd", "material"].contains(&key));
     table.try_into().unwrap()
 }
 
@@ -20,6 +22,8 @@ fn detector(name: &str) -> Detector {
 fn empty(name: &str) -> Detector {
     let mut detector = detector(name);
     detector.material.clear();
+    detector.silicon.layers.clear();
+    detector.trd.layers.clear();
     (detector.tpc.gas.density, detector.tpc.gas.radiation_length) = (0.0, 1e30);
     detector
 }
@@ -139,10 +143,12 @@ fn gas_and_shells_scatter_and_slow() {
     let beta = 0.5 / 0.5f64.hypot(0.13957);
     let mut gas = detector("alice");
     gas.material.clear();
+    gas.silicon.layers.clear();
     let mut shell = empty("alice");
     shell.material.push(Shell { radius: 150.0, x_over_x0: 0.02, areal_density: 0.5 });
+    let core = 0.02 * (0.0136 / 0.0141 * (1.0 + 0.038 * 0.02f64.ln())).powi(2);
     // From the first row to the last: radiation lengths, g/cm², and the loss in GeV cm²/g.
-    let cases = [(gas, 160.425 / 28_811.7f64, 160.425 * 1.025e-3, 1.74e-3), (shell, 0.02, 0.5, 1.76e-3)];
+    let cases = [(gas, 160.425 / 28_811.7f64, 160.425 * 1.025e-3, 1.74e-3), (shell, core, 0.5, 1.76e-3)];
     for (mut detector, thickness, areal_density, stopping) in cases {
         detector.field.bz = 0.0;
         let frame = shoot(&detector, &launches, false);
@@ -294,7 +300,7 @@ fn collisions_have_their_rate_multiplicity_and_spectrum() {
     let options = Options { collisions: 3000, max_path: Some(0.0), digits: false, ..Options::default() };
     let frame = simulate(&detector("alice"), &options, &|_| ()).unwrap();
     assert_near(frame.collisions[2999].time / 3000.0, 2.0, 0.12);
-    assert_near(mean_and_rms(frame.collisions.iter().map(|c| c.position[2].into())).1, 5.0, 0.2);
+    assert_near(mean_and_rms(frame.collisions.iter().map(|c| c.position[2].into())).1, 6.0, 0.2);
     let (primaries, secondaries): (Vec<&Particle>, Vec<_>) =
         frame.particles.iter().partition(|particle| particle.primary);
     assert_near(primaries.len() as f64 / 3000.0, 18.0, 1.0);
@@ -311,7 +317,7 @@ fn every_kind_of_detector_gives_ordered_digits_on_its_pads() {
     let mut ring = detector("sphenix");
     (ring.tpc.sectors, ring.tpc.sides, ring.tpc.edge_gap, ring.field.bz) = (1, 1, 0.0, 0.0);
     detectors.push(ring);
-    for detector in detectors {
+    for detector in detectors.into_iter().filter(Detector::has_tpc) {
         let options = Options { collisions: 2, primaries: Some(8), ..Options::default() };
         let frame = simulate(&detector, &options, &|_| ()).unwrap();
         let (tpc, rows) = (&detector.tpc, detector.tpc.pad_rows());
