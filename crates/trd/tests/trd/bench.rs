@@ -4,7 +4,8 @@ use driftline_detector::{Detector, presets};
 use driftline_runtime::{Device, Tally, testing};
 use driftline_sim::{Options, Simulated};
 use driftline_track::{
-    Bend, CURVATURE_PER_TESLA, Covariance, Helix, Hypothesis, Measurement, State, Timing, Trajectory, to_ticks,
+    Bend, CURVATURE_PER_TESLA, Covariance, Helix, Hypothesis, Measurement, State, Timing, Trajectory,
+    to_ticks,
 };
 use driftline_trd::{Config, Input, Tracker, Tracklet, TrdMatch};
 
@@ -67,10 +68,27 @@ impl Bench {
         let (tracks, particles) = ends.map(|last| (track(&last), last.particle_id)).unzip();
         let tracklet = |from: &driftline_sim::Tracklet| {
             let ([x, y, z], layer) = (from.position, from.layer.into());
-            Tracklet { time: ticks(from.time), event: 0, sector: from.sector, layer, x, y, z, slope: from.slope }
+            Tracklet {
+                time: ticks(from.time),
+                event: 0,
+                sector: from.sector,
+                layer,
+                x,
+                y,
+                z,
+                slope: from.slope,
+            }
         };
         let tracklets = frame.tracklets.iter().map(tracklet).collect();
-        Self { device: &testing::devices()[0], detector, config: Config::default(), tracklets, tracks, particles, frame }
+        Self {
+            device: &testing::devices()[0],
+            detector,
+            config: Config::default(),
+            tracklets,
+            tracks,
+            particles,
+            frame,
+        }
     }
 
     /// Leaves each track with 80 µs to choose from, and its z for a time that is 15 µs late.
@@ -79,7 +97,8 @@ impl Bench {
             let (drift, estimate) = (DRIFT.copysign(outer.helix.z), timing.estimate + to_ticks(15.0));
             outer.helix.z += 15.0 * drift;
             let reach = to_ticks(40.0);
-            *timing = Timing { estimate, earliest: estimate - reach, latest: estimate + reach, sigma: 0.0, drift };
+            *timing =
+                Timing { estimate, earliest: estimate - reach, latest: estimate + reach, sigma: 0.0, drift };
         }
     }
 
@@ -89,7 +108,8 @@ impl Bench {
         let input = Input::new(self.device, std::slice::from_ref(&self.tracklets)).unwrap();
         let stream = self.device.stream().unwrap();
         let attached = tracker.follow(&stream, &input, &stream.upload(&self.tracks).unwrap()).unwrap();
-        let (rows, hits) = (stream.read(&attached.rows).unwrap(), stream.read(&attached.measurements).unwrap());
+        let (rows, hits) =
+            (stream.read(&attached.rows).unwrap(), stream.read(&attached.measurements).unwrap());
         let starts = stream.read(&attached.starts).unwrap();
         let ranges = || starts.windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
         Found {
@@ -107,9 +127,13 @@ impl Bench {
         for (list, &particle) in found.lists.iter().zip(&self.particles) {
             let [px, py, _] = self.frame.particles[particle as usize].momentum;
             if px.hypot(py) > 1.0 {
-                made += self.frame.tracklets.iter().filter(|tracklet| tracklet.particle_id == particle).count();
+                made +=
+                    self.frame.tracklets.iter().filter(|tracklet| tracklet.particle_id == particle).count();
                 taken += list.len();
-                right += list.iter().filter(|&&row| self.frame.tracklets[row as usize].particle_id == particle).count();
+                right += list
+                    .iter()
+                    .filter(|&&row| self.frame.tracklets[row as usize].particle_id == particle)
+                    .count();
             }
         }
         assert!(made > 300);

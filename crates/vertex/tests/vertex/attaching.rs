@@ -32,7 +32,9 @@ fn a_track_takes_the_vertex_that_fits_its_time_and_z_or_else_the_beam_line() {
         let [estimate, earliest, latest] = [estimate, earliest, latest].map(to_ticks);
         let mut track = random.track([0.0, 0.0, z], 0.0);
         (track.inner.helix.y, track.inner.helix.cos, track.inner.helix.sin) = (0.3, 1.0, 0.0);
-        bench.others.push(Trajectory { timing: Timing { estimate, earliest, latest, sigma, drift }, ..track });
+        bench
+            .others
+            .push(Trajectory { timing: Timing { estimate, earliest, latest, sigma, drift }, ..track });
     };
     add(-1.5, [15.0, 10.0, 20.0], 0.0, 0.0);
     add(0.0, [33.1, 33.1, 33.1], 0.1, 0.0);

@@ -75,7 +75,9 @@ fn errors_are_true_with_a_narrow_beam_or_a_wide_one_or_no_field() {
         let vertices = bench.run(&tracks).vertices;
         assert!(vertices.iter().map(|vertex| vertex.event).eq(0..400), "{width}: {}", vertices.len());
         for (axis, diagonal) in [0, 3, 5].into_iter().enumerate() {
-            let pull = |v: &Vertex| ([v.x, v.y, v.z][axis] - places[v.event as usize][axis]) / v.covariance[diagonal].sqrt();
+            let pull = |v: &Vertex| {
+                ([v.x, v.y, v.z][axis] - places[v.event as usize][axis]) / v.covariance[diagonal].sqrt()
+            };
             let pull = rms(vertices.iter().map(pull));
             assert!((0.88..1.15).contains(&pull), "{width}, axis {axis}: {pull}");
         }
@@ -100,8 +102,10 @@ fn time_separates_collisions_at_one_z_and_else_is_the_frames() {
         let found = bench.run(&tracks);
         assert_at(&found.vertices, &[1.0; 4]);
         for (vertex, time) in found.vertices.iter().zip([12.0, 17.0, 25.0, 30.05]) {
-            let error = if time == 25.0 { FRAME / 12_f32.sqrt() } else { 0.1 / (vertex.timed_tracks as f32).sqrt() };
-            let is_right = (to_microseconds(vertex.time) - time).abs() < 0.08 && (vertex.time_error / error - 1.0).abs() < 0.1;
+            let error =
+                if time == 25.0 { FRAME / 12_f32.sqrt() } else { 0.1 / (vertex.timed_tracks as f32).sqrt() };
+            let is_right = (to_microseconds(vertex.time) - time).abs() < 0.08
+                && (vertex.time_error / error - 1.0).abs() < 0.1;
             assert!(is_right && (vertex.timed_tracks == 0) == (time == 25.0), "{seeded}: {vertex:?}");
         }
         assert_eq!(found.owners[119], 3);
@@ -116,7 +120,8 @@ fn time_separates_collisions_at_one_z_and_else_is_the_frames() {
 fn seeds_propose_places_but_make_no_vertex() {
     let (mut bench, mut random) = (Bench::new(), Random(7));
     bench.seeds = [random.collision([0.0, 0.0, 2.0], 50), random.collision([0.0, 0.0, 5.0], 50)].concat();
-    let found = bench.run(&[random.collision([0.0, 0.0, 2.0], 9), random.collision([0.0, 0.0, -3.0], 9)].concat());
+    let found =
+        bench.run(&[random.collision([0.0, 0.0, 2.0], 9), random.collision([0.0, 0.0, -3.0], 9)].concat());
     assert_at(&found.vertices, &[-3.0, 2.0]);
     assert!(found.vertices.iter().all(|vertex| vertex.tracks == 9));
     assert_at(&bench.run(&[]).vertices, &[]);

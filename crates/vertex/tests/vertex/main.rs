@@ -1,5 +1,7 @@
-//! Tests.
-#[test]
-fn compiles() {
-    driftline_runtime::testing::assert_compiles_for_cuda(&driftline_vertex::SOURCES);
-}
+//! The vertex finder on toy tracks whose errors are known.
+
+mod attaching;
+mod finding;
+mod perigee;
+mod same_bits;
+mod toy;

@@ -20,14 +20,25 @@ fn a_positive_track_passes_to_the_left_and_turns_clockwise() {
 #[test]
 fn the_covariance_follows_a_changed_track() {
     let (values, change) = ([2.0, 1.0, 0.7, 0.6, -3.0], [0.004, -0.002, 0.003, 0.001, 0.02]);
-    let products: Vec<_> = (0..5).flat_map(|row| (row..5).map(move |column| change[row] * change[column])).collect();
-    let state = Perigee { covariance: products.try_into().unwrap(), ..perigee(values) }.trajectory(REFERENCE, 2.0).inner;
-    let other = perigee(std::array::from_fn(|at| values[at] + change[at])).trajectory(REFERENCE, 2.0).inner.helix;
+    let products: Vec<_> =
+        (0..5).flat_map(|row| (row..5).map(move |column| change[row] * change[column])).collect();
+    let state = Perigee { covariance: products.try_into().unwrap(), ..perigee(values) }
+        .trajectory(REFERENCE, 2.0)
+        .inner;
+    let other =
+        perigee(std::array::from_fn(|at| values[at] + change[at])).trajectory(REFERENCE, 2.0).inner.helix;
     let (helix, found) = (state.helix, state.covariance);
     let other = other.advanced(other.step_towards(helix.x, helix.y));
     let (u, phi) = (helix.offset_of(other.x, other.y).1, helix.components_of(other.cos, other.sin).1);
-    let (k, z, t) = (other.curvature - helix.curvature, other.z - helix.z, other.tan_lambda - helix.tan_lambda);
-    let pairs = [(found.u_u, u * u), (found.u_phi, u * phi), (found.phi_k, phi * k), (found.z_bend.u, z * u), (found.z_t, z * t)];
+    let (k, z, t) =
+        (other.curvature - helix.curvature, other.z - helix.z, other.tan_lambda - helix.tan_lambda);
+    let pairs = [
+        (found.u_u, u * u),
+        (found.u_phi, u * phi),
+        (found.phi_k, phi * k),
+        (found.z_bend.u, z * u),
+        (found.z_t, z * t),
+    ];
     assert!(pairs.iter().all(|(found, expected)| (found / expected - 1.0).abs() < 0.02), "{pairs:?}");
 }
 

@@ -29,8 +29,17 @@ fn every_device_gives_the_same_bits() {
     for device in &testing::devices()[1..] {
         bench.device = device;
         let found = bench.run(&tracks);
-        assert_eq!(cast_slice::<_, u32>(&found.vertices), cast_slice::<_, u32>(&expected.vertices), "{}", device.name());
-        assert!(cast_slice::<_, u32>(&found.attached) == cast_slice::<_, u32>(&expected.attached), "{}", device.name());
+        assert_eq!(
+            cast_slice::<_, u32>(&found.vertices),
+            cast_slice::<_, u32>(&expected.vertices),
+            "{}",
+            device.name()
+        );
+        assert!(
+            cast_slice::<_, u32>(&found.attached) == cast_slice::<_, u32>(&expected.attached),
+            "{}",
+            device.name()
+        );
         assert!(found.owners == expected.owners && found.tallies == expected.tallies, "{}", device.name());
     }
 }
@@ -41,7 +50,8 @@ fn the_order_of_tracks_and_other_events_change_nothing() {
     let tracks = frame(&mut bench);
     let expected = bench.run(&tracks);
 
-    let moved = |tracks: &[Trajectory]| tracks.iter().rev().map(|&track| Trajectory { event: 1, ..track }).collect();
+    let moved =
+        |tracks: &[Trajectory]| tracks.iter().rev().map(|&track| Trajectory { event: 1, ..track }).collect();
     bench.seeds = moved(&bench.seeds);
     let found = bench.run(&[moved(&tracks), Random(2).collision([0.0, 0.0, 4.0], 77)].concat());
     let vertices: Vec<_> = found.vertices[1..].iter().map(|&vertex| Vertex { event: 0, ..vertex }).collect();

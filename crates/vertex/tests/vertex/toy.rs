@@ -30,7 +30,8 @@ impl Random {
         let (u, z_error) = (excess * error * self.normal(), error * (1.0 + tan_lambda * tan_lambda).sqrt());
         let (z, curvature) = (z + excess * z_error * self.normal(), self.between(-0.005, 0.005));
         let helix = Helix { x: x - u * sin, y: y + u * cos, z, cos, sin, curvature, tan_lambda };
-        let covariance = Covariance::diagonal(Bend { u: error * error, phi: 1e-6, k: 1e-10 }, z_error * z_error, 1e-6);
+        let covariance =
+            Covariance::diagonal(Bend { u: error * error, phi: 1e-6, k: 1e-10 }, z_error * z_error, 1e-6);
         let state = State { helix, covariance };
         Trajectory { inner: state, outer: state, ndf: 1, ..Trajectory::default() }
     }
@@ -57,7 +58,12 @@ impl Random {
     pub fn timed(&mut self, mut tracks: Vec<Trajectory>, time: f32, share: f32) -> Vec<Trajectory> {
         let (length, start) = (to_ticks(FRAME), (time / FRAME) as i64 * to_ticks(FRAME));
         for track in &mut tracks {
-            let frame = Timing { estimate: start + length / 2, earliest: start, latest: start + length, ..Timing::default() };
+            let frame = Timing {
+                estimate: start + length / 2,
+                earliest: start,
+                latest: start + length,
+                ..Timing::default()
+            };
             let sharp = Timing { estimate: to_ticks(time + 0.1 * self.normal()), sigma: 0.1, ..frame };
             track.timing = if self.between(0.0, 1.0) < share { sharp } else { frame };
         }
@@ -89,7 +95,8 @@ pub struct Bench {
 
 impl Bench {
     pub fn new() -> Self {
-        let mut detector = Detector { beam: Beam { sigma_xy: 0.005, ..Beam::default() }, ..Detector::default() };
+        let mut detector =
+            Detector { beam: Beam { sigma_xy: 0.005, ..Beam::default() }, ..Detector::default() };
         detector.field.bz = 0.5;
         Self { device: &testing::devices()[0], detector, seeds: Vec::new(), others: Vec::new() }
     }
@@ -100,7 +107,8 @@ impl Bench {
         let stream = self.device.stream().unwrap();
         let upload = |tracks: &[Trajectory]| stream.upload(tracks).unwrap();
         let found = finder.find(&stream, &upload(tracks), &upload(&self.seeds)).unwrap();
-        let sources: Vec<_> = (0..tracks.len() as u32).chain(self.others.iter().map(|_| driftline_track::NONE)).collect();
+        let sources: Vec<_> =
+            (0..tracks.len() as u32).chain(self.others.iter().map(|_| driftline_track::NONE)).collect();
         let all = upload(&[tracks, &self.others].concat());
         let attached = finder.attach(&stream, &found, &all, &stream.upload(&sources).unwrap()).unwrap();
         Found {
