@@ -112,7 +112,7 @@ pub struct Demo {
 #[derive(Args)]
 #[command(next_help_heading = "Detector, settings and device")]
 pub struct Common {
-    /// A preset (alice, alice-run1, sphenix, mpd, star, trackml) or a detector file; needed unless the frame names one
+    /// A preset (alice, alice-run1, sphenix, mpd, star, trackml, lhcb-velo) or a detector file; needed unless the frame names one
     #[arg(long, value_name = "NAME|FILE.toml")]
     pub detector: Option<String>,
     /// Change a setting, such as field.bz=-0.5; may be repeated

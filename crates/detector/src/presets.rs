@@ -1,7 +1,9 @@
 //! The built-in detector files.
 
 /// The name of each preset.
-pub const NAMES: [&str; 5] = ["alice", "alice-run1", "sphenix", "mpd", "star"];
+pub const NAMES: [&str; 7] = ["alice", "alice-run1", "sphenix", "mpd", "star", "trackml", "lhcb-velo"];
+/// Those of them that have a time projection chamber.
+pub const WITH_TPC: &[&str] = NAMES.split_at(5).0;
 
 const TEXTS: [&str; NAMES.len()] = [
     include_str!("../presets/alice.toml"),
@@ -9,6 +11,8 @@ const TEXTS: [&str; NAMES.len()] = [
     include_str!("../presets/sphenix.toml"),
     include_str!("../presets/mpd.toml"),
     include_str!("../presets/star.toml"),
+    include_str!("../presets/trackml.toml"),
+    include_str!("../presets/lhcb-velo.toml"),
 ];
 
 /// The TOML text of a preset, named in any letter case.

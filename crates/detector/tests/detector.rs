@@ -5,7 +5,7 @@ use driftline_detector::{Detector, Pads, Shape, SiliconLayer, presets};
 fn parse(text: &str) -> Detector {
     let mut table: toml::Table = text.parse().unwrap();
     assert_eq!(table.remove("version"), Some(1.into()));
-    table.remove("merging");
+    table.retain(|key, _| !["merging", "fit", "silicon_tracking"].contains(&key));
     table.try_into().unwrap()
 }
 
@@ -20,12 +20,18 @@ fn plane() -> Detector {
 #[test]
 fn presets_are_valid_and_have_their_rows() {
     let expected = [(152, 245.65), (159, 245.85), (48, 75.367), (53, 119.0), (45, 189.2)];
-    for (name, (count, last)) in presets::NAMES.into_iter().zip(expected) {
+    for (name, (count, last)) in presets::WITH_TPC.iter().copied().zip(expected) {
         let detector = preset(name);
         assert_eq!((detector.name.as_str(), detector.validate()), (name, Ok(())));
         let rows = detector.tpc.pad_rows();
         assert_eq!(rows.len(), count);
         assert!((rows[count - 1].x - last).abs() < 1e-3, "{name}");
+    }
+    for name in presets::NAMES {
+        assert_eq!(
+            (preset(name).validate(), preset(name).has_tpc()),
+            (Ok(()), presets::WITH_TPC.contains(&name))
+        );
     }
     assert_eq!(plane().validate(), Ok(()));
     assert_eq!(presets::text("ALICE"), presets::text("alice"));

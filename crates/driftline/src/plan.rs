@@ -43,7 +43,7 @@ impl Plan {
             }
         }
         let has = |step| steps.contains(&step);
-        let has_hits = has(Step::Tpc) || (has(Step::Its) && !config.detector.is_telescope());
+        let has_hits = has(Step::Tpc) || has(Step::Its);
         let combines = has_hits && (has(Step::Vertices) || has(Step::Trd) || config.tables.residuals);
         Ok(Self { steps, combines })
     }
@@ -117,9 +117,7 @@ impl Offer<'_> {
             Step::Tpc => &[Step::Clusters],
             Step::Match => &[Step::Tpc, Step::Its, Step::Vertices],
             Step::Trd => &[Step::Tpc, Step::Match],
-            Step::Vertices if self.allows(Step::Its) && !self.detector.is_telescope() => {
-                &[Step::Its, Step::Match]
-            }
+            Step::Vertices if self.allows(Step::Its) => &[Step::Its, Step::Match],
             Step::Vertices => &[Step::Tpc],
             _ => &[],
         };

@@ -37,6 +37,28 @@ fn bad_rows() {
 }
 
 #[test]
+fn bad_rows_of_other_detectors() {
+    let hits =
+        |line: &str| ("its_hits", format!("hit_id,x,y,z,layer,rof,sigma_u\n7,2.3,0,0,0,0,0\n{line}\n"));
+    let tracklets = |line: &str| ("trd_tracklets", format!("sector,layer,time,x,y,z,slope\n\n{line}\n"));
+    for ((table, text), message) in [
+        (hits("8,3,0,0,7,0,0"), "`layer`: 7 is outside the detector's silicon layers (0 to 6)"),
+        (hits("8,3,0,0,1,-1,0"), "`rof`: -1 is outside"),
+        (hits("8,3,nan,0,1,0,0"), "`y`: NaN is not a finite number"),
+        (hits("8,3,0,0,1,0,-0.1"), "`sigma_u`: -0.1 is outside"),
+        (hits("7,3,0,0,1,0,0"), "`hit_id`: 7 is also the id of line 2"),
+        (tracklets("18,0,1,300,0,0,0"), "`sector`: 18 is outside the TRD's sectors (0 to 17)"),
+        (tracklets("0,6,1,300,0,0,0"), "`layer`: 6 is outside"),
+        (tracklets("0,0,1e10,300,0,0,0"), "`time`: 10000000000.0 is outside"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("in/tpc_points.csv", "x,y,z\n");
+        scratch.write(&format!("in/{table}.csv"), text);
+        scratch.fail("run in -o out --detector alice", &format!("{table}.csv, line 3, column {message}"));
+    }
+}
+
+#[test]
 fn a_heap_of_points() {
     let scratch = Scratch::new();
     scratch.write("in/tpc_points.csv", format!("x,y,z\n{}", "60,0,10\n".repeat(3000)));
@@ -84,6 +106,8 @@ fn steps_that_cannot_be_done() {
     scratch.write("in/tpc_points.csv", "x,y,z\n");
     scratch.fail(&format!("{RUN} --steps clusters"), "the step `clusters`: it needs tpc_digits");
     scratch.fail(&format!("{RUN} --steps tpc,its"), "the step `its`");
+    scratch.fail(&format!("{RUN} --steps calo"), "the step `calo`: this version does not have it");
+    scratch.fail(&format!("{RUN} --submission mine.csv"), "a submission needs the step `its`");
 }
 
 #[test]

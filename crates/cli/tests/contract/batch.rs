@@ -5,10 +5,15 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::support::{Scratch, count};
+use crate::support::{Scratch, count, has_opencl};
 
-const FILES: [&str; 4] =
-    ["settings.toml", "summary.json", "tpc_track_clusters.parquet", "tpc_tracks.parquet"];
+const FILES: [&str; 5] = [
+    "settings.toml",
+    "summary.json",
+    "tpc_points.parquet",
+    "tpc_track_clusters.parquet",
+    "tpc_tracks.parquet",
+];
 
 /// With a small frame of points for each name.
 fn with_frames(names: &[&str]) -> Scratch {
@@ -34,12 +39,8 @@ fn made(scratch: &Scratch, arguments: &str) -> Vec<String> {
 fn frames_with_other_conditions_give_what_run_gives_on_each_device() {
     let scratch = with_frames(&["a", "b", "c", "d"]);
     scratch.write("b/frame.json", r#"{"detector": "detector.toml", "bz": 0.25}"#);
-    let has_opencl = driftline::devices().iter().any(|device| device.backend == "opencl" && device.available);
-    if !has_opencl {
-        driftline_runtime::testing::skip("opencl", "no device");
-    }
     let checksums = ["a", "b", "c", "d"].map(|name| (name, scratch.run(name)["checksum"].clone()));
-    for devices in ["cpu", if has_opencl { "cpu,opencl" } else { "cpu,cpu" }] {
+    for devices in ["cpu", if has_opencl() { "cpu,opencl" } else { "cpu,cpu" }] {
         scratch.succeed(&format!("batch a b/ ./c d -o all --devices {devices} --trace trace.json"));
         for (name, checksum) in &checksums {
             assert_eq!(&summary(&scratch, name)["checksum"], checksum, "{name} on {devices}");
@@ -82,6 +83,16 @@ fn other_steps_make_another_result() {
     assert_eq!(made(&scratch, "frame --steps clusters"), ["frame"]);
     assert_eq!(made(&scratch, "frame"), ["frame"]);
     assert!(count(&summary(&scratch, "frame"), "tpc_tracks") > 0);
+}
+
+#[test]
+fn each_table_of_a_frame_decides_its_result() {
+    let scratch = Scratch::with_barrel("");
+    assert_eq!(made(&scratch, "frame"), ["frame"]);
+    assert_eq!(made(&scratch, "frame --steps trd"), [""; 0]);
+    scratch.succeed("simulate -o other --collisions 10 --seed 2");
+    scratch.copy("other/trd_tracklets.parquet", "frame/trd_tracklets.parquet");
+    assert_eq!(made(&scratch, "frame"), ["frame"]);
 }
 
 #[test]

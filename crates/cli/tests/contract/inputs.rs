@@ -16,7 +16,7 @@ fn an_empty_table_gives_empty_tables() {
     for (header, tables) in [
         ("sector,row,pad,time,adc", &[CLUSTERS, TRACKS, MEMBERS][..]),
         ("sector,row,pad,time,q_tot", &[CLUSTERS, TRACKS, MEMBERS]),
-        ("x,y,z", &[TRACKS, MEMBERS]),
+        ("x,y,z", &["out/tpc_points.parquet", TRACKS, MEMBERS]),
     ] {
         for event in ["", ",event"] {
             scratch.write("empty.csv", format!("{header}{event}\n"));
@@ -91,7 +91,7 @@ fn events_may_be_any_integers_in_any_order() {
 fn results_feed_back_in() {
     let scratch = Scratch::new();
     scratch.succeed("simulate -o frame --collisions 3 --set field.bz=-0.4");
-    let whole = scratch.run("frame");
+    let whole = scratch.run("frame --steps tpc");
     assert!(count(&whole, "tpc_tracks") > 0);
     scratch.succeed("run frame -o half --steps clusters");
     assert_eq!(scratch.listing("half"), ["settings.toml", "summary.json", "tpc_clusters.parquet"]);

@@ -1,8 +1,11 @@
 //! The command as a user meets it: files in, files, text and an exit status out.
 
 mod bad_input;
+mod barrel;
 mod batch;
 mod commands;
+mod foreign;
 mod inputs;
 mod library;
+mod refit;
 mod support;

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use driftline_io::Reader;
+use driftline_io::{Batch, Reader};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::Value;
@@ -25,6 +25,17 @@ impl Scratch {
         let scratch = Self::new();
         scratch.succeed(&format!("simulate -o frame --detector star --collisions 3 {flags}"));
         scratch
+    }
+
+    /// With a few collisions in all of ALICE's barrel in `frame`.
+    pub fn with_barrel(flags: &str) -> Self {
+        let scratch = Self::new();
+        scratch.succeed(&format!("simulate -o frame --collisions 10 {flags}"));
+        scratch
+    }
+
+    pub fn copy(&self, from: &str, to: &str) {
+        self.write(to, fs::read(self.path(from)).unwrap());
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -84,7 +95,7 @@ impl Scratch {
     }
 
     pub fn column(&self, file: &str, column: &'static str) -> Vec<f64> {
-        let reader = Reader::open(&self.path(file), &[]).unwrap();
+        let reader = Reader::open(&self.path(file), &["hit_id", "track_id"]).unwrap();
         reader
             .read(&[column], &|_| {}, |batch| batch.reals(column, f64::MIN..=f64::MAX, ""))
             .unwrap()
@@ -95,6 +106,28 @@ impl Scratch {
         let columns: Vec<_> = columns.iter().map(|column| self.column(file, column)).collect();
         (0..columns[0].len()).map(|row| columns.iter().map(|column| column[row]).collect()).collect()
     }
+
+    /// The same for a Parquet file with nulls.
+    pub fn nullable_rows(&self, file: &str, columns: &[&'static str]) -> Vec<Vec<Option<f64>>> {
+        let reader = Reader::open(&self.path(file), &[]).unwrap();
+        let rows = |batch: &Batch| {
+            let columns =
+                columns.iter().map(|column| batch.nullable(column)).collect::<Result<Vec<_>, _>>()?;
+            Ok((0..batch.rows())
+                .map(|row| columns.iter().map(|column| column[row]).collect())
+                .collect::<Vec<_>>())
+        };
+        reader.read(columns, &|_| {}, rows).unwrap().concat()
+    }
+}
+
+/// Says so if there is none.
+pub fn has_opencl() -> bool {
+    let found = driftline::devices().iter().any(|device| device.backend == "opencl" && device.available);
+    if !found {
+        driftline_runtime::testing::skip("opencl", "no device");
+    }
+    found
 }
 
 pub fn csv(columns: &[&str], rows: &[Vec<f64>]) -> String {

@@ -35,10 +35,10 @@ fn assert_refused(result: Result<Config, ConfigError>, expected: &str) {
 #[test]
 fn written_settings_load_to_the_same() {
     for name in presets::NAMES {
-        let config = load(Some(name), None, &["tpc.time_offset=0.1"]).unwrap();
+        let config = load(Some(name), None, &["beam.x=0.1"]).unwrap();
         assert_eq!(config.detector_name(), name);
         let text = config.to_toml();
-        assert!(text.starts_with("version = 1\n") && text.contains("\ntime_offset = 0.1\n"), "{text}");
+        assert!(text.starts_with("version = 1\n") && text.contains("\nx = 0.1\n"), "{text}");
         assert_eq!(load_file(&text, &[]).unwrap(), config);
     }
     let bare = load_file(PLANE, &[]).unwrap();

@@ -61,7 +61,9 @@ impl Decoded {
 
     fn silicon(&mut self, device: &Device) -> Result<Option<driftline_its::Input>, driftline_its::Error> {
         let Some(table) = self.origin.table(Kind::Hits) else { return Ok(None) };
-        let (events, framed) = (self.events().unwrap_or(1), table.source.reads("rof"));
+        // Events are triggered, whatever their readout frames.
+        let (events, framed) =
+            (self.events().unwrap_or(1), table.source.reads("rof") && self.events().is_none());
         let input = driftline_its::Input::new(device, &self.origin.hits, events, framed)?;
         let Some(Lists { track_ids, starts, members }) = self.hit_lists.take() else {
             return Ok(Some(input));

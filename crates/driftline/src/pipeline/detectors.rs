@@ -12,7 +12,6 @@ use crate::{Error, Progress, Step};
 /// What later stages start from.
 pub(super) struct Tracked {
     pub(super) tpc: Option<Handover>,
-    /// None for a telescope, whose tracks join no others.
     pub(super) silicon: Option<Found>,
 }
 
@@ -33,8 +32,7 @@ impl Pipeline<'_> {
             });
             self.outcome.tallies.extend_from_slice(&found.tallies);
         }
-        let is_barrel = !self.frame.setup.config.detector.is_telescope();
-        Ok(Tracked { tpc: handover, silicon: silicon.filter(|_| is_barrel) })
+        Ok(Tracked { tpc: handover, silicon })
     }
 
     /// Tracks the silicon while the TPC's digits are on their way to a GPU. A CPU is busy with either.

@@ -73,6 +73,8 @@ fn add_parts<'a>(table: &mut Table<'a>, outcome: &'a Outcome, sources: &Rows<'a,
     let is_pair = |source: &Source| source.tpc != NONE && source.silicon != NONE;
     let about = ["match_chi2", "", "chi-square between its TPC and silicon tracks; null without both"];
     table.field(about, sources, move |source| is_pair(source).then_some(source.chi2));
+    let about = ["match_log_odds", "", "natural logarithm of the odds of that match against chance"];
+    table.field(about, sources, move |source| is_pair(source).then_some(source.log_odds));
 
     let parts = outcome.tpc.iter().flat_map(|output| &output.tracks);
     let tpc = Rows::new(parts.map(|part| &**part));
@@ -145,10 +147,12 @@ pub(super) fn tracklets<'a>(
     lists(origin, combined, (TRACKLETS, Kind::Tracklets), about, &trd.tracklets)
 }
 
-pub(super) fn residuals<'a>(origin: &'a Origin, combined: &'a CombinedTracks) -> Table<'a> {
+pub(super) fn residuals<'a>(origin: &'a Origin, combined: &'a CombinedTracks, is_barrel: bool) -> Table<'a> {
     let rows = &Rows::new(combined.residuals.iter().map(|part| &**part));
     let mut table = Table::new(RESIDUALS, rows.count());
-    table.field(["track_id", "", "the combined track"], rows, |hit| i64::from(hit.track));
+    let ids = origin.its_track_ids.as_deref().filter(|_| !is_barrel);
+    let about = ["track_id", "", "its track in `tracks`, or on a telescope in `its_tracks`"];
+    table.field(about, rows, move |hit| id_of(ids, hit.track as usize));
     add_events(&mut table, origin, rows, |hit| combined.fits[hit.track as usize].event);
     for (name, detector, given) in [
         ("hit_id", HitResidual::SILICON, origin.table(Kind::Hits)),
@@ -162,10 +166,12 @@ pub(super) fn residuals<'a>(origin: &'a Origin, combined: &'a CombinedTracks) ->
     let known = |hit: &HitResidual, value: f32| (hit.sigma_u > 0.0).then_some(value);
     let meaning = "how far the hit lies to the left of the track of all other hits; null if the fit failed";
     table.field(["u", "cm", meaning], rows, move |hit| known(hit, hit.u));
-    table.field(["z", "cm", "the same along z"], rows, move |hit| known(hit, hit.z));
+    table.field(["v", "cm", "the same along z, or on a telescope along y"], rows, move |hit| {
+        known(hit, hit.z)
+    });
     table
         .field(["sigma_u", "cm", "error of u, from hit and track"], rows, move |hit| known(hit, hit.sigma_u));
     table
-        .field(["sigma_z", "cm", "error of z, from hit and track"], rows, move |hit| known(hit, hit.sigma_z));
+        .field(["sigma_v", "cm", "error of v, from hit and track"], rows, move |hit| known(hit, hit.sigma_z));
     table
 }

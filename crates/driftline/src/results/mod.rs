@@ -157,10 +157,12 @@ impl Results {
             ]);
         }
         if let Some(tracks) = &outcome.combined {
-            all.push(combined::tracks(origin, config, outcome, tracks));
+            // A telescope has no beam line; its tracks are refitted only for their residuals.
+            let is_barrel = !config.detector.is_telescope();
+            all.extend(is_barrel.then(|| combined::tracks(origin, config, outcome, tracks)));
             all.extend(outcome.loose_hits.iter().map(|loose| combined::loose_hits(origin, tracks, loose)));
             all.extend(outcome.trd.iter().map(|trd| combined::tracklets(origin, tracks, trd)));
-            all.extend(config.tables.residuals.then(|| combined::residuals(origin, tracks)));
+            all.extend(config.tables.residuals.then(|| combined::residuals(origin, tracks, is_barrel)));
         }
         all.extend(self.inputs().filter_map(|given| copies::of(origin, given)));
         all

@@ -40,6 +40,15 @@ enum Numbers {
     Reals(Vec<f64>),
 }
 
+impl Numbers {
+    fn into_reals(self) -> Vec<f64> {
+        match self {
+            Self::Integers(values) => values.into_iter().map(|value| value as f64).collect(),
+            Self::Reals(values) => values,
+        }
+    }
+}
+
 impl Batch {
     /// The number of rows.
     pub fn rows(&self) -> usize {
@@ -58,7 +67,7 @@ impl Batch {
         range: RangeInclusive<i64>,
         what: &str,
     ) -> Result<Vec<i64>, Flaw> {
-        let values = match self.numbers(column)? {
+        let values = match numbers(column, self.array(column)?)? {
             Numbers::Integers(values) => values,
             Numbers::Reals(values) => {
                 require_finite(column, &values)?;
@@ -79,13 +88,17 @@ impl Batch {
         range: RangeInclusive<f64>,
         what: &str,
     ) -> Result<Vec<f64>, Flaw> {
-        let values = match self.numbers(column)? {
-            Numbers::Integers(values) => values.into_iter().map(|value| value as f64).collect(),
-            Numbers::Reals(values) => values,
-        };
+        let values = numbers(column, self.array(column)?)?.into_reals();
         require_finite(column, &values)?;
         require_within(column, &values, &range, what)?;
         Ok(values)
+    }
+
+    /// A column of any numbers, some of which may be null.
+    pub fn nullable(&self, column: &'static str) -> Result<Vec<Option<f64>>, Flaw> {
+        let array = self.raw(column)?;
+        let values = numbers(column, array)?.into_reals().into_iter().enumerate();
+        Ok(values.map(|(row, value)| array.is_valid(row).then_some(value)).collect())
     }
 
     /// A column of whole numbers in 32 bits, for the fastest loops. A value that
@@ -116,44 +129,46 @@ impl Batch {
         })
     }
 
+    fn raw(&self, column: &'static str) -> Result<&ArrayRef, Flaw> {
+        let found = self.columns.iter().find(|(name, _)| *name == column);
+        found.map(|(_, array)| array).ok_or_else(|| Flaw::new(0, column, "the column was not read"))
+    }
+
     /// A column with no nulls.
     fn array(&self, column: &'static str) -> Result<&ArrayRef, Flaw> {
-        let Some((_, array)) = self.columns.iter().find(|(name, _)| *name == column) else {
-            return Err(Flaw::new(0, column, "the column was not read"));
-        };
+        let array = self.raw(column)?;
         let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
         if let Some(row) = nulls.and_then(|nulls| nulls.iter().position(|valid| !valid)) {
             return Err(Flaw::new(row, column, "the value is missing (null)"));
         }
         Ok(array)
     }
+}
 
-    fn numbers(&self, column: &'static str) -> Result<Numbers, Flaw> {
-        use Numbers::{Integers, Reals};
-        let array = self.array(column)?;
-        Ok(match array.data_type() {
-            DataType::Int8 => Integers(convert::<Int8Type, _>(array, i64::from)),
-            DataType::Int16 => Integers(convert::<Int16Type, _>(array, i64::from)),
-            DataType::Int32 => Integers(convert::<Int32Type, _>(array, i64::from)),
-            DataType::Int64 => Integers(convert::<Int64Type, _>(array, i64::from)),
-            DataType::UInt8 => Integers(convert::<UInt8Type, _>(array, i64::from)),
-            DataType::UInt16 => Integers(convert::<UInt16Type, _>(array, i64::from)),
-            DataType::UInt32 => Integers(convert::<UInt32Type, _>(array, i64::from)),
-            DataType::UInt64 => {
-                let values = array.as_primitive::<UInt64Type>().values();
-                require(column, values, |value| i64::try_from(value).is_ok(), "is 2^63 or more")?;
-                Integers(convert::<UInt64Type, _>(array, u64::cast_signed))
-            }
-            DataType::Float16 => Reals(convert::<Float16Type, _>(array, f64::from)),
-            DataType::Float32 => Reals(convert::<Float32Type, _>(array, f64::from)),
-            DataType::Float64 => Reals(convert::<Float64Type, _>(array, f64::from)),
-            DataType::Decimal128(_, scale) => {
-                let unit = 10f64.powi(i32::from(*scale));
-                Reals(convert::<Decimal128Type, _>(array, |value| value as f64 / unit))
-            }
-            other => return Err(Flaw::new(0, column, format!("the column holds {other}, not numbers"))),
-        })
-    }
+fn numbers(column: &'static str, array: &ArrayRef) -> Result<Numbers, Flaw> {
+    use Numbers::{Integers, Reals};
+    Ok(match array.data_type() {
+        DataType::Int8 => Integers(convert::<Int8Type, _>(array, i64::from)),
+        DataType::Int16 => Integers(convert::<Int16Type, _>(array, i64::from)),
+        DataType::Int32 => Integers(convert::<Int32Type, _>(array, i64::from)),
+        DataType::Int64 => Integers(convert::<Int64Type, _>(array, i64::from)),
+        DataType::UInt8 => Integers(convert::<UInt8Type, _>(array, i64::from)),
+        DataType::UInt16 => Integers(convert::<UInt16Type, _>(array, i64::from)),
+        DataType::UInt32 => Integers(convert::<UInt32Type, _>(array, i64::from)),
+        DataType::UInt64 => {
+            let values = array.as_primitive::<UInt64Type>().values();
+            require(column, values, |value| i64::try_from(value).is_ok(), "is 2^63 or more")?;
+            Integers(convert::<UInt64Type, _>(array, u64::cast_signed))
+        }
+        DataType::Float16 => Reals(convert::<Float16Type, _>(array, f64::from)),
+        DataType::Float32 => Reals(convert::<Float32Type, _>(array, f64::from)),
+        DataType::Float64 => Reals(convert::<Float64Type, _>(array, f64::from)),
+        DataType::Decimal128(_, scale) => {
+            let unit = 10f64.powi(i32::from(*scale));
+            Reals(convert::<Decimal128Type, _>(array, |value| value as f64 / unit))
+        }
+        other => return Err(Flaw::new(0, column, format!("the column holds {other}, not numbers"))),
+    })
 }
 
 fn convert<T: ArrowPrimitiveType, U>(array: &ArrayRef, to: impl Fn(T::Native) -> U) -> Vec<U> {

@@ -55,7 +55,7 @@ fn few_collisions() -> Options {
 
 #[test]
 fn presets() {
-    for name in presets::NAMES {
+    for &name in presets::WITH_TPC {
         check_digits_and_points(name, &preset(name), &few_collisions());
     }
 }
