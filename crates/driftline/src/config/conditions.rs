@@ -33,6 +33,8 @@ const SETTINGS: [(&str, &str); 12] = [
 pub(super) struct Conditions {
     folder: PathBuf,
     label: String,
+    /// Whether the folder has the settings that it was made with.
+    is_result: bool,
     values: Map<String, Value>,
 }
 
@@ -50,7 +52,8 @@ impl Conditions {
             }
             Err(error) => return Err(ConfigError::at(label, error)),
         };
-        let mut conditions = Self { folder: folder.into(), label, values };
+        let is_result = folder.join(SETTINGS_FILE).exists();
+        let mut conditions = Self { folder: folder.into(), label, is_result, values };
         for (name, value) in implied_conditions(folder).map_err(|error| ConfigError(error.to_string()))? {
             if conditions.get(&name)?.is_none() {
                 conditions.values.insert(name, value);
@@ -68,9 +71,7 @@ impl Conditions {
             Some(other) => {
                 Err(ConfigError::at(&self.label, format!("detector must be a name or a path, not {other}")))
             }
-            None if self.folder.join(SETTINGS_FILE).exists() && !self.label.is_empty() => {
-                Source::open(SETTINGS_FILE, &self.folder)
-            }
+            None if self.is_result => Source::open(SETTINGS_FILE, &self.folder),
             None => Err(ConfigError(format!(
                 "no detector is named: give a preset ({}) or a TOML file, with --detector or as \"detector\" in frame.json",
                 presets::NAMES.join(", ")

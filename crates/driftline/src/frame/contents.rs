@@ -79,20 +79,26 @@ impl Contents {
                 None => self.add(kind, &file)?,
             }
         }
-        // Results that were written among another program's events do not hide them.
-        if !is_refit
-            && self.sources.iter().all(|source| FORMAT.wrote(source.path()))
-            && let Some(events) = foreign::of_folder(folder)?
-        {
-            self.sources = vec![events];
-        }
         if is_refit && self.sources.is_empty() && find_table(folder, Kind::ClusterLists.table())?.is_some() {
             self.add_points_behind(folder)?;
         }
         for name in TRACK_TABLES {
-            if let (true, Some(file)) = (self.sources.is_empty(), find_table(folder, name)?) {
-                self.add_tracks(open(&file)?)?;
+            if self.sources.is_empty()
+                && let Some(file) = find_table(folder, name)?
+            {
+                let own = |reader| Source::own(Kind::Tracks, reader);
+                self.sources.push(foreign::of_file(open(&file)?)?.unwrap_or_else(own));
             }
+        }
+        if self.sources.is_empty() {
+            self.sources.extend(foreign::of_folder(folder)?);
+        } else if !is_refit
+            && self.sources.iter().all(|source| FORMAT.wrote(source.path()))
+            && let Ok(Some(events)) = foreign::of_folder(folder)
+            && events.kind == Kind::Hits
+        {
+            // Results that were written among another program's events do not hide them.
+            self.sources = vec![events];
         }
         for name in OTHER_TABLES {
             if let Some(file) = find_table(folder, name)? {
@@ -120,12 +126,6 @@ impl Contents {
         }
         self.warnings.push(format!("the result holds no points; they were read from {}", file.display()));
         self.sources.push(Source::own(Kind::Points, reader));
-        Ok(())
-    }
-
-    fn add_tracks(&mut self, reader: Reader) -> Result<(), Error> {
-        self.sources
-            .push(foreign::of_file(reader)?.unwrap_or_else(|reader| Source::own(Kind::Tracks, reader)));
         Ok(())
     }
 

@@ -87,6 +87,9 @@ impl Contents {
                 Kind::Hits if is_framed && !source.has("rof") && !source.has_events() => Some(format!(
                     "{file} has no rof or event column: all hits are taken as one event at time 0"
                 )),
+                Kind::Hits if !is_framed && source.reads("rof") && !source.has_events() => {
+                    Some(format!("{file} has a rof column, but silicon.frame_length is 0: all times are 0"))
+                }
                 Kind::ClusterLists | Kind::HitLists if config.refit_notes.is_none() => {
                     Some(format!("only the tracks listed in {file} were fitted; --afresh searches instead"))
                 }

@@ -43,11 +43,11 @@ fn dialect(reader: &Reader) -> Result<Option<(Kind, Dialect)>, Error> {
         (Kind::Tracks, Dialect::AtlasPerigees)
     } else if has(&["geometry_id", "local0"]) {
         return refuse("these ACTS measurements have no global_x, global_y, global_z; give the space points");
-    } else if has(&["tx", "ty", "tz", "tpx"]) {
+    } else if has(&["tx", "ty", "tz", "tpx"]) && !has(&["x"]) {
         return refuse(
             "this is a simulation's truth; give ACTS's measurements or space points, or TrackML's hits",
         );
-    } else if has(&["d0", "z0", "theta"]) {
+    } else if has(&["d0", "z0", "theta"]) && !has(&["cov_u_u"]) {
         return refuse(
             "the units of these perigees are unknown; name the columns as ACTS does (qop, var_d0, cov_d0z0, ...: \
              mm and 1/GeV) or as ATLAS does (q/p, covD0D0, covD0Z0, ...: mm and 1/MeV)",

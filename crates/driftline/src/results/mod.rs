@@ -117,12 +117,13 @@ impl Results {
         let settings = format!("# {}: the settings used\n{}", FORMAT.name, self.setup.config.to_toml());
         let readers = self.origin.tables.iter().flat_map(|table| &table.source.files);
         let inputs: Vec<_> = readers.map(|file| file.reader.path()).collect();
-        let (all, mut tables) = (self.tables(), self.tables());
-        tables.retain(|table| !(table.is_copy() && is_input(folder, table.name(), &inputs)));
+        let is_there = |table: &Table| table.is_copy() && is_input(folder, table.name(), &inputs);
+        let (there, mut tables): (Vec<_>, Vec<_>) = self.tables().into_iter().partition(is_there);
         let content =
             Folder { format: FORMAT, tables: &tables, texts: &[(SETTINGS_FILE, settings)], inputs: &inputs };
         let draft = content.draft(folder, SUMMARY_FILE, replace, progress)?;
-        let mut summary = Summary::new(self, &all, draft.checksum().to_owned());
+        tables.extend(there);
+        let mut summary = Summary::new(self, &tables, draft.checksum().to_owned());
         summary.write_seconds = Some(start.elapsed().as_secs_f64());
         Ok((draft, summary))
     }
