@@ -103,9 +103,8 @@ impl Writer<'_, '_> {
         let is_promoted = bits < 32;
         let unsigned = if bits == 64 { "u64" } else { "u32" };
         Ok(match symbol {
-            "+" | "-" | "*" | "<<" if is_promoted || integer.signed() => {
-                format!("({ty})(({unsigned}){a} {symbol} {b})")
-            }
+            "+" | "-" | "*" | "<<" if is_promoted => format!("({ty})WIDE((u32){a} {symbol} {b})"),
+            "+" | "-" | "*" | "<<" if integer.signed() => format!("({ty})(({unsigned}){a} {symbol} {b})"),
             _ if is_promoted => format!("({ty})({a} {symbol} {b})"),
             _ => format!("{a} {symbol} {b}"),
         })

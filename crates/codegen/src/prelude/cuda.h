@@ -31,6 +31,9 @@ typedef float f32;
 #define OPAQUE(number) (number)
 #define BARRIER __syncthreads()
 
+// NVIDIA's assembler can lose the wrap-around of a 16-bit instruction. This keeps a result in 32 bits until it is cut.
+FUNCTION u32 WIDE(u32 result) { asm("" : "+r"(result)); return result; }
+
 #define ATOMIC_ADD atomicAdd
 #define ATOMIC_MIN atomicMin
 #define ATOMIC_MAX atomicMax

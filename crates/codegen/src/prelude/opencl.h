@@ -41,6 +41,13 @@ FUNCTION u32 OPAQUE(u32 number) { volatile u32 copy = number; return copy; }
 #endif
 #define THREAD OPAQUE((u32)get_local_id(0))
 
+// NVIDIA's assembler can lose the wrap-around of a 16-bit instruction. This keeps a result in 32 bits until it is cut.
+#ifdef __NV_CL_C_VERSION
+FUNCTION u32 WIDE(u32 result) { asm("" : "+r"(result)); return result; }
+#else
+#define WIDE(result) (result)
+#endif
+
 #define ATOMIC_ADD atomic_add
 #define ATOMIC_MIN atomic_min
 #define ATOMIC_MAX atomic_max

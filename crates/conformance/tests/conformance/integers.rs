@@ -38,6 +38,13 @@ macro_rules! for_each_type {
             record.flag(a.wrapping_add(1) > a);
             record.flag((a <= b) ^ (a >= 5) | (a == b) & (b != 1));
             record.float(a as f32);
+            // A result that has wrapped around must stay so, whatever uses it.
+            for wrapped in [a.wrapping_neg(), a.wrapping_sub(b), a.wrapping_add(a), a.wrapping_mul(!0)] {
+                record.word(wrapped as u32);
+                record.word((wrapped >> 3) as u32 ^ (wrapped / 5) as u32 ^ wrapped.max(b) as u32);
+                record.flag(wrapped < b);
+                record.float(wrapped as f32);
+            }
         }
     )* } };
 }
@@ -63,7 +70,11 @@ pub fn integers(index: u32, cases: In<Case>, words: Out<u32>) {
     record.word(signed.unsigned_abs());
     record.word(signed.signum() as u32);
     record.word((signed.max(-i32::MAX).abs() - 1) as u32);
-    record.word(u32::from((case.a as i8).unsigned_abs()));
+    let (byte, half) = (case.a as i8, case.a as i16);
+    record.word(u32::from(byte.unsigned_abs()));
+    record.word(u32::from(half.unsigned_abs()));
+    record.word(i32::from(byte.wrapping_abs()) as u32);
+    record.word(i32::from(half.wrapping_abs()) as u32);
     record.word(a.div_ceil(b.max(1)));
     record.word((a >> 8).next_multiple_of(b % 9 + 1));
     record.word(b.wrapping_add_signed(signed));

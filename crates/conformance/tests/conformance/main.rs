@@ -9,6 +9,8 @@ mod integers;
 mod record;
 mod settings;
 
+use std::collections::BTreeMap;
+
 use driftline_kernel::{SourceFile, Sources, source};
 use driftline_runtime::{Buffer, Constants, DeviceOptions, Result, Segments, Stream, testing};
 
@@ -29,7 +31,7 @@ static SOURCES: Sources = Sources {
 };
 
 /// How many words one case may record.
-const WORDS: u32 = 640;
+const WORDS: u32 = 768;
 
 /// Every pair of the edge values, then seeded random cases.
 fn cases(edges: &[u64], random: usize) -> Vec<Case> {
@@ -42,7 +44,22 @@ fn cases(edges: &[u64], random: usize) -> Vec<Case> {
     pairs.chain((0..random).map(|_| Case { a: draw(), b: draw() })).collect()
 }
 
-/// Requires every device to record what the CPU does.
+/// A line for each word that differs in any case, with the number of those cases and the first.
+fn differences(cases: &[Case], found: &[u32], expected: &[u32]) -> Vec<String> {
+    let words = found.len() / cases.len();
+    let mut places = BTreeMap::<_, Vec<_>>::new();
+    for at in (0..found.len()).filter(|&at| found[at] != expected[at]) {
+        places.entry(at % words).or_default().push(at);
+    }
+    let describe = |(word, places): (usize, Vec<usize>)| {
+        let (count, at) = (places.len(), places[0]);
+        let (case, found, expected) = (cases[at / words], found[at], expected[at]);
+        format!("word {word} differs in {count} cases; for {case:x?} it is {found:#x}, not {expected:#x}")
+    };
+    places.into_iter().map(describe).collect()
+}
+
+/// Requires every device to record what the CPU does, and lists all that do not.
 fn assert_same_bits(
     cases: &[Case],
     launch: impl Fn(&Stream, u32, &Buffer<Case>, Segments<u32>) -> Result<()>,
@@ -53,16 +70,23 @@ fn assert_same_bits(
         launch(&stream, count, &stream.upload(cases)?, Segments::fixed(&mut words, WORDS))?;
         stream.read(&words)
     };
-    let mut expected = None;
+    let (mut expected, mut failures) = (None, Vec::new());
     for device in testing::devices() {
-        let found = device.stream().and_then(run).unwrap_or_else(|error| panic!("{device}: {error}"));
-        let expected: &Vec<u32> = expected.get_or_insert_with(|| found.clone());
-        assert!(expected.iter().any(|&word| word != 0), "nothing was recorded");
-        if let Some(at) = (0..found.len()).find(|&at| found[at] != expected[at]) {
-            let (case, word) = (cases[at / WORDS as usize], at % WORDS as usize);
-            panic!("{device}: word {word} of {case:x?} is {:#x}, not {:#x}", found[at], expected[at]);
-        }
+        let lines = match device.stream().and_then(run) {
+            Ok(found) => differences(cases, &found, expected.get_or_insert_with(|| found.clone())),
+            Err(error) => vec![error.to_string()],
+        };
+        failures.extend(lines.iter().map(|line| format!("{device}: {line}")));
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(expected.iter().flatten().any(|&word| word != 0), "nothing was recorded");
+}
+
+#[test]
+fn every_differing_word_is_reported() {
+    let lines = differences(&cases(&[], 2), &[1, 2, 3, 4, 5, 6], &[0, 2, 3, 0, 5, 0]);
+    assert_eq!(lines.len(), 2);
+    assert!(lines[0].starts_with("word 0 differs in 2 cases") && lines[1].ends_with("it is 0x6, not 0x0"));
 }
 
 #[test]
@@ -149,16 +173,17 @@ fn specialised_kernels_give_the_same_bits() -> Result<()> {
     launches.extend([(foreseen[0], tables[1]), (cuts(1, 0.0, -1), tables[0]), (foreseen[1], tables[1])]);
 
     let (cases, mut expected) = (cases(&[0, 1, 0x3f80_0000, 0x8000_0000, u64::MAX], 300), None);
+    let mut failures = Vec::new();
     for device in testing::open_devices(&DeviceOptions { as_gpu: true, ..Default::default() }) {
         device.specialise(&SOURCES, &sets)?;
         let (stream, count, (_, compiled)) = (device.stream()?, cases.len() as u32, device.compile_counts());
-        let (cases, mut found) = (stream.upload(&cases)?, Vec::new());
+        let (sent, mut found) = (stream.upload(&cases)?, Vec::new());
         for &(cuts, table) in &launches {
             let mut words = stream.zeros(count * 16)?;
             settings::settings::launch(
                 &stream,
                 count,
-                &cases,
+                &sent,
                 Segments::fixed(&mut words, 16),
                 cuts,
                 3,
@@ -166,11 +191,17 @@ fn specialised_kernels_give_the_same_bits() -> Result<()> {
             )?;
             found.push(stream.read(&words)?);
         }
-        assert!(found[1] != found[5] && found == *expected.get_or_insert_with(|| found.clone()), "{device}");
+        let expected: &Vec<_> = expected.get_or_insert_with(|| found.clone());
+        assert!(expected[1] != expected[5]);
+        for (launch, (found, expected)) in found.iter().zip(expected).enumerate() {
+            let lines = differences(&cases, found, expected);
+            failures.extend(lines.iter().map(|line| format!("{device}, launch {launch}: {line}")));
+        }
         if device.simd().is_none() {
             assert_eq!(device.compile_counts(), (5, compiled + 1), "{device}");
         }
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
     testing::assert_variants_compile_for_cuda(&SOURCES, &sets);
     Ok(())
 }
