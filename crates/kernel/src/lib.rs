@@ -33,6 +33,7 @@
 
 mod block;
 mod faults;
+mod lanes;
 pub mod math;
 mod scatter;
 mod search;
@@ -42,6 +43,7 @@ mod views;
 pub use block::{Block, Local};
 pub use driftline_macros::kernel;
 pub use faults::{Fault, FaultLog, Faults};
+pub use lanes::{LANES, Lanes, lanes_in};
 pub use scatter::Scatter;
 pub use search::{lower_bound, segment_of};
 pub use sources::{SourceFile, Sources};

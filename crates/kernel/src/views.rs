@@ -1,5 +1,7 @@
 //! The views that need no atomics: nobody writes an [`In`], and nobody else sees an [`Out`].
 
+use bytemuck::Zeroable;
+
 /// A buffer that every item may read.
 #[derive(Clone, Copy, Debug)]
 pub struct In<'a, T>(&'a [T]);
@@ -16,6 +18,20 @@ impl<'a, T: Copy> In<'a, T> {
     #[track_caller]
     pub fn at(&self, index: u32) -> T {
         self.0[index as usize]
+    }
+
+    /// `N` elements from `first` on, with zeros past the end. Only for code that works in [`Lanes`](crate::Lanes).
+    #[inline(always)]
+    pub fn batch<const N: usize>(&self, first: u32) -> [T; N]
+    where
+        T: Zeroable,
+    {
+        let rest = self.0.get(first as usize..).unwrap_or_default();
+        rest.first_chunk().copied().unwrap_or_else(|| {
+            let mut batch = [T::zeroed(); N];
+            batch[..rest.len()].copy_from_slice(rest);
+            batch
+        })
     }
 
     /// The number of elements.

@@ -129,6 +129,12 @@ impl Device {
         self.cpu().map(|cpu| cpu.simd.name())
     }
 
+    /// Whether to launch the variants of kernels that work in [`Lanes`](driftline_kernel::Lanes): on `cpu`, unless it
+    /// runs backwards to test the portable ones.
+    pub fn has_lanes(&self) -> bool {
+        self.cpu().is_some_and(|cpu| !cpu.backwards)
+    }
+
     /// The bytes that work may use in all: what was free at opening, or the limit if that is lower.
     ///
     /// `cpu` has `u64::MAX` free, and an OpenCL device, which cannot tell, all its memory.

@@ -57,7 +57,8 @@ pub struct Hypothesis {
 }
 
 /// How matter acts on one track.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
 pub struct Response {
     /// Variance of the scattering angle for each radiation length of transverse path.
     pub scattering: f32,
