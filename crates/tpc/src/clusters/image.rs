@@ -16,23 +16,23 @@ pub fn shifted_cell(cell: u32, pads: i32, bins: i32) -> u32 {
     (cell as i32 + pads + bins * TILE_PADS as i32) as u32
 }
 
+/// Whether a cell is at least so many pads and bins from the tile's sides.
+#[inline(always)]
+pub fn is_inside(cell: u32, pads: u32, bins: u32) -> bool {
+    ((cell % TILE_PADS).wrapping_sub(pads) < TILE_PADS - 2 * pads)
+        & (cell.wrapping_sub(bins * TILE_PADS) < (TILE_BINS - 2 * bins) * TILE_PADS)
+}
+
 #[inline(always)]
 pub fn charge_at(image: &Local<u32, IMAGE_WORDS>, cell: u32) -> u32 {
     (image.get(cell >> 1) >> ((cell & 1) << 4)) & 0xffff
 }
 
-/// The charges of three cells from `cell` on.
+/// The charges of `cell` and the next, given the word that holds `cell` and the one after it.
 #[inline(always)]
-pub fn three_charges(image: &Local<u32, IMAGE_WORDS>, cell: u32) -> [u32; 3] {
-    let four = (u64::from(image.get(cell >> 1)) | (u64::from(image.get((cell >> 1) + 1)) << 32))
-        >> ((cell & 1) << 4);
-    [four as u32 & 0xffff, four as u32 >> 16, (four >> 32) as u32 & 0xffff]
-}
-
-#[inline(always)]
-pub fn five_charges(image: &Local<u32, IMAGE_WORDS>, cell: u32) -> [u32; 5] {
-    let (first, last) = (three_charges(image, cell), three_charges(image, cell + 2));
-    [first[0], first[1], first[2], last[1], last[2]]
+pub fn two_charges(low: u32, high: u32, cell: u32) -> (u16, u16) {
+    let word = if cell & 1 == 0 { low } else { (low >> 16) | (high << 16) };
+    (word as u16, (word >> 16) as u16)
 }
 
 /// Whether the cell was empty.

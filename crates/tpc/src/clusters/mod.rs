@@ -2,10 +2,13 @@
 
 pub mod find;
 mod image;
+mod lanes;
 mod moments;
 mod order;
+mod peaks;
 mod sections;
 mod supply;
+mod tile;
 pub mod tiles;
 
 use std::ops::Range;
@@ -21,6 +24,8 @@ use crate::launch::offsets;
 use crate::pass::Pass;
 use crate::tally::Tallies;
 use find::find_clusters;
+use lanes::binning::{ARMFUL, count_bucket_digits_in_lanes, fill_buckets_in_lanes};
+use lanes::find::find_clusters_in_lanes;
 use order::{bucket_clusters, count_clusters, rank_clusters};
 use sections::Sections;
 use supply::{SentChunk, Supply};
@@ -87,21 +92,26 @@ fn noise_watch(setup: &Setup, times: &Range<u32>, triggered: bool) -> NoiseWatch
 }
 
 impl Section<'_> {
-    fn find_unordered(
+    /// Where each bucket starts, and the entries.
+    fn bin(
         &self,
         supply: &Supply,
         chunks: &[usize],
         counters: &mut Buffer<u32>,
-    ) -> Result<Buffer<Cluster>> {
+    ) -> Result<(Buffer<u32>, Buffer<u32>)> {
         let Self { stream, setup, format, tiling, watch } = *self;
         let columns = setup.columns;
         let tile_count = tiling.lines * columns.count * tiling.slabs;
+        let in_lanes = stream.device().has_lanes();
+        let per_item = if in_lanes { ARMFUL } else { HANDFUL } as u32;
+        let count = if in_lanes { count_bucket_digits_in_lanes::launch } else { count_bucket_digits::launch };
+        let fill = if in_lanes { fill_buckets_in_lanes::launch } else { fill_buckets::launch };
         let mut counts = stream.zeros(tile_count * CORE_BUCKETS)?;
         let mut pad_counts = stream.zeros(tiling.lines * columns.pads)?;
         supply.each(stream, chunks, |SentChunk { low, middle, top, .. }| {
-            Ok(count_bucket_digits::launch(
+            Ok(count(
                 stream,
-                low.len().div_ceil(HANDFUL as u32),
+                low.len().div_ceil(per_item),
                 format,
                 columns,
                 tiling,
@@ -120,9 +130,9 @@ impl Section<'_> {
         stream.copy(&starts, 0, &mut cursors, 0, tile_count * CORE_BUCKETS)?;
         let mut entries = stream.buffer(total)?;
         supply.each(stream, chunks, |SentChunk { low, middle, top, .. }| {
-            Ok(fill_buckets::launch(
+            Ok(fill(
                 stream,
-                low.len().div_ceil(HANDFUL as u32),
+                low.len().div_ceil(per_item),
                 format,
                 columns,
                 tiling,
@@ -136,16 +146,29 @@ impl Section<'_> {
                 counters,
             )?)
         })?;
-        let mut flags = stream.buffer(tile_count)?;
-        flag_tiles::launch(stream, tile_count, &starts, &mut flags)?;
+        Ok((starts, entries))
+    }
+
+    fn find_unordered(
+        &self,
+        supply: &Supply,
+        chunks: &[usize],
+        counters: &mut Buffer<u32>,
+    ) -> Result<Buffer<Cluster>> {
+        let Self { stream, setup, tiling, .. } = *self;
+        let (starts, entries) = self.bin(supply, chunks, counters)?;
+        let mut flags = stream.buffer(starts.len() / CORE_BUCKETS)?;
+        flag_tiles::launch(stream, flags.len(), &starts, &mut flags)?;
         let tiles = primitives::compact(stream, &flags)?;
 
-        let mut found = stream.buffer(total)?;
+        let mut found = stream.buffer(entries.len())?;
         let mut count = stream.zeros(1)?;
-        find_clusters::launch(
+        let launch =
+            if stream.device().has_lanes() { find_clusters_in_lanes::launch } else { find_clusters::launch };
+        launch(
             stream,
             tiles.len(),
-            columns,
+            setup.columns,
             tiling,
             setup.clusters,
             &setup.rows,

@@ -73,34 +73,82 @@ pub struct Tiling {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct NoiseWatch {
-    /// A digit is watched if its time has none of these bits.
+    /// A digit is watched if its time has none of these bits, all of the low byte.
     pub skipped_times: u32,
     /// Watched digits that a sound pad may have.
     pub max_digits: u32,
 }
 
-impl Tiling {
+/// Where a digit goes. One that is not the section's has no buckets.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Binned {
+    /// In the first column that holds it.
+    pub bucket: u32,
+    /// In the next column, if that holds it too.
+    pub second_bucket: u32,
+    /// Its pad among the section's.
+    pub channel: u32,
+    /// The low byte of its time, its pad within the first tile, and its charge.
+    pub entry: u32,
+}
+
+impl Binned {
     #[inline(always)]
-    fn holds(&self, digit: Digit) -> bool {
-        digit.line.wrapping_sub(self.first_line) < self.lines && digit.charge > 0
+    pub fn new(columns: Columns, tiling: Tiling, digit: Digit) -> Binned {
+        let (line, pad) = (digit.line.wrapping_sub(tiling.first_line), u32::from(digit.pad));
+        if (line >= tiling.lines) | (digit.charge == 0) {
+            return Binned { bucket: NONE, second_bucket: NONE, channel: 0, entry: 0 };
+        }
+        let ((first, last), buckets) = (columns.of(pad), tiling.slabs * CORE_BUCKETS);
+        let bucket = (line * columns.count + first) * buckets + (digit.time - tiling.first_time) / HALO;
+        let pad_in_tile = pad + columns.margin() - first * columns.core();
+        Binned {
+            bucket,
+            second_bucket: if last == first { NONE } else { bucket + buckets },
+            channel: line * columns.pads + pad,
+            entry: (digit.time << 24) | (pad_in_tile << 16) | u32::from(digit.charge),
+        }
     }
 
+    /// Counts it for its pad, if it is watched, and in its second bucket.
     #[inline(always)]
-    fn channel(&self, columns: Columns, digit: Digit) -> u32 {
-        (digit.line - self.first_line) * columns.pads + u32::from(digit.pad)
-    }
-
-    #[inline(always)]
-    fn bucket(&self, columns: Columns, digit: Digit, column: u32) -> u32 {
-        let strip = (digit.line - self.first_line) * columns.count + column;
-        strip * self.slabs * CORE_BUCKETS + (digit.time - self.first_time) / HALO
+    pub fn count_aside(&self, watch: NoiseWatch, bucket_counts: Scatter<u32>, pad_counts: Scatter<u32>) {
+        if (self.entry >> 24) & watch.skipped_times == 0 {
+            pad_counts.add(self.channel, 1);
+        }
+        if self.second_bucket != NONE {
+            bucket_counts.add(self.second_bucket, 1);
+        }
     }
 }
 
-/// A digit in its bucket: the low byte of its time, its pad within the tile, and its charge.
-#[inline(always)]
-fn entry_of(time: u32, pad: u32, charge: u32) -> u32 {
-    (time << 24) | (pad << 16) | charge
+/// The buckets of a section, as they are filled.
+#[derive(Clone, Copy)]
+pub struct Buckets<'a> {
+    pub columns: Columns,
+    pub watch: NoiseWatch,
+    pub pad_counts: In<'a, u32>,
+    pub cursors: Scatter<'a, u32>,
+    pub entries: Scatter<'a, u32>,
+    pub tallies: Scatter<'a, u32>,
+}
+
+impl Buckets<'_> {
+    /// Puts a digit at `place` and into its second bucket, with no charge if its pad is noisy.
+    #[inline(always)]
+    pub fn put(&self, place: u32, digit: Binned) {
+        let mut entry = digit.entry;
+        if self.pad_counts.at(digit.channel) > self.watch.max_digits {
+            entry &= !0xffff;
+            self.tallies.add(NOISY_DIGITS, 1);
+        }
+        self.entries.set(place, entry);
+        if digit.second_bucket != NONE {
+            self.entries
+                .set(self.cursors.fetch_add(digit.second_bucket, 1), entry - (self.columns.core() << 16));
+        }
+    }
 }
 
 /// An entry's cell and charge in the tile whose first time bin is `first_time`.
@@ -114,12 +162,10 @@ pub fn cell_and_charge(entry: u32, first_time: u32) -> (u32, u32) {
 /// share one atomic operation.
 pub const HANDFUL: usize = 4;
 
-/// A thread's digits, their buckets in their first columns, and for each the length of the run of
-/// equal buckets that starts there. A digit that is not the section's has no bucket.
+/// A thread's digits, and for each the length of the run of equal buckets that starts there.
 #[derive(Clone, Copy)]
 struct Handful {
-    digits: [Digit; HANDFUL],
-    buckets: [u32; HANDFUL],
+    digits: [Binned; HANDFUL],
     runs: [u32; HANDFUL],
 }
 
@@ -134,18 +180,15 @@ impl Handful {
         middle: In<u16>,
         top: In<u16>,
     ) -> Handful {
-        let none = Digit { line: 0, time: 0, pad: 0, charge: 0 };
-        let mut handful = Handful { digits: [none; HANDFUL], buckets: [NONE; HANDFUL], runs: [1; HANDFUL] };
+        let mut handful = Handful { digits: [Binned::zeroed(); HANDFUL], runs: [1; HANDFUL] };
         for at in 0..HANDFUL {
             let place = index * HANDFUL as u32 + at as u32;
             let digit = format.load(low, middle, top, place.min(low.len() - 1));
-            handful.digits[at] = digit;
-            if tiling.holds(digit) & (place < low.len()) {
-                handful.buckets[at] = tiling.bucket(columns, digit, columns.of(u32::from(digit.pad)).0);
-            }
+            let charge = if place < low.len() { digit.charge } else { 0 };
+            handful.digits[at] = Binned::new(columns, tiling, Digit { charge, ..digit });
         }
         for at in (1..HANDFUL).rev() {
-            let joins = u32::from(handful.buckets[at] == handful.buckets[at - 1]);
+            let joins = u32::from(handful.digits[at].bucket == handful.digits[at - 1].bucket);
             handful.runs[at - 1] += joins * handful.runs[at];
             handful.runs[at] *= 1 - joins;
         }
@@ -167,21 +210,13 @@ pub fn count_bucket_digits(
     bucket_counts: Scatter<u32>,
     pad_counts: Scatter<u32>,
 ) {
-    let Handful { digits, buckets, runs } = Handful::new(index, format, columns, tiling, low, middle, top);
+    let Handful { digits, runs } = Handful::new(index, format, columns, tiling, low, middle, top);
     for at in 0..HANDFUL {
-        let digit = digits[at];
-        if buckets[at] == NONE {
-            continue;
-        }
-        if digit.time & watch.skipped_times == 0 {
-            pad_counts.add(tiling.channel(columns, digit), 1);
-        }
-        if runs[at] > 0 {
-            bucket_counts.add(buckets[at], runs[at]);
-        }
-        let (first, last) = columns.of(u32::from(digit.pad));
-        if last != first {
-            bucket_counts.add(tiling.bucket(columns, digit, last), 1);
+        if digits[at].bucket != NONE {
+            digits[at].count_aside(watch, bucket_counts, pad_counts);
+            if runs[at] > 0 {
+                bucket_counts.add(digits[at].bucket, runs[at]);
+            }
         }
     }
 }
@@ -200,8 +235,8 @@ pub fn flag_tiles(tile: u32, offsets: In<u32>, flag: &mut u32) {
     *flag = offsets.at((tile + 1) * CORE_BUCKETS) - offsets.at(tile * CORE_BUCKETS);
 }
 
-/// One thread a handful: appends each digit to its bucket, with no charge if its pad is noisy. The order
-/// within a bucket is free, since a tile is read as an image.
+/// One thread a handful: appends each digit to its bucket. The order within a bucket is free, since a tile
+/// is read as an image.
 #[kernel]
 pub fn fill_buckets(
     index: u32,
@@ -217,32 +252,20 @@ pub fn fill_buckets(
     entries: Scatter<u32>,
     tallies: Scatter<u32>,
 ) {
-    let Handful { digits, buckets, runs } = Handful::new(index, format, columns, tiling, low, middle, top);
+    let Handful { digits, runs } = Handful::new(index, format, columns, tiling, low, middle, top);
     // All tickets are asked for before any is used, so that their delays overlap.
     let mut tickets = [0; HANDFUL];
     for at in 0..HANDFUL {
-        if (buckets[at] != NONE) & (runs[at] > 0) {
-            tickets[at] = cursors.fetch_add(buckets[at], runs[at]);
+        if (digits[at].bucket != NONE) & (runs[at] > 0) {
+            tickets[at] = cursors.fetch_add(digits[at].bucket, runs[at]);
         }
     }
+    let buckets = Buckets { columns, watch, pad_counts, cursors, entries, tallies };
     let mut place = 0;
     for at in 0..HANDFUL {
-        let digit = digits[at];
-        if buckets[at] == NONE {
-            continue;
-        }
-        let mut charge = u32::from(digit.charge);
-        if pad_counts.at(tiling.channel(columns, digit)) > watch.max_digits {
-            charge = 0;
-            tallies.add(NOISY_DIGITS, 1);
-        }
-        let (first, last) = columns.of(u32::from(digit.pad));
-        let pad = u32::from(digit.pad) + columns.margin() - first * columns.core();
-        place = if runs[at] > 0 { tickets[at] } else { place + 1 };
-        entries.set(place, entry_of(digit.time, pad, charge));
-        if last != first {
-            let second = cursors.fetch_add(tiling.bucket(columns, digit, last), 1);
-            entries.set(second, entry_of(digit.time, pad - columns.core(), charge));
+        if digits[at].bucket != NONE {
+            place = if runs[at] > 0 { tickets[at] } else { place + 1 };
+            buckets.put(place, digits[at]);
         }
     }
 }
