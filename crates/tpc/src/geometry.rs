@@ -102,11 +102,17 @@ impl Geometry<'_> {
     /// The outward normal of a row at a point on it.
     #[inline(always)]
     pub fn normal(&self, row: &Row, sector: u32, x: f32, y: f32) -> Axis {
+        self.normal_in(row, self.axes.at(sector), x, y)
+    }
+
+    /// The same, in the sector with this centre line.
+    #[inline(always)]
+    pub fn normal_in(&self, row: &Row, axis: Axis, x: f32, y: f32) -> Axis {
         if self.layout.shape == CYLINDRICAL {
             let scale = 1.0 / row.x;
             Axis { cos: x * scale, sin: y * scale }
         } else {
-            self.axes.at(sector)
+            axis
         }
     }
 
@@ -130,10 +136,7 @@ impl Geometry<'_> {
         for _ in 0..MAX_HOPS {
             let axis = self.axes.at(sector);
             let step = helix.step_of_reach(self.reach_to(helix, row, axis, sense)?);
-            let end = helix.advanced(step);
-            let (x, y) = axis.local(end.x, end.y);
-            let curved = self.layout.shape == CYLINDRICAL;
-            let lateral = if curved { (x - row.x).mul_add(x - row.x, y * y).sqrt().copysign(y) } else { y };
+            let lateral = self.lateral(&helix.advanced(step), row, axis);
             if lateral.abs() <= row.edge || lateral * last_hop < 0.0 {
                 return Some(Crossing { step, sector, lateral });
             }
@@ -143,10 +146,18 @@ impl Geometry<'_> {
         None
     }
 
+    /// How far a point on a row lies from its middle, in the sector with this centre line.
+    #[inline(always)]
+    pub fn lateral(&self, point: &Helix, row: &Row, axis: Axis) -> f32 {
+        let (x, y) = axis.local(point.x, point.y);
+        let curved = self.layout.shape == CYLINDRICAL;
+        if curved { (x - row.x).mul_add(x - row.x, y * y).sqrt().copysign(y) } else { y }
+    }
+
     /// A row is where `F = bow |p|² + normal · p - constant` is 0, and along a helix that is a
     /// quadratic in the reach.
     #[inline(always)]
-    fn reach_to(&self, helix: &Helix, row: &Row, axis: Axis, sense: f32) -> Option<f32> {
+    pub fn reach_to(&self, helix: &Helix, row: &Row, axis: Axis, sense: f32) -> Option<f32> {
         let mut height = axis.local(helix.x, helix.y).0 - row.x;
         let mut gradient = axis;
         let mut bow = 0.0;

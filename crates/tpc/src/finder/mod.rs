@@ -1,6 +1,8 @@
 //! From hits to pieces of track, each of which crosses any row once at most.
 
+mod choice;
 mod follow;
+mod lanes;
 pub mod rounds;
 pub mod seed;
 mod select;
@@ -15,15 +17,15 @@ use crate::fit::runs::{Run, fill_slots};
 use crate::hits::Hits;
 use crate::launch::{bits_for, joined, offsets};
 use follow::{Candidate, QUALITY_STEPS, follow_seeds};
+use lanes::{follow_seeds_in_lanes, seeds_per_item};
 use rounds::Round;
-use seed::{find_partners, flag_seed_hits};
-use select::{claim_hits, count_won_hits, describe_pieces, keep_won_hits, mark_used_hits};
+use seed::{Seed, count_seeded_hits, find_partners, flag_seed_hits};
+use select::{claim_hits, count_won_hits, describe_pieces, keep_won_hits, rank_candidates};
 
 /// The followed seeds of one round.
 struct Candidates {
     candidates: Buffer<Candidate>,
-    /// From the worst to the best.
-    order: Buffer<u32>,
+    qualities: Buffer<u32>,
     /// Room for one hit a row for each.
     lists: Buffer<u32>,
 }
@@ -31,12 +33,11 @@ struct Candidates {
 /// Finds the pieces of a window.
 pub fn find(stream: &Stream, setup: &Setup, mut hits: Hits, counters: &mut Buffer<u32>) -> Result<Runs> {
     let (mut runs, mut lists) = (Vec::new(), Vec::new());
-    let mut owners = stream.zeros(hits.hits.len())?;
     let mut first_slot = 0;
     for (number, round) in (0..).zip(&setup.rounds) {
-        let candidates = follow(stream, setup, &hits, number, *round, counters)?;
-        let (pieces, listed) =
-            select(stream, setup, &mut hits, *round, &candidates, &mut owners, first_slot)?;
+        let (seeds, confirmed) = seed(stream, setup, &hits, number, *round, counters)?;
+        let candidates = follow(stream, setup, &hits, *round, &seeds, &confirmed)?;
+        let (pieces, listed) = select(stream, setup, &mut hits, *round, candidates, first_slot)?;
         first_slot += listed.len();
         runs.push(pieces);
         lists.push(listed);
@@ -47,25 +48,28 @@ pub fn find(stream: &Stream, setup: &Setup, mut hits: Hits, counters: &mut Buffe
     Ok(Runs { runs: joined(stream, "pieces", runs)?, slots })
 }
 
-fn follow(
+/// A seed for each free hit of the round's rows, and those that were confirmed.
+fn seed(
     stream: &Stream,
     setup: &Setup,
     hits: &Hits,
     number: u32,
     round: Round,
     counters: &mut Buffer<u32>,
-) -> Result<Candidates> {
+) -> Result<(Buffer<Seed>, Buffer<u32>)> {
     let Setup { search, layout, rows, axes, .. } = setup;
     let Hits { cells, starts, hits, origins, .. } = hits;
     stream.stage("seeding");
-    let mut flags = stream.buffer(hits.len())?;
-    flag_seed_hits::launch(stream, hits.len(), number, &setup.row_rounds, hits, origins, &mut flags)?;
-    let seed_hits = primitives::compact(stream, &flags)?;
-    let (mut partners, mut confirmed) = (stream.buffer(seed_hits.len())?, stream.buffer(seed_hits.len())?);
-
+    let mut counts = stream.buffer((starts.len() - 1) / cells.per_line)?;
+    count_seeded_hits::launch(stream, counts.len(), number, *cells, &setup.row_rounds, starts, &mut counts)?;
+    let (line_starts, count) = offsets(stream, &counts)?;
+    let (mut seeded, mut flags) = (stream.buffer(count)?, stream.buffer(count)?);
+    flag_seed_hits::launch(stream, count, *cells, &line_starts, starts, hits, &mut seeded, &mut flags)?;
+    let free = primitives::compact(stream, &flags)?;
+    let (mut seeds, mut confirmed) = (stream.buffer(free.len())?, stream.buffer(free.len())?);
     find_partners::launch(
         stream,
-        seed_hits.len(),
+        free.len(),
         *search,
         setup.particle,
         setup.seeding,
@@ -77,21 +81,35 @@ fn follow(
         starts,
         hits,
         origins,
-        &seed_hits,
-        &mut partners,
+        &seeded,
+        &free,
+        &mut seeds,
         &mut confirmed,
         counters,
     )?;
-    let seeds = primitives::compact(stream, &confirmed)?;
+    Ok((seeds, primitives::compact(stream, &confirmed)?))
+}
 
+fn follow(
+    stream: &Stream,
+    setup: &Setup,
+    hits: &Hits,
+    round: Round,
+    seeds: &Buffer<Seed>,
+    confirmed: &Buffer<u32>,
+) -> Result<Candidates> {
+    let Setup { search, layout, rows, axes, .. } = setup;
+    let Hits { cells, starts, hits, origins, .. } = hits;
     stream.stage("following");
-    let count = seeds.len();
+    let count = confirmed.len();
     let room = within("seeds times rows in one window", u64::from(count) * u64::from(layout.rows), u32::MAX)?;
     let (mut candidates, mut qualities, mut lists) =
         (stream.buffer(count)?, stream.buffer(count)?, stream.buffer(room)?);
-    follow_seeds::launch(
+    let in_lanes = stream.device().has_lanes();
+    let launch = if in_lanes { follow_seeds_in_lanes::launch } else { follow_seeds::launch };
+    launch(
         stream,
-        count,
+        if in_lanes { count.div_ceil(seeds_per_item(count)) } else { count },
         *search,
         setup.particle,
         round.min_hits,
@@ -102,16 +120,13 @@ fn follow(
         starts,
         hits,
         origins,
-        &seeds,
-        &seed_hits,
-        &partners,
+        confirmed,
+        seeds,
         &mut candidates,
         &mut qualities,
-        Segments::fixed(&mut lists, layout.rows),
+        &mut lists,
     )?;
-    stream.stage("selection");
-    let order = primitives::sort(stream, &qualities, bits_for(layout.rows * QUALITY_STEPS), None)?;
-    Ok(Candidates { candidates, order, lists })
+    Ok(Candidates { candidates, qualities, lists })
 }
 
 /// The accepted pieces, and their hits.
@@ -120,27 +135,39 @@ fn select(
     setup: &Setup,
     hits: &mut Hits,
     round: Round,
-    found: &Candidates,
-    owners: &mut Buffer<u32>,
+    found: Candidates,
     first_slot: u32,
 ) -> Result<(Buffer<Run>, Buffer<u32>)> {
-    let Candidates { candidates, order, lists } = found;
+    stream.stage("selection");
+    let Candidates { candidates, qualities, mut lists } = found;
     let (count, rows) = (candidates.len(), setup.layout.rows);
-    claim_hits::launch(stream, count, rows, order, candidates, lists, owners)?;
-    let mut won = stream.buffer(count)?;
-    count_won_hits::launch(stream, count, rows, round.min_hits, order, candidates, lists, owners, &mut won)?;
-    let accepted = primitives::compact(stream, &won)?;
+    let order = primitives::sort(stream, &qualities, bits_for(rows * QUALITY_STEPS), None)?;
+    let (mut bids, mut owners) = (stream.buffer(count)?, stream.zeros(hits.hits.len())?);
+    rank_candidates::launch(stream, count, &order, &mut bids)?;
+    claim_hits::launch(stream, count, rows, &candidates, &bids, &lists, &mut owners)?;
+    let (mut won, mut won_by_rank) = (stream.buffer(count)?, stream.buffer(count)?);
+    count_won_hits::launch(
+        stream,
+        count,
+        round.min_hits,
+        &candidates,
+        &bids,
+        &owners,
+        Segments::fixed(&mut lists, rows),
+        &mut won,
+        &mut won_by_rank,
+    )?;
+    let accepted = primitives::compact(stream, &won_by_rank)?;
     let (starts, total) = offsets(stream, &won)?;
     let (mut runs, mut listed) = (stream.buffer(accepted.len())?, stream.buffer(total)?);
-    keep_won_hits::launch(stream, count, rows, order, lists, owners, Segments::at(&mut listed, &starts))?;
-    mark_used_hits::launch(stream, owners.len(), &won, owners, &mut hits.hits)?;
+    keep_won_hits::launch(stream, count, rows, &lists, Segments::at(&mut listed, &starts), &mut hits.hits)?;
     describe_pieces::launch(
         stream,
         accepted.len(),
         first_slot,
         &accepted,
-        order,
-        candidates,
+        &order,
+        &candidates,
         &starts,
         &listed,
         &hits.origins,

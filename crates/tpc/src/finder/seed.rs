@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::max;
-use driftline_kernel::{In, Scatter, kernel};
+use driftline_kernel::{In, Scatter, kernel, segment_of};
 
 use driftline_track::Hypothesis;
 
@@ -24,23 +24,48 @@ pub struct SeedCuts {
     pub max_partners: u32,
 }
 
-/// One thread a hit: flags it if it is free and its row is seeded in this round.
+/// Two hits from which a track is followed inward.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(8))]
+pub struct Seed {
+    pub inner: u32,
+    pub outer: u32,
+}
+
+/// One thread a line: counts its hits if its row is seeded in this round.
+#[kernel]
+pub fn count_seeded_hits(
+    line: u32,
+    round: u32,
+    cells: Cells,
+    row_rounds: In<u32>,
+    starts: In<u32>,
+    count: &mut u32,
+) {
+    let seeded = (row_rounds.at(line % row_rounds.len()) >> round) & 1 != 0;
+    *count =
+        if seeded { starts.at((line + 1) * cells.per_line) - starts.at(line * cells.per_line) } else { 0 };
+}
+
+/// One thread a hit of the seeded rows: lists it, and flags it if it is free.
 #[kernel]
 pub fn flag_seed_hits(
     index: u32,
-    round: u32,
-    row_rounds: In<u32>,
+    cells: Cells,
+    line_starts: In<u32>,
+    starts: In<u32>,
     hits: In<Hit>,
-    origins: In<Origin>,
+    hit: &mut u32,
     flag: &mut u32,
 ) {
-    let seeded = (row_rounds.at(u32::from(origins.at(index).row)) >> round) & 1 != 0;
-    *flag = u32::from(seeded && !hits.at(index).is_used());
+    let (line, place) = segment_of(line_starts, index);
+    *hit = starts.at(line * cells.per_line) + place;
+    *flag = u32::from(!hits.at(*hit).is_used());
 }
 
 /// One thread a flagged hit: pairs it with each free hit `gap` rows further out, follows each pair inward for a
 /// few rows, and keeps the partner that does best.
-#[kernel(block = 128)]
+#[kernel(block = 128, blocks = 4)]
 pub fn find_partners(
     index: u32,
     cuts: SearchCuts,
@@ -54,8 +79,9 @@ pub fn find_partners(
     starts: In<u32>,
     hits: In<Hit>,
     origins: In<Origin>,
-    seed_hits: In<u32>,
-    partner: &mut u32,
+    seeded: In<u32>,
+    free: In<u32>,
+    seed: &mut Seed,
     confirmed: &mut u32,
     tallies: Scatter<u32>,
 ) {
@@ -65,8 +91,8 @@ pub fn find_partners(
         geometry: Geometry { layout, rows, axes },
         index: HitIndex { cells, starts, hits },
     };
-    let inner = hits.at(seed_hits.at(index));
-    let at = origins.at(seed_hits.at(index));
+    let number = seeded.at(free.at(index));
+    let (inner, at) = (hits.at(number), origins.at(number));
     let (row, outer_row) = (u32::from(at.row), u32::from(at.row) + gap);
     let normal = search.geometry.normal(&rows.at(row), u32::from(at.sector), inner.x, inner.y);
     let lever = rows.at(outer_row).x - rows.at(row).x;
@@ -111,6 +137,6 @@ pub fn find_partners(
             best_score = score;
         }
     }
-    *partner = best;
+    *seed = Seed { inner: number, outer: best };
     *confirmed = u32::from(best != NONE);
 }

@@ -2,14 +2,12 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, square};
-use driftline_track::{Bend, Covariance, Helix, Hypothesis, Layer, Response, Spread, State};
+use driftline_track::{Bend, Covariance, Helix, Hypothesis, Layer, Response, State};
 
-use crate::geometry::{Crossing, Geometry, Row};
+use super::choice::{Choice, Window};
+use crate::geometry::{Axis, Crossing, Geometry, Row};
 use crate::hits::index::{Hit, HitIndex, Origin};
 use crate::records::NONE;
-
-/// The χ², in gates, within which another track's hit may hold this track's charge.
-const SHADOW_GATES: f32 = 2.0;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -38,7 +36,8 @@ pub enum Outcome {
 }
 
 /// A track in the making.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Walk {
     /// At the last hit.
     pub state: State,
@@ -47,10 +46,11 @@ pub struct Walk {
     hit_sector: u32,
     hit_shells: Layer,
     /// The row to look in next; past the last one if it has left either end.
-    row: u32,
-    sector: u32,
-    volume: u32,
-    outward: bool,
+    pub row: u32,
+    pub sector: u32,
+    pub volume: u32,
+    /// 1 outward and -1 inward.
+    pub sense: f32,
     response: Response,
     /// Since the last hit, in halves of a row.
     misses: u32,
@@ -68,7 +68,7 @@ impl Walk {
     pub fn turn_back(&mut self, doubt: f32) {
         self.state = self.state.reversed();
         self.state.covariance = self.state.covariance.plus(doubt - 1.0, &self.state.covariance);
-        self.outward = !self.outward;
+        self.sense = -self.sense;
         self.row = self.hit_row;
         self.sector = self.hit_sector;
         self.misses = 0;
@@ -76,14 +76,41 @@ impl Walk {
         self.chi2 = 0.0;
         self.shadows = 0;
     }
+
+    /// Takes in the hit that was chosen in the next row.
+    #[inline(always)]
+    pub fn take(&mut self, row: &Row, sight: Sight, choice: Choice, hit: Hit) {
+        let mut state = sight.state;
+        let error = hit.error(row.error).spread(sight.ahead, sight.left, state.helix.tan_lambda);
+        state.update(state.helix.residual(hit.x, hit.y, hit.z), state.spread_with(error).inverse());
+        self.state = state;
+        self.hit = choice.hit;
+        self.hit_row = self.row;
+        self.hit_sector = sight.window.sector;
+        self.hit_shells = row.shells;
+        self.misses = 0;
+        self.hits += 1;
+        self.shadows += choice.shadowed;
+        self.chi2 += choice.chi2;
+        self.leave_row(sight.window.sector);
+    }
+
+    #[inline(always)]
+    fn leave_row(&mut self, sector: u32) {
+        self.row = if self.sense > 0.0 { self.row + 1 } else { self.row.wrapping_sub(1) };
+        self.sector = sector;
+    }
 }
 
-/// The best hit so far, and whether another track has one that fits.
-#[derive(Clone, Copy)]
-struct Choice {
-    hit: u32,
-    chi2: f32,
-    shadowed: bool,
+/// A walk as it would arrive in its next row.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Sight {
+    pub state: State,
+    pub window: Window,
+    /// The row's normal, along the track and to its left.
+    ahead: f32,
+    left: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -140,7 +167,7 @@ impl Search<'_> {
             row: row.wrapping_sub(1),
             sector,
             volume: u32::from(at.volume),
-            outward: false,
+            sense: -1.0,
             response: Response { scattering: 0.0, loss: 0.0 },
             misses: 0,
             hits: 2,
@@ -161,24 +188,31 @@ impl Search<'_> {
     /// Looks in the next row, and gives up after more than `max_misses` live rows without a hit.
     #[inline(always)]
     pub fn advance(&self, walk: &mut Walk, max_misses: u32) -> Outcome {
-        let number = walk.row;
-        if number >= self.geometry.layout.rows {
+        if walk.row >= self.geometry.layout.rows {
             return Outcome::Ended;
         }
-        let row = self.geometry.rows.at(number);
-        let sense = if walk.outward { 1.0 } else { -1.0 };
-        let Some(crossing) = self.geometry.cross(&walk.state.helix, &row, walk.sector, sense) else {
+        let row = self.geometry.rows.at(walk.row);
+        let Some(crossing) = self.geometry.cross(&walk.state.helix, &row, walk.sector, walk.sense) else {
             return Outcome::Ended;
         };
-        walk.row = if walk.outward { number + 1 } else { number.wrapping_sub(1) };
-        walk.sector = crossing.sector;
-
-        let mut state = walk.state.transported(crossing.step);
-        let normal = self.geometry.normal(&row, crossing.sector, state.helix.x, state.helix.y);
-        let (ahead, left) = state.helix.components_of(normal.cos, normal.sin);
-        if ahead.abs() < self.cuts.min_cosine || state.helix.curvature.abs() > self.cuts.max_curvature {
+        let sight = self.sight(walk, &row, crossing, self.geometry.axes.at(crossing.sector));
+        if !self.is_followed(&sight) {
             return Outcome::Ended;
         }
+        let choice = self.choose(walk.volume, walk.row, &row, &sight.state.helix, sight.window);
+        if choice.hit == NONE {
+            return self.pass(walk, &row, &sight, choice, max_misses);
+        }
+        walk.take(&row, sight, choice, self.index.hits.at(choice.hit));
+        Outcome::Found
+    }
+
+    /// Carries a walk to its crossing with the next row, in the sector with this centre line.
+    #[inline(always)]
+    pub fn sight(&self, walk: &Walk, row: &Row, crossing: Crossing, axis: Axis) -> Sight {
+        let mut state = walk.state.transported(crossing.step);
+        let normal = self.geometry.normal_in(row, axis, state.helix.x, state.helix.y);
+        let (ahead, left) = state.helix.components_of(normal.cos, normal.sin);
         let matter = self.geometry.matter(crossing.step.length, walk.hit_shells, row.shells, ahead);
         state.scatter(walk.response, matter);
         state.doubt_energy(walk.response, matter);
@@ -188,63 +222,36 @@ impl Search<'_> {
         let width = (self.cuts.gate * spread.u_u).sqrt() * secant;
         let rise = state.helix.tan_lambda.abs() * width.mul_add(left.abs(), row.slack * secant);
         let height = (self.cuts.gate * spread.z_z).sqrt() + rise;
-        let choice =
-            self.choose(walk.volume, number, &row, crossing, &state.helix, spread.inverse(), width, height);
-        if choice.hit == NONE {
-            let live = crossing.lateral.abs() + 0.5 * width < row.live;
-            walk.misses += if choice.shadowed { 1 } else { 2 * u32::from(live) };
-            let lost = max(state.covariance.u_u, state.covariance.z_z) > self.cuts.max_variance;
-            return if lost || walk.misses > 2 * max_misses { Outcome::Ended } else { Outcome::Passed };
+        let Crossing { sector, lateral, .. } = crossing;
+        Sight {
+            state,
+            window: Window { weight: spread.inverse(), sector, lateral, width, height },
+            ahead,
+            left,
         }
-
-        let hit = self.index.hits.at(choice.hit);
-        let error = hit.error(row.error).spread(ahead, left, state.helix.tan_lambda);
-        state.update(state.helix.residual(hit.x, hit.y, hit.z), state.spread_with(error).inverse());
-        walk.state = state;
-        walk.hit = choice.hit;
-        walk.hit_row = number;
-        walk.hit_sector = crossing.sector;
-        walk.hit_shells = row.shells;
-        walk.misses = 0;
-        walk.hits += 1;
-        walk.shadows += u32::from(choice.shadowed);
-        walk.chi2 += choice.chi2;
-        Outcome::Found
     }
 
-    /// The free hit nearest to a crossing, in its sector and, if the window reaches it, the next.
+    /// Whether a track neither grazes its row nor bends too sharply.
     #[inline(always)]
-    fn choose(
+    pub fn is_followed(&self, sight: &Sight) -> bool {
+        let grazes = sight.ahead.abs() < self.cuts.min_cosine;
+        !(grazes | (sight.state.helix.curvature.abs() > self.cuts.max_curvature))
+    }
+
+    /// Goes past a row that has no hit to take.
+    #[inline(always)]
+    pub fn pass(
         &self,
-        volume: u32,
-        number: u32,
+        walk: &mut Walk,
         row: &Row,
-        crossing: Crossing,
-        helix: &Helix,
-        weight: Spread,
-        width: f32,
-        height: f32,
-    ) -> Choice {
-        let mut choice = Choice { hit: NONE, chi2: self.cuts.gate, shadowed: false };
-        let mut sector = crossing.sector;
-        let sectors = 1 + u32::from(crossing.lateral.abs() + width > 2.0 * row.edge - row.live);
-        for _ in 0..sectors {
-            let (first, end) =
-                self.index.near(self.geometry.layout.line(volume, sector, number), helix.z, height);
-            for candidate in first..end {
-                let hit = self.index.hits.at(candidate);
-                let chi2 = weight.weigh(helix.residual(hit.x, hit.y, hit.z));
-                let near = hit.z <= helix.z + height
-                    && hit.z >= helix.z - height
-                    && helix.offset_of(hit.x, hit.y).0.abs() < width + row.pad_height;
-                choice.shadowed |= near & hit.is_used() & (chi2 < SHADOW_GATES * self.cuts.gate);
-                if near & !hit.is_used() & (chi2 < choice.chi2) {
-                    choice.hit = candidate;
-                    choice.chi2 = chi2;
-                }
-            }
-            sector = self.geometry.neighbour(sector, crossing.lateral);
-        }
-        choice
+        sight: &Sight,
+        choice: Choice,
+        max_misses: u32,
+    ) -> Outcome {
+        let live = sight.window.lateral.abs() + 0.5 * sight.window.width < row.live;
+        walk.misses += if choice.shadowed == 1 { 1 } else { 2 * u32::from(live) };
+        walk.leave_row(sight.window.sector);
+        let lost = max(sight.state.covariance.u_u, sight.state.covariance.z_z) > self.cuts.max_variance;
+        if lost || walk.misses > 2 * max_misses { Outcome::Ended } else { Outcome::Passed }
     }
 }

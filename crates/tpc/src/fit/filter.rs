@@ -1,21 +1,15 @@
-//! The Kalman fit: along the flight, then back, rejecting outliers on the way.
+//! One step of the Kalman fit: to the next hit, and taking it in unless it is an outlier.
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, min, square};
-use driftline_kernel::{In, Scatter, kernel};
-use driftline_track::{Bend, Covariance, Helix, Hypothesis, Residual, Spread, State};
+use driftline_track::{
+    Bend, Covariance, Helix, HitError, Hypothesis, Layer, Residual, Response, Spread, State,
+};
 
-use super::runs::{MIRRORED, OUTLIER, Run, Slot};
-use crate::geometry::{Axis, Geometry, Layout, Row};
-use crate::records::{SPLIT_IN_PAD, SPLIT_IN_TIME};
+use crate::geometry::{Axis, Geometry, Row};
 
 /// The first pass knows the track from one side only, so its cut is looser by this factor.
 const FIRST_PASS_SLACK: f32 = 2.0;
-/// Hits between the places that are tested for a kink.
-pub const KINK_SPACING: u32 = 8;
-/// A neighbouring track pulls many hits the same way, which looks like a kink. If all hits share
-/// charge, the cut rises by this many times itself.
-const CROWDED_KINK_FACTOR: f32 = 4.0;
 /// Hits between updates of the scattering angle.
 const REFRESH_HITS: u32 = 16;
 
@@ -56,6 +50,44 @@ pub struct Prediction {
     z_z: f32,
 }
 
+/// A hit, with all that the filter needs to know of its row.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct FitHit {
+    /// What the first pass left.
+    pub before: Prediction,
+    pub normal: Axis,
+    pub shells: Layer,
+    pub error: HitError,
+    pub x: f32,
+    pub y: f32,
+    pub z: f32,
+    pub charge: f32,
+    pub pad_height: f32,
+}
+
+/// The track where it passes a hit.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct FitArrival {
+    pub state: State,
+    /// The row's normal, along the track and to its left.
+    pub ahead: f32,
+    left: f32,
+}
+
+/// One pass over a run of hits, along the flight or `back`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RunFilter {
+    /// At the last accepted hit.
+    pub state: State,
+    response: Response,
+    shells: Layer,
+    pub chi2: f32,
+    pub accepted: u32,
+}
+
 /// Errors some twenty times those that `length` cm of hits will leave: too wide to count, yet
 /// narrow enough for single precision.
 #[inline(always)]
@@ -87,117 +119,69 @@ fn smoothed_chi2(before: Prediction, state: &State, residual: Residual, error: S
     spread.inverse().weigh(smoothed)
 }
 
-/// One thread a run, in an order that gives a warp runs of like length. Marks the outliers, and
-/// finds where the two passes disagree most.
-#[kernel(block = 64)]
-pub fn fit_runs(
-    index: u32,
-    cuts: FitCuts,
-    particle: Hypothesis,
-    layout: Layout,
-    rows: In<Row>,
-    axes: In<Axis>,
-    order: In<u32>,
-    runs: In<Run>,
-    slots: Scatter<Slot>,
-    predictions: Scatter<Prediction>,
-    checkpoints: Scatter<State>,
-    fits: Scatter<Fit>,
-) {
-    let geometry = Geometry { layout, rows, axes };
-    let run = runs.at(order.at(index));
-    if run.count == 0 {
-        return;
-    }
-    let mut row = rows.at(u32::from(slots.get(run.first).row));
-    let (near, far) = (slots.get(run.first).hit, slots.get(run.first + run.count - 1).hit);
-    let length = max((square(far.x - near.x) + square(far.y - near.y)).sqrt(), row.pad_height);
+/// Whether the scattering is brought up to date after so many hits. The running curvature is wild at
+/// first; the guess that it started from is not.
+#[inline(always)]
+pub fn is_refresh_due(hits: u32) -> bool {
+    hits > REFRESH_HITS && hits.is_multiple_of(REFRESH_HITS)
+}
 
-    let mut state = State { helix: run.helix, covariance: prior(cuts, &run.helix, &row, length) };
-    let mut end = state;
-    let mut chi2 = 0.0;
-    let mut accepted = 0;
-    let (mut kink, mut kink_chi2, mut slow_hits, mut split_hits) = (0, 0.0, 0, 0);
-    for pass in 0..2 {
-        let back = pass == 1;
-        if back {
-            end = state;
-            state = State { helix: end.helix.reversed(), covariance: prior(cuts, &end.helix, &row, length) };
-        }
-        let mut response = particle.response(&state.helix);
-        let mut shells = row.shells;
-        chi2 = 0.0;
-        accepted = 0;
-        for count in 0..run.count {
-            // The running curvature is wild at first; the guess it started from is not.
-            if count > REFRESH_HITS && count.is_multiple_of(REFRESH_HITS) {
-                response = particle.response(&state.helix);
-            }
-            let place = run.first + if back { run.count - 1 - count } else { count };
-            let slot = slots.get(place);
-            let mut hit = slot.hit;
-            if slot.marks & MIRRORED != 0 {
-                hit.z = 2.0 * run.cathode - hit.z;
-            }
-            row = rows.at(u32::from(slot.row));
-            let step = state.helix.step_towards(hit.x, hit.y);
-            let mut there = state.transported(step);
-            let normal = geometry.normal(&row, u32::from(slot.sector), hit.x, hit.y);
-            let (ahead, left) = there.helix.components_of(normal.cos, normal.sin);
-            let matter = geometry.matter(step.length, shells, row.shells, ahead);
-            there.scatter(response, matter);
-            there.lose_energy(response, matter, if back { -1.0 } else { 1.0 });
-
-            let (before, after) = (place - run.first, run.first + run.count - place);
-            if after.is_multiple_of(KINK_SPACING) && before.min(after) >= cuts.min_hits.max(KINK_SPACING) {
-                if back {
-                    let disagreement = checkpoints.get(place / KINK_SPACING).reversed().compare(&there).chi2;
-                    if disagreement > kink_chi2 && disagreement.is_finite() {
-                        kink = before;
-                        kink_chi2 = disagreement;
-                    }
-                } else {
-                    checkpoints.set(place / KINK_SPACING, there);
-                }
-            }
-            let secant2 = there.helix.tan_lambda.mul_add(there.helix.tan_lambda, 1.0);
-            slow_hits += u32::from(
-                back & (square(slot.charge * ahead) > square(cuts.slow_charge * row.pad_height) * secant2),
-            );
-
-            split_hits += u32::from(back & (slot.marks & (SPLIT_IN_PAD | SPLIT_IN_TIME) != 0));
-            let error = hit.error(row.error).spread(ahead, left, there.helix.tan_lambda);
-            let residual = there.helix.residual(hit.x, hit.y, hit.z);
-            let weight = there.spread_with(error).inverse();
-            let increment = weight.weigh(residual);
-            let fitting = if back {
-                smoothed_chi2(predictions.get(place), &there, residual, error) < cuts.outlier_chi2
-            } else {
-                let (u_u, z_z) = (there.covariance.u_u, there.covariance.z_z);
-                predictions.set(place, Prediction { u: residual.u, z: residual.z, u_u, z_z });
-                increment < FIRST_PASS_SLACK * cuts.outlier_chi2
-            };
-            if fitting {
-                there.update(residual, weight);
-                state = there;
-                shells = row.shells;
-                chi2 += increment;
-                accepted += 1;
-            }
-            if back && fitting == (slot.marks & OUTLIER != 0) {
-                slots.set(place, Slot { marks: slot.marks ^ OUTLIER, ..slot });
-            }
+impl RunFilter {
+    /// Starts from a guess in `row`, for a run that spans `length` cm.
+    #[inline(always)]
+    pub fn new(cuts: FitCuts, particle: Hypothesis, helix: Helix, row: &Row, length: f32) -> RunFilter {
+        RunFilter {
+            state: State { helix, covariance: prior(cuts, &helix, row, length) },
+            response: particle.response(&helix),
+            shells: row.shells,
+            chi2: 0.0,
+            accepted: 0,
         }
     }
-    let finite =
-        (chi2 + state.helix.x + state.helix.z + state.helix.cos + end.helix.x + end.helix.z).is_finite();
-    let sound =
-        finite && accepted >= cuts.min_hits && state.covariance.is_sound() && end.covariance.is_sound();
-    let crowding = 1.0 + CROWDED_KINK_FACTOR * split_hits as f32 / run.count as f32;
-    let kinked = sound && kink_chi2 / crowding > cuts.kink_chi2 && 2 * slow_hits < run.count;
-    let hits = if sound { accepted } else { 0 };
-    fits.set(
-        order.at(index),
-        Fit { start: state.reversed(), end, chi2, hits, kink: if kinked { kink } else { 0 } },
-    );
+
+    #[inline(always)]
+    pub fn refresh(&mut self, particle: Hypothesis) {
+        self.response = particle.response(&self.state.helix);
+    }
+
+    #[inline(always)]
+    pub fn arrive(&self, geometry: Geometry, hit: &FitHit, back: bool) -> FitArrival {
+        let step = self.state.helix.step_towards(hit.x, hit.y);
+        let mut state = self.state.transported(step);
+        let (ahead, left) = state.helix.components_of(hit.normal.cos, hit.normal.sin);
+        let matter = geometry.matter(step.length, self.shells, hit.shells, ahead);
+        state.scatter(self.response, matter);
+        state.lose_energy(self.response, matter, if back { -1.0 } else { 1.0 });
+        FitArrival { state, ahead, left }
+    }
+
+    /// Takes in a hit if it fits. Says whether it did, and what was predicted.
+    #[inline(always)]
+    pub fn weigh(
+        &mut self,
+        cuts: FitCuts,
+        arrival: FitArrival,
+        hit: &FitHit,
+        back: bool,
+    ) -> (bool, Prediction) {
+        let mut there = arrival.state;
+        let error = hit.error.spread(arrival.ahead, arrival.left, there.helix.tan_lambda);
+        let residual = there.helix.residual(hit.x, hit.y, hit.z);
+        let weight = there.spread_with(error).inverse();
+        let increment = weight.weigh(residual);
+        let (u_u, z_z) = (there.covariance.u_u, there.covariance.z_z);
+        let fitting = if back {
+            smoothed_chi2(hit.before, &there, residual, error) < cuts.outlier_chi2
+        } else {
+            increment < FIRST_PASS_SLACK * cuts.outlier_chi2
+        };
+        if fitting {
+            there.update(residual, weight);
+            self.state = there;
+            self.shells = hit.shells;
+            self.chi2 += increment;
+            self.accepted += 1;
+        }
+        (fitting, Prediction { u: residual.u, z: residual.z, u_u, z_z })
+    }
 }

@@ -1,9 +1,75 @@
-//! Cuts pieces where they kink, as a pion does where it decays to a muon.
+//! Finds where a piece kinks, as a pion does where it decays to a muon, and cuts it there.
 
+use bytemuck::{Pod, Zeroable};
+use driftline_kernel::math::square;
 use driftline_kernel::{In, Scatter, kernel};
+use driftline_track::State;
 
-use super::filter::Fit;
+use super::filter::{Fit, FitArrival, FitCuts, FitHit};
 use super::runs::{Run, Slot};
+use crate::records::{SPLIT_IN_PAD, SPLIT_IN_TIME};
+
+/// Hits between the places that are tested for a kink.
+pub const KINK_SPACING: u32 = 8;
+/// A neighbouring track pulls many hits the same way, which looks like a kink. If all hits share
+/// charge, the cut rises by this many times itself.
+const CROWDED_KINK_FACTOR: f32 = 4.0;
+
+/// Where the two passes of a fit disagree most, and what may excuse that.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct KinkSearch {
+    hits_before: u32,
+    chi2: f32,
+    slow_hits: u32,
+    split_hits: u32,
+}
+
+/// Whether the passes are compared at a slot.
+#[inline(always)]
+pub fn is_kink_tested(cuts: FitCuts, run: &Run, place: u32) -> bool {
+    let (before, after) = (place - run.first, run.first + run.count - place);
+    after.is_multiple_of(KINK_SPACING) && before.min(after) >= cuts.min_hits.max(KINK_SPACING)
+}
+
+/// Whether a hit has the charge of a slow particle.
+#[inline(always)]
+pub fn looks_slow(cuts: FitCuts, arrival: &FitArrival, hit: &FitHit) -> bool {
+    let tan_lambda = arrival.state.helix.tan_lambda;
+    square(hit.charge * arrival.ahead)
+        > square(cuts.slow_charge * hit.pad_height) * tan_lambda.mul_add(tan_lambda, 1.0)
+}
+
+impl KinkSearch {
+    /// Leaves the first pass's state at a slot, or on the way `back` compares with it.
+    #[inline(always)]
+    pub fn test(&mut self, checkpoints: Scatter<State>, run: &Run, place: u32, there: &State, back: bool) {
+        if !back {
+            checkpoints.set(place / KINK_SPACING, *there);
+            return;
+        }
+        let chi2 = checkpoints.get(place / KINK_SPACING).reversed().compare(there).chi2;
+        if chi2 > self.chi2 && chi2.is_finite() {
+            self.hits_before = place - run.first;
+            self.chi2 = chi2;
+        }
+    }
+
+    /// Notes a hit, once.
+    #[inline(always)]
+    pub fn count(&mut self, marks: u32, slow: bool) {
+        self.slow_hits += u32::from(slow);
+        self.split_hits += u32::from(marks & (SPLIT_IN_PAD | SPLIT_IN_TIME) != 0);
+    }
+
+    /// The hits before the kink of a run of `hits`; 0 if there is none.
+    #[inline(always)]
+    pub fn kink(&self, cuts: FitCuts, hits: u32) -> u32 {
+        let crowding = 1.0 + CROWDED_KINK_FACTOR * self.split_hits as f32 / hits as f32;
+        let kinked = self.chi2 / crowding > cuts.kink_chi2 && 2 * self.slow_hits < hits;
+        if kinked { self.hits_before } else { 0 }
+    }
+}
 
 /// One thread a piece.
 #[kernel]

@@ -2,16 +2,21 @@
 
 pub mod filter;
 mod kinks;
+mod lanes;
+mod passes;
 pub mod runs;
 
+use driftline_kernel::LANES;
 use driftline_runtime::{Buffer, Stream, primitives};
 
 use crate::derived::Setup;
 use crate::error::Result;
 
 use crate::launch::{bits_for, joined};
-use filter::{Fit, KINK_SPACING, fit_runs};
-use kinks::{cut_at_kinks, flag_kinks};
+use filter::Fit;
+use kinks::{KINK_SPACING, cut_at_kinks, flag_kinks};
+use lanes::fit_runs_in_lanes;
+use passes::fit_runs;
 use runs::{Run, Slot, measure_runs};
 
 /// Runs, and the slots that they refer to.
@@ -53,9 +58,11 @@ pub fn fit(
     let order = primitives::sort(stream, &keys, bits_for(layout.rows), None)?;
     let (mut predictions, mut checkpoints) =
         (stream.buffer(slots.len())?, stream.buffer(slots.len() / KINK_SPACING)?);
-    fit_runs::launch(
+    let in_lanes = stream.device().has_lanes();
+    let launch = if in_lanes { fit_runs_in_lanes::launch } else { fit_runs::launch };
+    launch(
         stream,
-        runs.len(),
+        if in_lanes { runs.len().div_ceil(LANES as u32) } else { runs.len() },
         *fit,
         *particle,
         *layout,

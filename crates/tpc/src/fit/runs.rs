@@ -42,6 +42,14 @@ pub struct Run {
     pub cathode: f32,
 }
 
+impl Run {
+    /// The slot after `passed` others, along the flight or `back`.
+    #[inline(always)]
+    pub fn place(&self, passed: u32, back: bool) -> u32 {
+        self.first + if back { self.count - 1 - passed } else { passed }
+    }
+}
+
 /// One thread a slot.
 #[kernel]
 pub fn fill_slots(index: u32, listed: In<u32>, hits: In<Hit>, origins: In<Origin>, slot: &mut Slot) {

@@ -1,0 +1,96 @@
+//! Chooses among the hits near a track's crossing with a row.
+
+use bytemuck::{Pod, Zeroable};
+use driftline_track::{Helix, Spread};
+
+use super::walk::Search;
+use crate::geometry::Row;
+use crate::hits::index::Hit;
+use crate::records::NONE;
+
+/// The χ², in gates, within which another track's hit may hold this track's charge.
+const SHADOW_GATES: f32 = 2.0;
+/// Hits that are asked for together, so that their delays overlap.
+const HITS_AT_ONCE: u32 = 4;
+
+/// Where a row is searched.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Window {
+    /// The inverse covariance of a typical hit's residual.
+    pub weight: Spread,
+    pub sector: u32,
+    /// From the row's middle, in cm.
+    pub lateral: f32,
+    /// Half sizes along the row and along z, in cm.
+    pub width: f32,
+    pub height: f32,
+}
+
+impl Window {
+    /// Whether it reaches the pads of the next sector.
+    #[inline(always)]
+    pub fn spills(&self, row: &Row) -> bool {
+        self.lateral.abs() + self.width > 2.0 * row.edge - row.live
+    }
+}
+
+/// The best hit so far.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Choice {
+    pub hit: u32,
+    pub chi2: f32,
+    /// 1 if another track has a hit that fits.
+    pub shadowed: u32,
+}
+
+impl Choice {
+    /// Of equal hits the first stays, so a second look at one changes nothing.
+    #[inline(always)]
+    pub fn or_better(&self, other: Choice) -> Choice {
+        let best = if other.chi2 < self.chi2 { other } else { *self };
+        Choice { shadowed: self.shadowed | other.shadowed, ..best }
+    }
+}
+
+impl Search<'_> {
+    #[inline(always)]
+    pub fn no_choice(&self) -> Choice {
+        Choice { hit: NONE, chi2: self.cuts.gate, shadowed: 0 }
+    }
+
+    /// What a hit offers: a χ² below the gate if it may be taken.
+    #[inline(always)]
+    pub fn rate(&self, row: &Row, helix: &Helix, window: Window, number: u32, hit: Hit) -> Choice {
+        let chi2 = window.weight.weigh(helix.residual(hit.x, hit.y, hit.z));
+        let near = (hit.z <= helix.z + window.height)
+            & (hit.z >= helix.z - window.height)
+            & (helix.offset_of(hit.x, hit.y).0.abs() < window.width + row.pad_height);
+        let shadows = near & hit.is_used() & (chi2 < SHADOW_GATES * self.cuts.gate);
+        let chi2 = if near & !hit.is_used() { chi2 } else { self.cuts.gate };
+        Choice { hit: number, chi2, shadowed: u32::from(shadows) }
+    }
+
+    /// The free hit nearest to a crossing, in its sector and, if the window reaches it, the next.
+    #[inline(always)]
+    pub fn choose(&self, volume: u32, number: u32, row: &Row, helix: &Helix, window: Window) -> Choice {
+        let (mut choice, mut sector) = (self.no_choice(), window.sector);
+        for _ in 0..1 + u32::from(window.spills(row)) {
+            let line = self.geometry.layout.line(volume, sector, number);
+            let (mut next, end) = self.index.near(line, helix.z, window.height);
+            while next < end {
+                let mut hits = [Hit::zeroed(); HITS_AT_ONCE as usize];
+                for at in 0..HITS_AT_ONCE {
+                    hits[at as usize] = self.index.hits.at((next + at).min(end - 1));
+                }
+                for at in 0..HITS_AT_ONCE {
+                    choice = choice.or_better(self.rate(row, helix, window, next + at, hits[at as usize]));
+                }
+                next += HITS_AT_ONCE;
+            }
+            sector = self.geometry.neighbour(sector, window.lateral);
+        }
+        choice
+    }
+}
