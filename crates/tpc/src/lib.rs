@@ -91,6 +91,8 @@ pub static SOURCES: Sources = Sources {
         source!("tracks/dedx.rs"),
         source!("tracks/emit.rs"),
         source!("tracks/judge.rs"),
+        source!("tracks/members.rs"),
+        source!("tracks/shares.rs"),
     ],
     dependencies: &[&driftline_track::SOURCES],
 };

@@ -15,6 +15,14 @@ pub const KINK_SPACING: u32 = 8;
 /// charge, the cut rises by this many times itself.
 const CROWDED_KINK_FACTOR: f32 = 4.0;
 
+/// The first pass's state at a tested slot, padded for wide loads and stores.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Checkpoint {
+    state: State,
+    padding: [u32; 2],
+}
+
 /// Where the two passes of a fit disagree most, and what may excuse that.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -43,12 +51,19 @@ pub fn looks_slow(cuts: FitCuts, arrival: &FitArrival, hit: &FitHit) -> bool {
 impl KinkSearch {
     /// Leaves the first pass's state at a slot, or on the way `back` compares with it.
     #[inline(always)]
-    pub fn test(&mut self, checkpoints: Scatter<State>, run: &Run, place: u32, there: &State, back: bool) {
+    pub fn test(
+        &mut self,
+        checkpoints: Scatter<Checkpoint>,
+        run: &Run,
+        place: u32,
+        there: &State,
+        back: bool,
+    ) {
         if !back {
-            checkpoints.set(place / KINK_SPACING, *there);
+            checkpoints.set(place / KINK_SPACING, Checkpoint { state: *there, padding: [0; 2] });
             return;
         }
-        let chi2 = checkpoints.get(place / KINK_SPACING).reversed().compare(there).chi2;
+        let chi2 = checkpoints.get(place / KINK_SPACING).state.reversed().compare(there).chi2;
         if chi2 > self.chi2 && chi2.is_finite() {
             self.hits_before = place - run.first;
             self.chi2 = chi2;

@@ -2,10 +2,10 @@
 
 use bytemuck::Zeroable;
 use driftline_kernel::{In, LANES, Lanes, Scatter, kernel};
-use driftline_track::{Hypothesis, State};
+use driftline_track::Hypothesis;
 
 use super::filter::{Fit, FitCuts, Prediction, RunFilter, is_refresh_due};
-use super::kinks::{KinkSearch, is_kink_tested, looks_slow};
+use super::kinks::{Checkpoint, KinkSearch, is_kink_tested, looks_slow};
 use super::passes::RunFitter;
 use super::runs::{Run, Slot};
 use crate::geometry::{Axis, Geometry, Layout, Row};
@@ -23,7 +23,7 @@ pub fn fit_runs_in_lanes(
     runs: In<Run>,
     slots: Scatter<Slot>,
     predictions: Scatter<Prediction>,
-    checkpoints: Scatter<State>,
+    checkpoints: Scatter<Checkpoint>,
     fits: Scatter<Fit>,
 ) {
     let geometry = Geometry { layout, rows, axes };
@@ -58,7 +58,7 @@ pub fn fit_runs_in_lanes(
 #[inline(always)]
 fn pass<const BACK: bool>(
     fitter: RunFitter,
-    checkpoints: Scatter<State>,
+    checkpoints: Scatter<Checkpoint>,
     runs: &[Run; LANES],
     filters: &mut Lanes<RunFilter>,
     kinks: &mut [KinkSearch; LANES],

@@ -6,7 +6,7 @@ use driftline_kernel::{In, Scatter, kernel};
 use driftline_track::{Helix, Hypothesis, State};
 
 use super::filter::{Fit, FitCuts, FitHit, Prediction, RunFilter, is_refresh_due};
-use super::kinks::{KinkSearch, is_kink_tested, looks_slow};
+use super::kinks::{Checkpoint, KinkSearch, is_kink_tested, looks_slow};
 use super::runs::{MIRRORED, OUTLIER, Run, Slot};
 use crate::geometry::{Axis, Geometry, Layout, Row};
 
@@ -98,7 +98,7 @@ pub fn fit_runs(
     runs: In<Run>,
     slots: Scatter<Slot>,
     predictions: Scatter<Prediction>,
-    checkpoints: Scatter<State>,
+    checkpoints: Scatter<Checkpoint>,
     fits: Scatter<Fit>,
 ) {
     let geometry = Geometry { layout, rows, axes };

@@ -14,8 +14,36 @@ pub struct DedxCuts {
     pub attachment: f32,
 }
 
-/// Halvings of the samples' range. The error of a sum is of second order in what is left of it.
-const BISECTIONS: u32 = 10;
+/// Halvings of the samples' range that one look at them decides, and the parts that those cut it into.
+const HALVINGS: u32 = 5;
+const PARTS: usize = 1 << HALVINGS;
+/// Looks. The error of a sum is of second order in what is then left of the range.
+const LOOKS: u32 = 2;
+
+/// The part of a range of bit patterns in which the lowest `rank` of the first `count` samples end.
+#[inline(always)]
+fn narrowed(samples: &Out<f32>, count: u32, rank: u32, low: u32, high: u32) -> (u32, u32) {
+    let (mut levels, mut below) = ([0; PARTS], [0_u32; PARTS]);
+    for part in 0..PARTS {
+        let (mut from, mut to) = (low, high);
+        for halving in (0..HALVINGS).rev() {
+            let middle = from + (to - from) / 2;
+            (from, to) = if (part >> halving) & 1 == 1 { (middle, to) } else { (from, middle) };
+        }
+        levels[part] = from;
+    }
+    for place in 0..count {
+        let bits = samples.get(place).to_bits();
+        for part in 0..PARTS {
+            below[part] += u32::from(bits <= levels[part]);
+        }
+    }
+    let (mut from, mut to) = (low, high);
+    for part in 1..PARTS {
+        (from, to) = if below[part] < rank { (levels[part], to) } else { (from, to.min(levels[part])) };
+    }
+    (from, to)
+}
 
 /// The sum of the lowest `rank` of the first `count` samples. It finds the level that they reach by
 /// bisection, which unlike sorting takes the same steps in every thread.
@@ -27,17 +55,8 @@ fn sum_of_lowest(samples: &Out<f32>, count: u32, rank: u32) -> f32 {
         low = low.min(samples.get(place).to_bits());
         high = high.max(samples.get(place).to_bits());
     }
-    for _ in 0..BISECTIONS {
-        let middle = low + (high - low) / 2;
-        let mut below = 0;
-        for place in 0..count {
-            below += u32::from(samples.get(place).to_bits() <= middle);
-        }
-        if below < rank {
-            low = middle;
-        } else {
-            high = middle;
-        }
+    for _ in 0..LOOKS {
+        (low, high) = narrowed(samples, count, rank, low, high);
     }
     let level = f32::from_bits(high);
     let mut shortfall = 0.0;

@@ -1,23 +1,19 @@
-//! Writes each reported track with its collision time, dE/dx and clusters.
+//! Writes each reported track with its collision time and dE/dx.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::math::{asinh, atan2, clamp, exp, max, min, square};
-use driftline_kernel::{In, Out, Scatter, kernel};
+use driftline_kernel::math::{asinh, atan2, clamp, max, min, square};
+use driftline_kernel::{In, Out, kernel};
 use driftline_track::{Covariance, Helix, State};
 
 use super::dedx::{DedxCuts, truncated_mean};
 use super::judge::Extent;
+use crate::Track;
 use crate::fit::filter::Fit;
-use crate::fit::runs::{LEG_SHIFT, OUTLIER, Run, Slot};
-use crate::geometry::{Axis, Geometry, Layout, PLANE, Row};
+use crate::fit::runs::Run;
+use crate::geometry::{Layout, PLANE};
 use crate::hits::convert::Drift;
-
 use crate::merge::assemble::Chain;
-use crate::records::{AT_EDGE, CROSSES_CATHODE};
-use crate::{Member, Track};
-
-/// Above this, a charge could overflow a sum; no electronics give one.
-const MAX_CHARGE: f32 = 1e30;
+use crate::records::CROSSES_CATHODE;
 
 /// What turns a window's tracks into the frame's.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -33,7 +29,21 @@ pub struct Placement {
 
 /// How far a track must move along z for its true collision time: the estimate, the least and the most.
 #[inline(always)]
-fn collision_shift(layout: Layout, drift: Drift, start: &Helix, extent: Extent) -> (f32, f32, f32) {
+pub fn collision_shift(
+    placement: Placement,
+    layout: Layout,
+    drift: Drift,
+    chain: Chain,
+    run: &Run,
+    start: &Helix,
+    extent: Extent,
+) -> (f32, f32, f32) {
+    if placement.triggered == 1 {
+        return (0.0, 0.0, 0.0);
+    }
+    if chain.flags & CROSSES_CATHODE != 0 {
+        return (-run.cathode, -run.cathode, -run.cathode);
+    }
     let middle = 0.5 * (drift.length - extent.top - extent.bottom);
     let (least, most) = (min(-extent.bottom, middle), max(drift.length - extent.top, middle));
     let from_origin = -start.advanced(start.step_towards(0.0, 0.0)).z;
@@ -62,22 +72,13 @@ fn lower_triangle(c: &Covariance, scale: f32) -> [f32; 15] {
     ]
 }
 
-/// The transverse path over a hit's pad, taking the direction from the track's circle.
-#[inline(always)]
-fn path_over_pad(geometry: Geometry, start: &Helix, slot: Slot) -> f32 {
-    let row = geometry.rows.at(u32::from(slot.row));
-    let normal = geometry.normal(&row, u32::from(slot.sector), slot.hit.x, slot.hit.y);
-    let (cos, sin) = start.flow_at(slot.hit.x, slot.hit.y);
-    row.pad_height / clamp(normal.local(cos, sin).0.abs(), 0.2, 1.0)
-}
-
 /// One thread a reported track: its number of clusters.
 #[kernel]
 pub fn size_tracks(index: u32, order: In<u32>, counts: In<u32>, size: &mut u32) {
     *size = counts.at(order.at(index));
 }
 
-/// One thread a reported track. Sets its clusters' bits in `reported`, unless that is empty.
+/// One thread a reported track. `samples` has an element for each of its clusters, of which the first are filled.
 #[kernel(block = 64)]
 pub fn emit_tracks(
     index: u32,
@@ -85,53 +86,20 @@ pub fn emit_tracks(
     layout: Layout,
     drift: Drift,
     dedx: DedxCuts,
-    rows: In<Row>,
-    axes: In<Axis>,
-
     order: In<u32>,
     chains: In<Chain>,
     runs: In<Run>,
     fits: In<Fit>,
     extents: In<Extent>,
-    slots: In<Slot>,
+    sample_counts: In<u32>,
+    samples: Out<f32>,
     track: &mut Track,
-    mut members: Out<Member>,
-    mut samples: Out<f32>,
-    reported: Scatter<u32>,
 ) {
-    let geometry = Geometry { layout, rows, axes };
-    let number = order.at(index);
+    let (number, sampled) = (order.at(index), sample_counts.at(index));
     let (chain, run, fit) = (chains.at(number), runs.at(number), fits.at(number));
     let start = fit.start.helix;
-    let (shift, least, most) = if placement.triggered == 1 {
-        (0.0, 0.0, 0.0)
-    } else if chain.flags & CROSSES_CATHODE != 0 {
-        (-run.cathode, -run.cathode, -run.cathode)
-    } else {
-        collision_shift(layout, drift, &start, extents.at(number))
-    };
-
-    let (mut listed, mut sampled) = (0, 0);
-    for place in run.first..run.first + chain.count {
-        let slot = slots.at(place);
-        if slot.marks & OUTLIER != 0 {
-            continue;
-        }
-
-        let leg = slot.marks >> LEG_SHIFT;
-        members.set(listed, Member { cluster: slot.cluster, leg });
-        listed += 1;
-        if !reported.is_empty() {
-            reported.or(slot.cluster >> 5, 1 << (slot.cluster & 31));
-        }
-        if leg == 0 && slot.charge > 0.0 && slot.marks & AT_EDGE == 0 {
-            let drifted = clamp(drift.length - (slot.hit.z + shift).abs(), 0.0, drift.length);
-            let charge = min(slot.charge * exp(dedx.attachment * drifted), MAX_CHARGE);
-            samples.set(sampled, charge / path_over_pad(geometry, &start, slot));
-            sampled += 1;
-        }
-    }
-
+    let (shift, least, most) =
+        collision_shift(placement, layout, drift, chain, &run, &start, extents.at(number));
     let volume = run.volume;
     let placed = State { helix: Helix { z: start.z + shift, ..start }, ..fit.start };
     let State { helix, covariance } = if volume % layout.sides == 0 { placed } else { placed.mirrored(0.0) };
@@ -150,7 +118,7 @@ pub fn emit_tracks(
         eta: asinh(helix.tan_lambda),
         chi2: fit.chi2,
         ndf: (2 * fit.hits).saturating_sub(parameters),
-        clusters: listed,
+        clusters: samples.len(),
         legs: chain.legs,
         dedx: truncated_mean(dedx, &samples, sampled)
             / start.tan_lambda.mul_add(start.tan_lambda, 1.0).sqrt(),

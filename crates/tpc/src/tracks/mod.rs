@@ -3,6 +3,8 @@
 pub mod dedx;
 mod emit;
 mod judge;
+mod members;
+mod shares;
 
 use driftline_runtime::{Buffer, Segments, Stream, primitives};
 
@@ -18,6 +20,7 @@ pub use emit::Placement;
 use emit::{emit_tracks, size_tracks};
 pub use judge::Extent;
 use judge::{Core, judge_chains};
+use members::list_members;
 
 /// Tracks and their members.
 pub struct Emitted {
@@ -103,7 +106,8 @@ pub fn emit(
     let (starts, total) = offsets(stream, &sizes)?;
     let (mut tracks, mut members, mut samples) =
         (stream.buffer(count)?, stream.buffer(total)?, stream.buffer(total)?);
-    emit_tracks::launch(
+    let mut sample_counts = stream.buffer(count)?;
+    list_members::launch(
         stream,
         count,
         placement,
@@ -118,10 +122,26 @@ pub fn emit(
         fits,
         extents,
         &runs.slots,
-        &mut tracks,
         Segments::at(&mut members, &starts),
         Segments::at(&mut samples, &starts),
+        &mut sample_counts,
         reported,
+    )?;
+    emit_tracks::launch(
+        stream,
+        count,
+        placement,
+        setup.layout,
+        setup.drift,
+        setup.dedx,
+        &order,
+        chains,
+        &runs.runs,
+        fits,
+        extents,
+        &sample_counts,
+        Segments::at(&mut samples, &starts),
+        &mut tracks,
     )?;
     Ok(Emitted { order, tracks, members })
 }
