@@ -20,6 +20,18 @@ impl<'a, T: Copy> In<'a, T> {
         self.0[index as usize]
     }
 
+    /// Hints that the element at `index` will soon be read. An index out of range does no harm.
+    #[inline(always)]
+    #[allow(unsafe_code, unused_variables, reason = "only x86-64 has the instruction in stable Rust")]
+    pub fn prefetch(&self, index: u32) {
+        // SAFETY: SSE is part of x86-64, and a prefetch reads nothing.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(self.0.as_ptr().wrapping_add(index as usize).cast());
+        }
+    }
+
     /// `N` elements from `first` on, with zeros past the end. Only for code that works in [`Lanes`](crate::Lanes).
     #[inline(always)]
     pub fn batch<const N: usize>(&self, first: u32) -> [T; N]

@@ -180,7 +180,13 @@ impl Device {
 
     /// A new stream.
     pub fn stream(&self) -> Result<Stream> {
-        Stream::new(self)
+        Stream::new(self, 0)
+    }
+
+    /// A new stream whose kernels, on CUDA, start before those of streams with a lower `priority`. Others have 0.
+    pub fn stream_with_priority(&self, priority: u8) -> Result<Stream> {
+        let priority = if std::env::var("NOPRI").is_ok() { 0 } else { priority };
+        Stream::new(self, priority)
     }
 
     /// Host memory from a pool, with unspecified contents, pinned if this device copies faster from that.

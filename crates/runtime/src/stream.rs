@@ -35,10 +35,13 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub(crate) fn new(device: &Device) -> Result<Self> {
-        let idle = lock(&device.0.idle).pop();
+    pub(crate) fn new(device: &Device, priority: u8) -> Result<Self> {
+        let idle = {
+            let mut idle = lock(&device.0.idle);
+            idle.iter().rposition(|timeline| timeline.priority == priority).map(|at| idle.remove(at))
+        };
         let number = || device.0.queues.fetch_add(1, Relaxed);
-        let create = || Timeline::new(device.0.driver.clone(), number(), device.cpu().is_some());
+        let create = || Timeline::new(device.0.driver.clone(), number(), priority, device.cpu().is_some());
         Ok(Self {
             device: device.clone(),
             timeline: idle.map_or_else(create, Ok)?,

@@ -14,6 +14,7 @@ pub(crate) struct Timeline {
     pub queue: Handle,
     /// What the trace calls it.
     pub number: u32,
+    pub priority: u8,
     /// The epoch that new work joins.
     current: AtomicU64,
     /// The last epoch known to have finished.
@@ -22,10 +23,10 @@ pub(crate) struct Timeline {
 
 impl Timeline {
     /// A new queue. If `immediate`, its work is done by the time that it has been submitted.
-    pub fn new(driver: Arc<dyn Driver>, number: u32, immediate: bool) -> Result<Arc<Self>> {
-        let queue = driver.create_queue()?;
+    pub fn new(driver: Arc<dyn Driver>, number: u32, priority: u8, immediate: bool) -> Result<Arc<Self>> {
+        let queue = driver.create_queue(priority)?;
         let finished = AtomicU64::new(if immediate { u64::MAX } else { 0 });
-        Ok(Arc::new(Self { driver, queue, number, current: AtomicU64::new(1), finished }))
+        Ok(Arc::new(Self { driver, queue, number, priority, current: AtomicU64::new(1), finished }))
     }
 
     /// A point that is not before any work submitted so far.

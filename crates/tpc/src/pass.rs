@@ -36,7 +36,7 @@ impl<'a> Pass<'a> {
     pub fn new(device: &'a Device, setup: &'a Setup, events: Option<u32>, overlap: bool) -> Result<Self> {
         let copies = if overlap { Some([device.stream()?, device.stream()?]) } else { None };
         let budget = plan::room(device);
-        Ok(Self { device, setup, events, budget, stream: device.stream()?, copies })
+        Ok(Self { device, setup, events, budget, stream: device.stream_with_priority(u8::MAX)?, copies })
     }
 
     pub fn overlaps(&self) -> bool {
@@ -149,12 +149,14 @@ impl<'a> Pass<'a> {
         self.stage("tracks");
         thread::scope(|scope| {
             let start_lane = |lane| {
+                // Earlier windows end first, and are reported while the others run.
+                let priority = (in_flight - lane) as u8;
                 let (results, receiver) = mpsc::sync_channel(0);
                 let (permit, permits) = mpsc::channel();
                 scope.spawn(move || {
                     for task in tasks.iter().skip(lane).step_by(in_flight) {
                         // The next window waits until this one's memory is free.
-                        if results.send(track_window(device, setup, store, task)).is_err()
+                        if results.send(track_window(device, priority, setup, store, task)).is_err()
                             || permits.recv().is_err()
                         {
                             break;
@@ -184,11 +186,12 @@ impl<'a> Pass<'a> {
 /// A window's fitted chains and its counters, if it has hits.
 fn track_window(
     device: &Device,
+    priority: u8,
     setup: &Setup,
     store: &Store,
     Task { window, selection }: &Task,
 ) -> Result<Option<(Chains, Buffer<u32>)>> {
-    let stream = &device.stream()?;
+    let stream = &device.stream_with_priority(priority)?;
     stream.stage("hits");
     let hits = match selection {
         Some(selection) => store.hits(stream, setup, window, selection),

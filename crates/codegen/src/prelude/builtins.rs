@@ -188,6 +188,8 @@ impl Block {
 impl<T> In<T> {
     #[c("return self_.data_[index_];")]
     fn at(self, index: u32) -> T {}
+    #[c("if (index_ < self_.len_) PREFETCH(self_.data_ + index_);")]
+    fn prefetch(self, index: u32) {}
     fn len(self) -> u32 { self.len }
     fn is_empty(self) -> bool { self.len == 0 }
 }

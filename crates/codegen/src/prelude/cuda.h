@@ -34,6 +34,8 @@ typedef float f32;
 // NVIDIA's assembler can lose the wrap-around of a 16-bit instruction. This keeps a result in 32 bits until it is cut.
 FUNCTION u32 WIDE(u32 result) { asm("" : "+r"(result)); return result; }
 
+#define PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" :: "l"(address))
+
 #define ATOMIC_ADD atomicAdd
 #define ATOMIC_MIN atomicMin
 #define ATOMIC_MAX atomicMax

@@ -44,8 +44,10 @@ FUNCTION u32 OPAQUE(u32 number) { volatile u32 copy = number; return copy; }
 // NVIDIA's assembler can lose the wrap-around of a 16-bit instruction. This keeps a result in 32 bits until it is cut.
 #ifdef __NV_CL_C_VERSION
 FUNCTION u32 WIDE(u32 result) { asm("" : "+r"(result)); return result; }
+#define PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" :: "l"(address))
 #else
 #define WIDE(result) (result)
+#define PREFETCH(address) (void)(address)
 #endif
 
 #define ATOMIC_ADD atomic_add

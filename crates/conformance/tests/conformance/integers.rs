@@ -57,6 +57,7 @@ const FOLDED: i64 = -(1 << 40) / 7 % 1_000_003 + (-7_i32 >> 1) as u16 as i64 + 1
 #[kernel]
 pub fn integers(index: u32, cases: In<Case>, words: Out<u32>) {
     let (case, mut record) = (cases.at(index), Record::new(words));
+    cases.prefetch(case.a as u32);
     on_u8(case, &mut record);
     on_u16(case, &mut record);
     on_u32(case, &mut record);

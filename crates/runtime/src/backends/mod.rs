@@ -70,7 +70,8 @@ pub(crate) trait Driver: Send + Sync {
     /// The bytes of device memory that could be allocated now, as far as the driver tells.
     fn free_memory(&self) -> Result<u64>;
 
-    fn create_queue(&self) -> Result<Handle>;
+    /// Where a driver has priorities, the work of a queue with a higher one starts first.
+    fn create_queue(&self, priority: u8) -> Result<Handle>;
     unsafe fn destroy_queue(&self, queue: Handle);
     /// Queues a command without waiting, and returns its span if `timed`.
     unsafe fn submit(&self, queue: Handle, command: Command, timed: bool) -> Result<Option<Span>>;

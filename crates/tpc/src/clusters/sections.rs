@@ -22,8 +22,6 @@ const COUNTER_BYTES: u64 = 16;
 
 pub struct Sections<'a> {
     digits: &'a PackedDigits,
-    /// For each chunk, a range that holds its lines.
-    zones: Vec<Range<u32>>,
     rows: u32,
     counters_per_line: u64,
     /// Device memory that a section may use for its digits, and again for its tables.
@@ -36,18 +34,18 @@ fn overlap(a: &Range<u32>, b: &Range<u32>) -> u64 {
 
 impl<'a> Sections<'a> {
     pub fn new(digits: &'a PackedDigits, rows: u32, counters_per_line: u64, bytes: u64) -> Self {
-        let zones = digits.chunks.par_iter().map(|chunk| digits.lines_of(chunk)).collect();
-        Self { digits, zones, rows, counters_per_line, bytes }
+        Self { digits, rows, counters_per_line, bytes }
     }
 
     /// The chunks that may hold digits of these lines.
     pub fn chunks_of(&self, lines: &Range<u32>) -> Vec<usize> {
-        (0..self.zones.len()).filter(|&chunk| overlap(&self.zones[chunk], lines) > 0).collect()
+        let chunks = &self.digits.chunks;
+        (0..chunks.len()).filter(|&chunk| overlap(&chunks[chunk].lines, lines) > 0).collect()
     }
 
     /// Whether a chunk may hold digits of this line or a later one.
     pub fn is_needed_from(&self, chunk: usize, line: u32) -> bool {
-        self.zones[chunk].end > line
+        self.digits.chunks[chunk].lines.end > line
     }
 
     /// The sections, in order.
@@ -70,7 +68,8 @@ impl<'a> Sections<'a> {
         }
         let size = |chunk: usize| self.digits.chunks[chunk].low.len() as u64;
         let share = |&chunk: &usize| {
-            size(chunk) * overlap(&self.zones[chunk], &lines) / self.zones[chunk].len() as u64
+            let own = &self.digits.chunks[chunk].lines;
+            size(chunk) * overlap(own, &lines) / own.len() as u64
         };
         let count = lines.len() as u32;
         let (expected, counters) =

@@ -68,7 +68,7 @@ impl<'a> Supply<'a> {
     }
 
     fn send(&self, chunk: usize) -> Result<SentChunk> {
-        let Chunk { low, middle, top } = &self.chunks[chunk];
+        let Chunk { low, middle, top, .. } = &self.chunks[chunk];
         Ok(SentChunk {
             low: self.uploads.upload_shared(low)?,
             middle: self.uploads.upload_shared(middle)?,

@@ -132,6 +132,8 @@ pub struct Buckets<'a> {
     pub cursors: Scatter<'a, u32>,
     pub entries: Scatter<'a, u32>,
     pub tallies: Scatter<'a, u32>,
+    /// Whether any pad is noisy. Mostly none is, and then no digit need ask for its own.
+    pub has_noise: bool,
 }
 
 impl Buckets<'_> {
@@ -139,7 +141,7 @@ impl Buckets<'_> {
     #[inline(always)]
     pub fn put(&self, place: u32, digit: Binned) {
         let mut entry = digit.entry;
-        if self.pad_counts.at(digit.channel) > self.watch.max_digits {
+        if self.has_noise && self.pad_counts.at(digit.channel) > self.watch.max_digits {
             entry &= !0xffff;
             self.tallies.add(NOISY_DIGITS, 1);
         }
@@ -260,7 +262,8 @@ pub fn fill_buckets(
             tickets[at] = cursors.fetch_add(digits[at].bucket, runs[at]);
         }
     }
-    let buckets = Buckets { columns, watch, pad_counts, cursors, entries, tallies };
+    let has_noise = tallies.get(NOISY_PADS) > 0;
+    let buckets = Buckets { columns, watch, pad_counts, cursors, entries, tallies, has_noise };
     let mut place = 0;
     for at in 0..HANDFUL {
         if digits[at].bucket != NONE {

@@ -54,6 +54,8 @@ pub struct Chunk {
     pub low: Arc<HostBuffer<u32>>,
     pub middle: Arc<HostBuffer<u16>>,
     pub top: Arc<HostBuffer<u16>>,
+    /// A range that holds all its lines.
+    pub lines: Range<u32>,
 }
 
 /// A frame's digits, in the input's order.
@@ -132,7 +134,8 @@ impl PackedDigits {
                     break;
                 }
             }
-            Ok(Chunk { low: low.into(), middle: middle.into(), top: top.into() })
+            let lines = lines_of(format, &top, last.line);
+            Ok(Chunk { low: low.into(), middle: middle.into(), top: top.into(), lines })
         });
         let chunks = chunks.collect::<Result<_>>()?;
         Ok(Self { format, chunks, lines: last.line + 1, times: first_time..last.time + 1 })
@@ -144,15 +147,6 @@ impl PackedDigits {
             .map(move |index| self.format.unpack(chunk.low[index], middle(index), chunk.top[index]))
     }
 
-    /// A range that holds all of a chunk's lines, from its top plane alone.
-    pub fn lines_of(&self, chunk: &Chunk) -> Range<u32> {
-        let (least, most) =
-            chunk.top.iter().fold((u16::MAX, 0), |(least, most), &top| (least.min(top), most.max(top)));
-        let middle = if chunk.middle.is_empty() { 0 } else { u16::MAX };
-        let last = self.format.unpack(u32::MAX, middle, most).line.min(self.lines - 1);
-        self.format.unpack(0, 0, least).line..last + 1
-    }
-
     /// The input's first two rows that hold a charge in the same cell as `cell`.
     pub fn rows_at(&self, cell: Digit) -> Option<(u64, u64)> {
         let digits = (0..).zip(self.chunks.iter().flat_map(|chunk| self.digits_of(chunk)));
@@ -160,6 +154,13 @@ impl PackedDigits {
             digits.filter(|(_, digit)| digit.charge > 0 && Digit { charge: cell.charge, ..*digit } == cell);
         Some((rows.next()?.0, rows.next()?.0))
     }
+}
+
+/// A range that holds all of a chunk's lines, from its top plane alone.
+fn lines_of(format: DigitFormat, top: &[u16], last_line: u32) -> Range<u32> {
+    let (least, most) = top.iter().fold((u16::MAX, 0), |(least, most), &top| (least.min(top), most.max(top)));
+    let middle = if format.top_at == 32 { 0 } else { u16::MAX };
+    format.unpack(0, 0, least).line..format.unpack(u32::MAX, middle, most).line.min(last_line) + 1
 }
 
 fn words(format: DigitFormat, [lines, times, pads, charges]: &[Vec<u32>; 4]) -> Vec<u64> {
@@ -192,7 +193,7 @@ mod tests {
             let packed = PackedDigits::new(&device, &[vec![digits[0]], vec![], vec![digits[1]]]).unwrap();
             assert_eq!(packed.format.top_at, top_at);
             assert_eq!(packed.digits_of(&packed.chunks[0]).collect::<Vec<_>>(), digits);
-            let lines = packed.lines_of(&packed.chunks[0]);
+            let lines = &packed.chunks[0].lines;
             assert!(lines.contains(&40) && lines.end == line + 1);
         }
     }

@@ -5,13 +5,16 @@ use driftline_track::{Helix, Spread};
 
 use super::walk::Search;
 use crate::geometry::Row;
-use crate::hits::index::Hit;
+use crate::hits::index::{Hit, HitIndex};
 use crate::records::NONE;
 
 /// The χ², in gates, within which another track's hit may hold this track's charge.
 const SHADOW_GATES: f32 = 2.0;
 /// Hits that are asked for together, so that their delays overlap.
 const HITS_AT_ONCE: u32 = 4;
+/// Hits in the 64 bytes that a prefetch brings, and the prefetches for one row.
+const HITS_IN_A_FETCH: u32 = 4;
+const PREFETCHES: u32 = 2;
 
 /// Where a row is searched.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -25,6 +28,8 @@ pub struct Window {
     /// Half sizes along the row and along z, in cm.
     pub width: f32,
     pub height: f32,
+    /// About how far z moves to the next row, in cm.
+    pub rise: f32,
 }
 
 impl Window {
@@ -70,6 +75,20 @@ impl Search<'_> {
         let shadows = near & hit.is_used() & (chi2 < SHADOW_GATES * self.cuts.gate);
         let chi2 = if near & !hit.is_used() { chi2 } else { self.cuts.gate };
         Choice { hit: number, chi2, shadowed: u32::from(shadows) }
+    }
+
+    /// Asks memory for the hits of the next row, and for the index of the row after it, in the same sector.
+    #[inline(always)]
+    pub fn prefetch_ahead(&self, line: u32, sense: f32, z: f32, window: Window) {
+        let HitIndex { cells, starts, hits } = self.index;
+        let (stride, top) =
+            (if sense > 0.0 { cells.per_line } else { cells.per_line.wrapping_neg() }, z + window.height);
+        let cell = cells.of(line, top + window.rise).wrapping_add(stride);
+        starts.prefetch(cells.of(line, top + 2.0 * window.rise).wrapping_add(stride.wrapping_mul(2)));
+        let first = starts.at(cell.min(starts.len() - 1));
+        for hit in 0..PREFETCHES {
+            hits.prefetch(first + hit * HITS_IN_A_FETCH);
+        }
     }
 
     /// The free hit nearest to a crossing, in its sector and, if the window reaches it, the next.

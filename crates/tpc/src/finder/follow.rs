@@ -77,7 +77,7 @@ impl Follower<'_> {
 }
 
 /// One thread a seed. The passes share one loop, so that no thread of a warp waits for the others to turn.
-#[kernel(block = 64, blocks = 8)]
+#[kernel(block = 32, blocks = 16)]
 pub fn follow_seeds(
     number: u32,
     cuts: SearchCuts,

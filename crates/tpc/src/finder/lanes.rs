@@ -80,6 +80,7 @@ impl Party {
             let (walk, sight) = (self.walks.get(lane), self.sights.get(lane));
             let line = geometry.layout.line(walk.volume, walk.sector, walk.row);
             ranges[lane] = index.near(line, sight.state.helix.z, sight.window.height);
+            search.prefetch_ahead(line, walk.sense, sight.state.helix.z, sight.window);
         }
         for lane in 0..LANES {
             batches[lane] = index.hits.batch(ranges[lane].0);

@@ -65,7 +65,7 @@ pub fn flag_seed_hits(
 
 /// One thread a flagged hit: pairs it with each free hit `gap` rows further out, follows each pair inward for a
 /// few rows, and keeps the partner that does best.
-#[kernel(block = 128, blocks = 4)]
+#[kernel(block = 32, blocks = 16)]
 pub fn find_partners(
     index: u32,
     cuts: SearchCuts,

@@ -199,6 +199,8 @@ impl Search<'_> {
         if !self.is_followed(&sight) {
             return Outcome::Ended;
         }
+        let line = self.geometry.layout.line(walk.volume, crossing.sector, walk.row);
+        self.prefetch_ahead(line, walk.sense, sight.state.helix.z, sight.window);
         let choice = self.choose(walk.volume, walk.row, &row, &sight.state.helix, sight.window);
         if choice.hit == NONE {
             return self.pass(walk, &row, &sight, choice, max_misses);
@@ -220,12 +222,19 @@ impl Search<'_> {
         let spread = state.spread_with(row.error.spread(ahead, left, state.helix.tan_lambda));
         let secant = 1.0 / ahead.abs();
         let width = (self.cuts.gate * spread.u_u).sqrt() * secant;
-        let rise = state.helix.tan_lambda.abs() * width.mul_add(left.abs(), row.slack * secant);
-        let height = (self.cuts.gate * spread.z_z).sqrt() + rise;
+        let margin = state.helix.tan_lambda.abs() * width.mul_add(left.abs(), row.slack * secant);
+        let height = (self.cuts.gate * spread.z_z).sqrt() + margin;
         let Crossing { sector, lateral, .. } = crossing;
         Sight {
             state,
-            window: Window { weight: spread.inverse(), sector, lateral, width, height },
+            window: Window {
+                weight: spread.inverse(),
+                sector,
+                lateral,
+                width,
+                height,
+                rise: state.helix.tan_lambda * row.pad_height * secant,
+            },
             ahead,
             left,
         }

@@ -69,8 +69,8 @@ fn pass<const BACK: bool>(
     for passed in 0..counts.into_iter().fold(0, u32::max) {
         let busy = (0..LANES).filter(|&lane| passed < counts[lane]);
         for lane in busy.clone() {
-            let (slot, before) = fitter.fetch(runs[lane].place(passed, BACK), BACK);
-            hits.set(lane, fitter.hit(&runs[lane], slot, before));
+            let slot = fitter.fetch(runs[lane].place(passed, BACK), BACK);
+            hits.set(lane, fitter.hit(&runs[lane], slot));
             marks[lane] = slot.marks;
         }
         if is_refresh_due(passed) {

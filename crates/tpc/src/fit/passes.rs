@@ -9,6 +9,18 @@ use super::filter::{Fit, FitCuts, FitHit, Prediction, RunFilter, is_refresh_due}
 use super::kinks::{Checkpoint, KinkSearch, is_kink_tested, looks_slow};
 use super::runs::{MIRRORED, OUTLIER, Run, Slot};
 use crate::geometry::{Axis, Geometry, Layout, Row};
+use crate::hits::index::Hit;
+
+/// What a step reads of its slot, and of the first pass. It holds whole words only, since a GPU would wait for
+/// the load in order to split one.
+#[derive(Clone, Copy)]
+pub struct Fetched {
+    hit: Hit,
+    charge: f32,
+    sector_and_row: u32,
+    pub marks: u32,
+    before: Prediction,
+}
 
 /// What the passes read and write.
 #[derive(Clone, Copy)]
@@ -33,16 +45,18 @@ impl RunFitter<'_> {
     }
 
     #[inline(always)]
-    pub fn fetch(&self, place: u32, back: bool) -> (Slot, Prediction) {
-        (self.slots.get(place), if back { self.predictions.get(place) } else { Prediction::zeroed() })
+    pub fn fetch(&self, place: u32, back: bool) -> Fetched {
+        let Slot { hit, charge, row, sector, marks, .. } = self.slots.get(place);
+        let before = if back { self.predictions.get(place) } else { Prediction::zeroed() };
+        Fetched { hit, charge, sector_and_row: (u32::from(sector) << 16) | u32::from(row), marks, before }
     }
 
     #[inline(always)]
-    pub fn hit(&self, run: &Run, slot: Slot, before: Prediction) -> FitHit {
-        let (hit, row) = (slot.hit, self.geometry.rows.at(u32::from(slot.row)));
+    pub fn hit(&self, run: &Run, slot: Fetched) -> FitHit {
+        let (hit, row) = (slot.hit, self.geometry.rows.at(slot.sector_and_row & 0xffff));
         FitHit {
-            before,
-            normal: self.geometry.normal(&row, u32::from(slot.sector), hit.x, hit.y),
+            before: slot.before,
+            normal: self.geometry.normal(&row, slot.sector_and_row >> 16, hit.x, hit.y),
             shells: row.shells,
             error: hit.error(row.error),
             x: hit.x,
@@ -114,13 +128,13 @@ pub fn fit_runs(
         filter = fitter.begin(&run, if back { fitter.turn(number, filter.state) } else { run.helix }, back);
         let mut next = fitter.fetch(run.place(0, back), back);
         for passed in 0..run.count {
-            let (place, (slot, before)) = (run.place(passed, back), next);
+            let (place, slot) = (run.place(passed, back), next);
             // The next hit is on its way while this one is worked on.
             next = fitter.fetch(run.place((passed + 1).min(run.count - 1), back), back);
             if is_refresh_due(passed) {
                 filter.refresh(particle);
             }
-            let hit = fitter.hit(&run, slot, before);
+            let hit = fitter.hit(&run, slot);
             let arrival = filter.arrive(geometry, &hit, back);
             if is_kink_tested(cuts, &run, place) {
                 kinks.test(checkpoints, &run, place, &arrival.state, back);

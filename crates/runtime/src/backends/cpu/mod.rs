@@ -114,7 +114,7 @@ impl Driver for Cpu {
         Ok(u64::MAX)
     }
 
-    fn create_queue(&self) -> Result<Handle> {
+    fn create_queue(&self, _: u8) -> Result<Handle> {
         Ok(0)
     }
 

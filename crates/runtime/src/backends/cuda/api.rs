@@ -86,7 +86,7 @@ function_table!(Api {
     fn cuMemcpyDtoDAsync_v2(to: Handle, from: Handle, bytes: usize, stream: Handle) -> Status;
     fn cuMemsetD32Async(to: Handle, value: c_uint, words: usize, stream: Handle) -> Status;
 
-    fn cuStreamCreate(stream: *mut Handle, flags: c_uint) -> Status;
+    fn cuStreamCreateWithPriority(stream: *mut Handle, flags: c_uint, priority: c_int) -> Status;
     fn cuStreamDestroy_v2(stream: Handle) -> Status;
     fn cuStreamSynchronize(stream: Handle) -> Status;
     fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) -> Status;

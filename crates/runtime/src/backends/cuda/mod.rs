@@ -233,9 +233,12 @@ impl Driver for Cuda {
         Ok(free as u64)
     }
 
-    fn create_queue(&self) -> Result<Handle> {
-        let mut stream = 0;
-        self.in_context(|api| unsafe { call!(api, cuStreamCreate(&mut stream, api::STREAM_NON_BLOCKING)) })?;
+    fn create_queue(&self, priority: u8) -> Result<Handle> {
+        // CUDA's priorities fall from 0, and it holds them within its range.
+        let (mut stream, priority) = (0, -i32::from(priority));
+        self.in_context(|api| unsafe {
+            call!(api, cuStreamCreateWithPriority(&mut stream, api::STREAM_NON_BLOCKING, priority))
+        })?;
         Ok(stream)
     }
 

@@ -55,7 +55,7 @@ impl OpenCl {
             context::create_context(&[pointer(found.device)], properties.as_ptr(), None, null_mut());
         let context = context.map_err(failed("clCreateContext"))? as Handle;
         let mut opencl = Self { api, found, toolchain, context, service: 0, kernels: Mutex::default() };
-        opencl.service = opencl.create_queue()?;
+        opencl.service = opencl.create_queue(0)?;
         Ok(opencl)
     }
 
@@ -237,7 +237,7 @@ impl Driver for OpenCl {
         Ok(self.found.info.memory)
     }
 
-    fn create_queue(&self) -> Result<Handle> {
+    fn create_queue(&self, _: u8) -> Result<Handle> {
         let (context, device) = (pointer(self.context), pointer(self.found.device));
         let queue =
             unsafe { queues::create_command_queue(context, device, queues::CL_QUEUE_PROFILING_ENABLE) };

@@ -6,6 +6,7 @@ use driftline_kernel::{In, LANES, Lanes, Scatter, kernel};
 use crate::clusters::tiles::{Binned, Buckets, Columns, NoiseWatch, Tiling};
 use crate::digits::format::DigitFormat;
 use crate::records::NONE;
+use crate::tally::kinds::NOISY_PADS;
 
 /// Consecutive digits that one item takes: one for each bit of a word.
 pub const ARMFUL: usize = 64;
@@ -113,7 +114,8 @@ pub fn fill_buckets_in_lanes(
     // A ticket is never `NONE`, and only a run's first digit has one.
     let mut tickets = [NONE; ARMFUL];
     armful.for_each_run(|bucket, first, length| tickets[first as usize] = cursors.fetch_add(bucket, length));
-    let buckets = Buckets { columns, watch, pad_counts, cursors, entries, tallies };
+    let has_noise = tallies.get(NOISY_PADS) > 0;
+    let buckets = Buckets { columns, watch, pad_counts, cursors, entries, tallies, has_noise };
     let mut place = 0;
     for (digits, tickets) in armful.digits.iter().zip(tickets.as_chunks::<LANES>().0) {
         for lane in 0..LANES {
