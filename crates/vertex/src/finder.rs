@@ -215,19 +215,15 @@ impl Search<'_> {
         )?;
         let mut links =
             Links::new(stream, rules, tracks, is_last, rays, (&anchors, &zs, &sites), &mut self.counters)?;
-        for _ in 0..if count == 0 { 1 } else { iterations } {
-            let Links { slots, weights, members, starts } = &mut links;
-            weigh_links::launch(
-                stream,
-                rays.len(),
-                rules,
-                rays,
-                slots,
-                &sites,
-                Segments::fixed(weights, SLOTS),
-            )?;
+        let Links { slots, weights, members, starts } = &mut links;
+        // New sites anneal among the kept ones, which only then move again.
+        let is_annealing = |step| !is_last && step + 1 < iterations;
+        for step in 0..if count == 0 { 1 } else { iterations } {
+            let only_new = u32::from(step > 0 && is_annealing(step - 1));
+            weigh_links::launch(stream, rays.len(), rules, only_new, rays, slots, &sites, Segments::fixed(weights, SLOTS))?;
             let (sites, qualities) = (Segments::fixed(&mut sites, 1), Segments::fixed(&mut qualities, 1));
-            fit_sites::launch(stream, count, rules, rays, starts, members, weights, sites, qualities)?;
+            let (only_new, marks) = (is_annealing(step).into(), &self.marks);
+            fit_sites::launch(stream, count, rules, only_new, rays, &anchors, marks, starts, members, weights, sites, qualities)?;
         }
         Ok(Fitted { anchors, sites, qualities, links })
     }

@@ -6,7 +6,7 @@ use driftline_kernel::{Block, In, Out, kernel};
 
 use crate::links::SLOTS;
 use crate::rays::{Ray, Rules};
-use crate::sites::Site;
+use crate::sites::{NEW_SITE, Site};
 use crate::when::When;
 
 /// The most partial sums of a site. Each is over every so-manieth track, so their order is fixed.
@@ -142,12 +142,15 @@ fn solve(before: &Site, totals: [f32; SUMS], rules: &Rules) -> (Site, Quality) {
     (site, Quality { covariance, chi2, sum_pt2: sums[PT2] })
 }
 
-/// One block a site.
+/// One block a site. With `only_new`, the others stay as they are.
 #[kernel]
 pub fn fit_sites(
     block: Block,
     rules: Rules,
+    only_new: u32,
     rays: In<Ray>,
+    anchors: In<u32>,
+    marks: In<u32>,
     starts: In<u32>,
     members: In<u32>,
     weights: In<f32>,
@@ -156,7 +159,8 @@ pub fn fit_sites(
 ) {
     let mut partial = block.local::<f32, 4096>();
     let (first, end) = (starts.at(block.index()), starts.at(block.index() + 1));
-    let lanes = lanes_for(end - first).max(1);
+    let moves = u32::from(only_new == 0 || marks.at(anchors.at(block.index())) == NEW_SITE);
+    let lanes = moves * lanes_for(end - first);
     block.phase(lanes, |lane| {
         let (site, mut sums, mut member) = (sites.get(0), [0.0; SUMS], first + lane);
         while member < end {
@@ -176,14 +180,14 @@ pub fn fit_sites(
             partial.set(lane * SUMS as u32 + sum as u32, sums[sum]);
         }
     });
-    block.phase(SUMS as u32, |sum| {
+    block.phase(moves * SUMS as u32, |sum| {
         let mut total = 0.0;
         for lane in 0..lanes {
             total += partial.get(lane * SUMS as u32 + sum);
         }
         partial.set(sum, total);
     });
-    block.phase(1, |_| {
+    block.phase(moves, |_| {
         let mut totals = [0.0; SUMS];
         for sum in 0..SUMS {
             totals[sum] = partial.get(sum as u32);

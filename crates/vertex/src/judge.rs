@@ -7,7 +7,7 @@
 use std::f32::consts::PI;
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::math::{exp, ln, max, min, square};
+use driftline_kernel::math::{exp, ln, max, square};
 use driftline_kernel::{Block, In, Scatter, kernel};
 
 use crate::fit::lanes_for;
@@ -16,6 +16,8 @@ use crate::rays::{Ray, Rules};
 use crate::sites::{KEPT_SITE, Site};
 use crate::when::time_likelihood;
 
+/// Beyond this the core is lost under the tail.
+const CORE_CHI2: f32 = 20.0;
 const TAIL_SHARE: f32 = 0.2;
 /// In errors of a track.
 const TAIL_WIDTH: f32 = 2.0;
@@ -24,6 +26,8 @@ const HALO_SHARE: f32 = 0.03;
 const HALO_WIDTH: f32 = 0.5;
 /// Stray tracks per cm where there is no collision.
 const LEAST_DENSITY: f32 = 1e-6;
+/// A track with less weight adds too little to be worth the work.
+const LEAST_WEIGHT: f32 = 0.05;
 /// The stronger sites whose cores and tails are evaluated for each track.
 const RIVALS: usize = 3;
 /// On each side of a site, so many are looked at. Further ones add next to nothing.
@@ -49,7 +53,7 @@ fn density_at(site: &Site, ray: &Ray) -> f32 {
     }
     let weight = 1.0 / ray.z_z;
     let chi2 = square(ray.helix.residual(site.x, site.y, site.z).z) * weight;
-    let core = (1.0 - TAIL_SHARE) / (2.0 * PI).sqrt() * exp(-0.5 * min(chi2, 100.0));
+    let core = if chi2 < CORE_CHI2 { (1.0 - TAIL_SHARE) / (2.0 * PI).sqrt() * exp(-0.5 * chi2) } else { 0.0 };
     let tail = TAIL_SHARE * TAIL_WIDTH / PI / (square(TAIL_WIDTH) + chi2);
     site.strength * weight.sqrt() * (core + tail) * time_likelihood(ray.when.chi2(&site.when, 0.0))
 }
@@ -113,7 +117,7 @@ pub fn judge_sites(
         while member < end {
             let slot = members.at(member);
             let (ray, weight) = (rays.at(slot / SLOTS), weights.at(slot));
-            if weight > 0.01 {
+            if weight > LEAST_WEIGHT {
                 let mut others = if ray.when.is_sharp() { backdrop.timed_halo } else { backdrop.halo };
                 for rival in backdrop.rivals {
                     if rival > 0 {

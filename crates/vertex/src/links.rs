@@ -17,7 +17,7 @@ const LINK_FACTOR: f32 = 2.5;
 /// On each side of a track, so many sites are always compared with it, since they move off their anchors.
 const NEAREST_SITES: u32 = 3;
 /// And at most so many.
-const MOST_SITES: u32 = 32;
+const MOST_SITES: u32 = 10;
 /// A ray further from the beam line than this χ² seeds nothing.
 const SEED_CHI2: f32 = 9.0;
 
@@ -33,15 +33,15 @@ pub struct Links {
     pub starts: Buffer<u32>,
 }
 
-/// A track's χ² to a site in space, exp(-χ² / 2), and the density of such tracks that the site gives.
+/// exp(-χ² / 2) of a track's distance to a site, and the density of such tracks that the site gives.
 #[inline(always)]
-fn affinity(ray: &Ray, site: &Site) -> (f32, f32, f32) {
+fn affinity(ray: &Ray, site: &Site) -> (f32, f32) {
     let (residual, weight) = site.seen_from(ray);
     let chi2 = weight.weigh(residual);
-    let likelihood = if ray.when.meets(&site.when) { exp(-0.5 * min(chi2, 120.0)) } else { 0.0 };
+    let likelihood = if ray.when.meets(&site.when) { exp(-0.5 * min(chi2, 80.0)) } else { 0.0 };
     let height = max(weight.u_u * weight.z_z - square(weight.u_z), 0.0).sqrt();
     let in_time = time_likelihood(ray.when.chi2(&site.when, site.time_blur));
-    (chi2, likelihood, site.strength * height * likelihood * in_time)
+    (likelihood, site.strength * height * likelihood * in_time)
 }
 
 /// One item a ray. Lines get no links.
@@ -75,7 +75,7 @@ fn link_tracks(
             }
             let (residual, weight) = site.seen_from(&ray);
             if weight.weigh(residual) < most_chi2 {
-                let mut loser = (affinity(&ray, &site).2, index + 1);
+                let mut loser = (affinity(&ray, &site).1, index + 1);
                 for held in best.iter_mut() {
                     if loser.0 > held.0 {
                         std::mem::swap(held, &mut loser);
@@ -108,20 +108,21 @@ fn find_members(site: u32, slots: In<u32>, members: In<u32>, start: &mut u32) {
 }
 
 /// One item a ray. Sites compete for a track by how many such tracks each gives, and an outlier loses its weight.
+/// With `only_new`, the other sites have not moved since the last call.
 #[kernel]
-pub fn weigh_links(
-    at: u32,
-    rules: Rules,
-    rays: In<Ray>,
-    slots: In<u32>,
-    sites: In<Site>,
-    mut weights: Out<f32>,
-) {
+pub fn weigh_links(at: u32, rules: Rules, only_new: u32, rays: In<Ray>, slots: In<u32>, sites: In<Site>, mut weights: Out<f32>) {
+    let mut is_stale = only_new == 0;
+    for slot in at * SLOTS..(at + 1) * SLOTS {
+        is_stale = is_stale || (slots.at(slot) > 0 && sites.at(slots.at(slot) - 1).is_new());
+    }
+    if !is_stale {
+        return;
+    }
     let (mut total, mut claims) = (1e-30, [0.0; SLOTS as usize]);
     for slot in 0..SLOTS {
         let link = slots.at(at * SLOTS + slot);
         if link > 0 {
-            let (_, likelihood, density) = affinity(&rays.at(at), &sites.at(link - 1));
+            let (likelihood, density) = affinity(&rays.at(at), &sites.at(link - 1));
             total += density;
             claims[slot as usize] = density * (likelihood / (likelihood + rules.outlier_likelihood));
         }

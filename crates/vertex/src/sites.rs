@@ -31,6 +31,12 @@ pub struct Site {
 }
 
 impl Site {
+    /// Whether it was seeded in this round: a kept site has no blur.
+    #[inline(always)]
+    pub fn is_new(&self) -> bool {
+        self.z_blur > 0.0
+    }
+
     /// Its residual to a ray, and that residual's weight matrix.
     #[inline(always)]
     pub fn seen_from(&self, ray: &Ray) -> (Residual, Spread) {

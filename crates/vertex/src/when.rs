@@ -11,6 +11,12 @@ const TIME_SIGMAS: f32 = 4.0;
 /// No time is known better than a tick, in µs².
 const LEAST_TIME_VARIANCE: f32 = 1e-12;
 
+/// The height of the tail of times, against the peak's, and the χ² at which it has halved.
+const TIME_TAIL: f32 = 0.1;
+const TIME_TAIL_CHI2: f32 = 16.0;
+/// The height of the flat floor that wrong matches give.
+const WRONG_TIME: f32 = 0.004;
+
 /// A time in µs after the start of its group.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -60,8 +66,12 @@ impl When {
     }
 }
 
-/// How likely a time with this χ² is, against one that fits. The tail is long, as a wrong match gives any time.
+/// How likely a time with this χ² is, against one that fits.
 #[inline(always)]
 pub fn time_likelihood(chi2: f32) -> f32 {
-    if chi2 == 0.0 { 1.0 } else { 0.896 * exp(-0.5 * min(chi2, 100.0)) + 1.6 / (16.0 + chi2) + 0.004 }
+    if chi2 == 0.0 {
+        return 1.0;
+    }
+    let core = (1.0 - TIME_TAIL - WRONG_TIME) * exp(-0.5 * min(chi2, 60.0));
+    core + TIME_TAIL * TIME_TAIL_CHI2 / (TIME_TAIL_CHI2 + chi2) + WRONG_TIME
 }
