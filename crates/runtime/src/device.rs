@@ -185,7 +185,6 @@ impl Device {
 
     /// A new stream whose kernels, on CUDA, start before those of streams with a lower `priority`. Others have 0.
     pub fn stream_with_priority(&self, priority: u8) -> Result<Stream> {
-        let priority = if std::env::var("NOPRI").is_ok() { 0 } else { priority };
         Stream::new(self, priority)
     }
 

@@ -220,10 +220,22 @@ impl Search<'_> {
         let is_annealing = |step| !is_last && step + 1 < iterations;
         for step in 0..if count == 0 { 1 } else { iterations } {
             let only_new = u32::from(step > 0 && is_annealing(step - 1));
-            weigh_links::launch(stream, rays.len(), rules, only_new, rays, slots, &sites, Segments::fixed(weights, SLOTS))?;
+            weigh_links::launch(
+                stream,
+                rays.len(),
+                rules,
+                only_new,
+                rays,
+                slots,
+                &sites,
+                Segments::fixed(weights, SLOTS),
+            )?;
             let (sites, qualities) = (Segments::fixed(&mut sites, 1), Segments::fixed(&mut qualities, 1));
             let (only_new, marks) = (is_annealing(step).into(), &self.marks);
-            fit_sites::launch(stream, count, rules, only_new, rays, &anchors, marks, starts, members, weights, sites, qualities)?;
+            fit_sites::launch(
+                stream, count, rules, only_new, rays, &anchors, marks, starts, members, weights, sites,
+                qualities,
+            )?;
         }
         Ok(Fitted { anchors, sites, qualities, links })
     }

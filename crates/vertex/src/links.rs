@@ -110,7 +110,15 @@ fn find_members(site: u32, slots: In<u32>, members: In<u32>, start: &mut u32) {
 /// One item a ray. Sites compete for a track by how many such tracks each gives, and an outlier loses its weight.
 /// With `only_new`, the other sites have not moved since the last call.
 #[kernel]
-pub fn weigh_links(at: u32, rules: Rules, only_new: u32, rays: In<Ray>, slots: In<u32>, sites: In<Site>, mut weights: Out<f32>) {
+pub fn weigh_links(
+    at: u32,
+    rules: Rules,
+    only_new: u32,
+    rays: In<Ray>,
+    slots: In<u32>,
+    sites: In<Site>,
+    mut weights: Out<f32>,
+) {
     let mut is_stale = only_new == 0;
     for slot in at * SLOTS..(at + 1) * SLOTS {
         is_stale = is_stale || (slots.at(slot) > 0 && sites.at(slots.at(slot) - 1).is_new());

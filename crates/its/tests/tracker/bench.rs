@@ -51,14 +51,22 @@ pub fn launch(number: usize, pt: f32, phi: f32, tan_lambda: f32) -> Launch {
 
 /// Pions all round the beam, of `pt` GeV and up to twice that.
 pub fn pions(count: usize, pt: f32, steepest: f32) -> Vec<Launch> {
-    let pion = |n| launch(n, pt * (1.5 + 0.5 * spread(n, 0)), std::f32::consts::PI * spread(n, 1), steepest * spread(n, 2));
+    let pion = |n| {
+        launch(
+            n,
+            pt * (1.5 + 0.5 * spread(n, 0)),
+            std::f32::consts::PI * spread(n, 1),
+            steepest * spread(n, 2),
+        )
+    };
     (0..count).map(pion).collect()
 }
 
 impl Bench {
     pub fn new(text: &str) -> Self {
         let mut table: toml::Table = presets::text(text).unwrap_or(text).parse().unwrap();
-        let config = table.remove("silicon_tracking").map_or_else(Config::default, |value| value.try_into().unwrap());
+        let config =
+            table.remove("silicon_tracking").map_or_else(Config::default, |value| value.try_into().unwrap());
         table.retain(|key, _| ["field", "beam", "silicon", "material"].contains(&key));
         let detector: Detector = table.try_into().unwrap();
         detector.validate().unwrap();
@@ -70,7 +78,13 @@ impl Bench {
     }
 
     pub fn shoot(&self, launches: &[Launch]) -> Simulated {
-        simulate_particles(&self.detector, launches, &Options { silicon_noise: 0.0, ..Options::default() }, &|_| {}).unwrap()
+        simulate_particles(
+            &self.detector,
+            launches,
+            &Options { silicon_noise: 0.0, ..Options::default() },
+            &|_| {},
+        )
+        .unwrap()
     }
 
     pub fn particle(&self) -> Hypothesis {

@@ -16,7 +16,8 @@ fn assert_normal(pulls: impl Iterator<Item = f32>) {
 }
 
 fn mean_chi2(outcome: &Outcome) -> f32 {
-    outcome.tracks.iter().map(|track| track.chi2 / track.ndf as f32).sum::<f32>() / outcome.tracks.len() as f32
+    outcome.tracks.iter().map(|track| track.chi2 / track.ndf as f32).sum::<f32>()
+        / outcome.tracks.len() as f32
 }
 
 fn whole_lists(frame: &driftline_sim::Simulated, hits: usize) -> (Vec<i32>, Vec<Vec<u32>>) {
@@ -30,7 +31,8 @@ fn curvature_and_dip_have_the_errors_stated() {
         let frame = bench.shoot(&launches);
         let (ids, lists) = whole_lists(&frame, 7);
         let outcome = bench.fit(&raw_hits(&frame), &lists);
-        let pairs = || outcome.tracks.iter().zip(&ids).map(|(track, &id)| (track.inner, launches[id as usize]));
+        let pairs =
+            || outcome.tracks.iter().zip(&ids).map(|(track, &id)| (track.inner, launches[id as usize]));
         assert_normal(pairs().map(|(state, Launch { momentum: [x, y, _], charge, .. })| {
             let truth = CURVATURE_PER_TESLA * bench.detector.field.bz * f32::from(charge) / x.hypot(y);
             (state.helix.curvature - truth) / state.covariance.k_k.sqrt()
@@ -42,18 +44,24 @@ fn curvature_and_dip_have_the_errors_stated() {
 #[test]
 fn a_telescope_gives_lines_in_the_frame_of_the_detector() {
     let bench = Bench::new(&TELESCOPE.replace("x_over_x0 = 0.001", "x_over_x0 = 0.0"));
-    let launches: Vec<_> = beam(500, 0.4).iter().map(|&pion| Launch { momentum: pion.momentum.map(|p| 1e3 * p), ..pion }).collect();
+    let launches: Vec<_> = beam(500, 0.4)
+        .iter()
+        .map(|&pion| Launch { momentum: pion.momentum.map(|p| 1e3 * p), ..pion })
+        .collect();
     let frame = bench.shoot(&launches);
     let (ids, lists) = whole_lists(&frame, 6);
     let outcome = bench.fit(&raw_hits(&frame), &lists);
-    let pairs = || outcome.tracks.iter().zip(&ids).map(|(track, &id)| (Line::from(track), launches[id as usize]));
+    let pairs =
+        || outcome.tracks.iter().zip(&ids).map(|(track, &id)| (Line::from(track), launches[id as usize]));
     for (axis, place, slope) in [(0, 0, 5), (1, 2, 9)] {
         let true_slope = |pion: Launch| pion.momentum[axis] / pion.momentum[2];
         assert_normal(pairs().map(|(line, pion)| {
             let truth = pion.vertex[axis] + true_slope(pion) * (line.z - pion.vertex[2]);
             ([line.x, line.y][axis] - truth) / line.covariance[place].sqrt()
         }));
-        assert_normal(pairs().map(|(line, pion)| ([line.slope_x, line.slope_y][axis] - true_slope(pion)) / line.covariance[slope].sqrt()));
+        assert_normal(pairs().map(|(line, pion)| {
+            ([line.slope_x, line.slope_y][axis] - true_slope(pion)) / line.covariance[slope].sqrt()
+        }));
     }
 }
 
@@ -62,7 +70,8 @@ fn fitting_the_found_lists_changes_nothing() {
     let bench = Bench::new("trackml");
     let hits = raw_hits(&bench.shoot(&pions(200, 0.5, 5.0)));
     let found = bench.track(&hits);
-    let backwards: Vec<Vec<_>> = found.lists.iter().map(|list| list.iter().rev().copied().collect()).collect();
+    let backwards: Vec<Vec<_>> =
+        found.lists.iter().map(|list| list.iter().rev().copied().collect()).collect();
     let fitted = bench.fit(&hits, &backwards);
     assert!(found.tracks.len() > 190 && fitted.tracks == found.tracks && fitted.lists == found.lists);
 }
@@ -78,7 +87,9 @@ fn a_list_that_cannot_be_fitted_is_kept_and_counted() {
     let outcome = bench.fit(&hits, &[whole[..1].to_vec(), whole[..2].to_vec(), origin, whole[4..].to_vec()]);
     assert_eq!(outcome.tracks.iter().map(|track| track.ndf).collect::<Vec<_>>(), [0, 0, 0, 1]);
     assert_eq!(outcome.tallies["its_failed_fits"], 3);
-    assert!(outcome.tracks.iter().all(|t| bytemuck::cast::<_, [f32; 22]>(t.inner).iter().all(|v| v.is_finite())));
+    assert!(
+        outcome.tracks.iter().all(|t| bytemuck::cast::<_, [f32; 22]>(t.inner).iter().all(|v| v.is_finite()))
+    );
 }
 
 #[test]
@@ -107,7 +118,10 @@ fn a_hits_own_errors_replace_its_layers() {
 #[test]
 fn a_track_has_the_time_of_its_readout_frame() {
     let mut bench = Bench::new("alice");
-    let hits: Vec<_> = raw_hits(&bench.shoot(&pions(1, 1.0, 0.5))).iter().map(|&hit| RawHit { frame: 1_000_000, ..hit }).collect();
+    let hits: Vec<_> = raw_hits(&bench.shoot(&pions(1, 1.0, 0.5)))
+        .iter()
+        .map(|&hit| RawHit { frame: 1_000_000, ..hit })
+        .collect();
     bench.detector.silicon.frame_offset = 1.5;
     let timing = bench.track(&hits).tracks[0].timing;
     assert!((timing.earliest - 14_820_766_038_988 - to_ticks(1.5)).abs() < 2);

@@ -31,7 +31,12 @@ fn assert_good(score: Score, efficiency: f32, fakes: f32) {
 #[test]
 fn a_barrel_in_readout_frames() {
     let bench = Bench::new("alice");
-    let frame = bench.collide(Options { collisions: 3, primaries: Some(1500), secondaries: 0.0, ..Options::default() });
+    let frame = bench.collide(Options {
+        collisions: 3,
+        primaries: Some(1500),
+        secondaries: 0.0,
+        ..Options::default()
+    });
     assert_good(bench.score(&frame, 7, 0.15), 0.985, 0.02);
 }
 
@@ -47,7 +52,9 @@ fn a_barrel_with_no_field() {
     bench.detector.field.bz = 0.0;
     let frame = bench.shoot(&pions(300, 1.0, 1.0));
     assert_good(bench.score(&frame, 7, 0.0), 0.99, 0.01);
-    assert!(bench.track(&raw_hits(&frame)).tracks.iter().all(|t| t.inner.helix.curvature == 0.0 && t.ndf > 0));
+    assert!(
+        bench.track(&raw_hits(&frame)).tracks.iter().all(|t| t.inner.helix.curvature == 0.0 && t.ndf > 0)
+    );
 }
 
 #[test]
@@ -71,14 +78,16 @@ fn back_to_back_tracks_in_planes_round_a_beam_stay_apart() {
 #[test]
 fn tracks_along_the_axes_and_the_seam() {
     let bench = Bench::new("alice");
-    let pion = |n| launch(n / 4, 50.0, (n % 4) as f32 * FRAC_PI_2 + 1e-5 * spread(n, 0), 0.05 * (n / 4) as f32);
+    let pion =
+        |n| launch(n / 4, 50.0, (n % 4) as f32 * FRAC_PI_2 + 1e-5 * spread(n, 0), 0.05 * (n / 4) as f32);
     assert_good(bench.score(&bench.shoot(&(0..64).map(pion).collect::<Vec<_>>()), 6, 0.0), 1.0, 0.0);
 }
 
 #[test]
 fn displaced_tracks_and_a_beam_off_the_axis() {
     let mut bench = Bench::new("alice");
-    let launches: Vec<_> = pions(200, 0.5, 0.8).iter().map(|&pion| Launch { vertex: [0.9, -0.6, 2.0], ..pion }).collect();
+    let launches: Vec<_> =
+        pions(200, 0.5, 0.8).iter().map(|&pion| Launch { vertex: [0.9, -0.6, 2.0], ..pion }).collect();
     let frame = bench.shoot(&launches);
     assert_good(bench.score(&frame, 7, 0.0), 0.97, 0.02);
 
@@ -101,8 +110,11 @@ fn any_one_layer_may_be_dead() {
 #[test]
 fn hits_on_overlapping_modules_join_one_track() {
     let layers = |offsets: &[f32], depth: f32| {
-        let layer = |radius| format!("{{ radius = {radius}, depth = {depth}, efficiency = 1.0, x_over_x0 = 0.003 }},");
-        let all = [4.0, 8.0, 13.0, 19.0, 26.0].iter().flat_map(|radius| offsets.iter().map(move |by| radius + by));
+        let layer = |radius| {
+            format!("{{ radius = {radius}, depth = {depth}, efficiency = 1.0, x_over_x0 = 0.003 }},")
+        };
+        let all =
+            [4.0, 8.0, 13.0, 19.0, 26.0].iter().flat_map(|radius| offsets.iter().map(move |by| radius + by));
         format!("field.bz = 2.0\nsilicon.layers = [{}]", all.map(layer).collect::<String>())
     };
     let frame = Bench::new(&layers(&[-0.15, 0.15], 0.0)).shoot(&pions(100, 1.0, 1.0));

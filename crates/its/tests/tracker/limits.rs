@@ -19,10 +19,18 @@ fn strays_and_repeats_are_counted_and_do_no_harm() {
     let bench = Bench::new("alice");
     let hits = raw_hits(&bench.shoot(&pions(30, 1.0, 0.8)));
     let far = RawHit { x: 1e5, y: -1e5, z: 1e5, ..hits[0] };
-    let strays = [far, RawHit { x: 0.0, y: 0.0, ..hits[0] }, RawHit { layer: 5, ..hits[0] }, RawHit { layer: 99, ..hits[0] }];
+    let strays = [
+        far,
+        RawHit { x: 0.0, y: 0.0, ..hits[0] },
+        RawHit { layer: 5, ..hits[0] },
+        RawHit { layer: 99, ..hits[0] },
+    ];
     let (clean, spoilt) = (bench.track(&hits), bench.track(&[&hits, &hits, &strays[..]].concat()));
     assert_eq!(spoilt.lists, clean.lists);
-    assert_eq!((spoilt.tallies["its_hits_off_layers"], spoilt.tallies["its_repeated_hits"]), (4, hits.len() as u64));
+    assert_eq!(
+        (spoilt.tallies["its_hits_off_layers"], spoilt.tallies["its_repeated_hits"]),
+        (4, hits.len() as u64)
+    );
 }
 
 #[test]
@@ -40,7 +48,11 @@ fn a_narrow_jet_ends_and_says_what_it_left() {
     let hits = raw_hits(&bench.shoot(&(0..300).map(pion).collect::<Vec<_>>()));
     bench.config.max_trials = 2000;
     let outcome = bench.track(&hits);
-    assert!(outcome.tallies["its_crowded_searches"] > 0 && outcome.tracks.len() > 50, "{}", outcome.tracks.len());
+    assert!(
+        outcome.tallies["its_crowded_searches"] > 0 && outcome.tracks.len() > 50,
+        "{}",
+        outcome.tracks.len()
+    );
     assert_eq!(outcome, bench.track(&hits));
 }
 

@@ -8,13 +8,22 @@ use crate::bench::{Bench, pions, raw_hits};
 use crate::layouts::{TELESCOPE, beam};
 
 fn frames(bench: &Bench) -> Vec<RawHit> {
-    raw_hits(&bench.collide(Options { collisions: 12, rate_khz: Some(50.0), primaries: Some(60), ..Options::default() }))
+    raw_hits(&bench.collide(Options {
+        collisions: 12,
+        rate_khz: Some(50.0),
+        primaries: Some(60),
+        ..Options::default()
+    }))
 }
 
 #[test]
 fn every_device_finds_the_same() {
     let mut benches = ["alice", "trackml", TELESCOPE].map(Bench::new);
-    let hits = [frames(&benches[0]), raw_hits(&benches[1].shoot(&pions(150, 0.3, 8.0))), raw_hits(&benches[2].shoot(&beam(40, 0.1)))];
+    let hits = [
+        frames(&benches[0]),
+        raw_hits(&benches[1].shoot(&pions(150, 0.3, 8.0))),
+        raw_hits(&benches[2].shoot(&beam(40, 0.1))),
+    ];
     for (bench, hits) in benches.iter_mut().zip(hits) {
         let expected = bench.track(&hits);
         assert!(expected.tracks.len() >= 40);

@@ -313,7 +313,8 @@ fn collisions_have_their_rate_multiplicity_and_spectrum() {
 
 #[test]
 fn every_kind_of_detector_gives_ordered_digits_on_its_pads() {
-    let mut detectors: Vec<_> = presets::WITH_TPC.iter().chain(&["plane"]).map(|name| detector(name)).collect();
+    let mut detectors: Vec<_> =
+        presets::WITH_TPC.iter().chain(&["plane"]).map(|name| detector(name)).collect();
     let mut ring = detector("sphenix");
     (ring.tpc.sectors, ring.tpc.sides, ring.tpc.edge_gap, ring.field.bz) = (1, 1, 0.0, 0.0);
     detectors.push(ring);
