@@ -10,7 +10,7 @@ use super::ConfigError;
 use super::change::Change;
 use super::document::Document;
 use super::source::{Source, read_text};
-use crate::frame::implied_conditions;
+use crate::frame::{ambiguity, implied_conditions};
 use crate::results::SETTINGS_FILE;
 
 /// The keys of `frame.json`, and the settings that they override.
@@ -72,6 +72,7 @@ impl Conditions {
                 Err(ConfigError::at(&self.label, format!("detector must be a name or a path, not {other}")))
             }
             None if self.is_result => Source::open(SETTINGS_FILE, &self.folder),
+            None if let Some(error) = ambiguity(&self.folder) => Err(ConfigError(error.to_string())),
             None => Err(ConfigError(format!(
                 "no detector is named: give a preset ({}) or a TOML file, with --detector or as \"detector\" in frame.json",
                 presets::NAMES.join(", ")

@@ -132,6 +132,11 @@ pub(crate) fn implied_conditions(path: &Path) -> Result<Map<String, Value>, Erro
     }
 }
 
+/// Why a folder's files imply nothing, if that is because they are ambiguous.
+pub(crate) fn ambiguity(path: &Path) -> Option<Error> {
+    path.is_dir().then(|| choose(path).err()).flatten()
+}
+
 /// The beam spot that goes with a file of ATLAS's tracks.
 fn beam_beside(tracks: &Path) -> Result<Map<String, Value>, Error> {
     const COLUMNS: [&str; 6] = ["posx", "posy", "posz", "covxx", "covyy", "covzz"];
