@@ -1,5 +1,6 @@
 //! The settings of a run: a detector file, then the frame's conditions, then single overrides.
 
+mod calibration;
 mod change;
 mod conditions;
 mod document;
@@ -14,6 +15,7 @@ use std::path::Path;
 use driftline_detector::Detector;
 use driftline_track::Hypothesis;
 
+pub(crate) use calibration::CalibrationConfig;
 use change::Change;
 use conditions::Conditions;
 use document::Document;
@@ -26,6 +28,7 @@ use crate::results::SETTINGS_FILE;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub(crate) detector: Detector,
+    pub(crate) calibration: CalibrationConfig,
     pub(crate) tpc: driftline_tpc::Config,
     pub(crate) silicon: driftline_its::Config,
     pub(crate) matching: driftline_matching::MatchingConfig,

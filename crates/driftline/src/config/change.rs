@@ -1,5 +1,7 @@
 //! One setting that is changed after the detector file is read.
 
+use std::path::PathBuf;
+
 use toml::{Table, Value};
 
 use super::ConfigError;
@@ -14,6 +16,8 @@ pub(super) struct Change {
     /// Dotted, with the entries of lists numbered from 0.
     pub key: String,
     pub value: Value,
+    /// Where a relative path in it starts.
+    pub folder: PathBuf,
 }
 
 impl Change {
@@ -27,7 +31,7 @@ impl Change {
         // A shell user also types numbers that TOML does not know, such as .5
         let value =
             value.parse().or_else(|_| value.parse().map(Value::Float)).unwrap_or_else(|_| value.into());
-        Ok(Self { origin, key: key.into(), value })
+        Ok(Self { origin, key: key.into(), value, folder: PathBuf::new() })
     }
 
     /// Whether it sets `key`, or the table or list that holds it.
@@ -54,6 +58,8 @@ impl Change {
             parent = part;
         }
         *slot = self.value.clone();
-        root.try_into().map_err(|error| refuse(cause(&error)))
+        let mut changed: Document = root.try_into().map_err(|error| refuse(cause(&error)))?;
+        changed.calibration.resolve(&self.folder);
+        Ok(changed)
     }
 }

@@ -14,9 +14,11 @@ use crate::frame::{ambiguity, implied_conditions};
 use crate::results::SETTINGS_FILE;
 
 /// The keys of `frame.json`, and the settings that they override.
-const SETTINGS: [(&str, &str); 12] = [
+const SETTINGS: [(&str, &str); 14] = [
     ("bz", "field.bz"),
     ("drift_velocity", "tpc.drift_velocity"),
+    ("time_offset", "tpc.time_offset"),
+    ("interaction_rate", "calibration.interaction_rate"),
     ("time_bin", "tpc.time_bin"),
     ("drift_length", "tpc.drift_length"),
     ("readout", "tpc.readout"),
@@ -82,12 +84,27 @@ impl Conditions {
 
     /// Those of a part that the detector does not have are left out.
     pub fn changes(&self, document: &Document) -> Result<Vec<Change>, ConfigError> {
-        let mut changes = Vec::new();
-        for (name, key) in SETTINGS.into_iter().filter(|(_, key)| document.has_part_for(key)) {
-            let Some(value) = self.get(name)? else { continue };
+        let change = |name: &str, key: &str, value: &Value| {
             let origin = format!("{}, \"{name}\"", self.label);
             let value = toml::Value::try_from(value).map_err(|error| ConfigError::at(&origin, error))?;
-            changes.push(Change { origin, key: key.into(), value });
+            Ok(Change { origin, key: key.into(), value, folder: self.folder.clone() })
+        };
+        let mut changes = Vec::new();
+        for (name, key) in SETTINGS.into_iter().filter(|(_, key)| document.has_part_for(key)) {
+            changes.extend(self.get(name)?.map(|value| change(name, key, value)).transpose()?);
+        }
+        match self.get("calibration")? {
+            Some(Value::Object(tables)) => {
+                for (name, value) in tables.iter().filter(|(_, value)| !value.is_null()) {
+                    let key = format!("calibration.{}", name.to_lowercase());
+                    changes.push(change(&key, &key, value)?);
+                }
+            }
+            Some(other) => {
+                let cause = format!("calibration must be like {{\"pads\": \"pads.csv\"}}, not {other}");
+                return Err(ConfigError::at(&self.label, cause));
+            }
+            None => {}
         }
         Ok(changes)
     }

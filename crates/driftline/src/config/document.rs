@@ -4,7 +4,7 @@ use driftline_detector::{Beam, Detector, Field, Invalid, Shell, Silicon, Tpc, Tr
 use driftline_tpc::{ClusterConfig, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Config, TablesConfig};
+use super::{CalibrationConfig, Config, TablesConfig};
 
 /// The format that this program writes, and the newest that it reads.
 const VERSION: i64 = 1;
@@ -25,6 +25,8 @@ pub(super) struct Document {
     #[serde(skip_serializing_if = "is_absent")]
     trd: Trd,
     material: Vec<Shell>,
+    #[serde(skip_serializing_if = "is_absent")]
+    pub calibration: CalibrationConfig,
     clusters: ClusterConfig,
     tracking: TrackingConfig,
     merging: MergingConfig,
@@ -106,6 +108,7 @@ impl Document {
         let config = Config {
             detector: Detector { name, field, beam, tpc, silicon, trd, material },
             tpc: driftline_tpc::Config { clusters, tracking, merging, fit, dedx },
+            calibration: own.calibration,
             silicon: own.silicon_tracking,
             matching: own.matching,
             vertexing: own.vertexing,
@@ -115,6 +118,7 @@ impl Document {
             refit_notes: None,
         };
         config.detector.validate()?;
+        config.calibration.validate()?;
         config.tpc.validate().map_err(|error| match error {
             driftline_tpc::Error::Setting { key, reason } => Invalid { key: key.into(), reason },
             other => Invalid { key: "settings".into(), reason: other.to_string() },
@@ -147,6 +151,7 @@ impl From<&Config> for Document {
             merging,
             fit,
             dedx,
+            calibration: config.calibration,
             silicon_tracking: config.silicon,
             matching: config.matching,
             vertexing: config.vertexing,

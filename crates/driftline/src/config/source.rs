@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use driftline_detector::presets;
 use toml::de::{DeTable, DeValue};
@@ -19,6 +19,8 @@ pub(super) struct Source {
     label: String,
     default_name: String,
     text: String,
+    /// Where its relative paths start.
+    folder: PathBuf,
 }
 
 /// Reads a settings file, unless it is far too large to be one.
@@ -42,6 +44,7 @@ impl Source {
                 label: format!("preset {name}"),
                 default_name: name.into(),
                 text: text.into(),
+                folder: folder.into(),
             });
         }
         let path = folder.join(name);
@@ -53,7 +56,8 @@ impl Source {
             )),
             _ => ConfigError::at(&label, error),
         })?;
-        Ok(Self { label, default_name: path.file_stem().unwrap_or_default().to_string_lossy().into(), text })
+        let default_name = path.file_stem().unwrap_or_default().to_string_lossy().into();
+        Ok(Self { label, default_name, text, folder: path.parent().unwrap_or(folder).into() })
     }
 
     pub fn parse(&self) -> Result<Document, ConfigError> {
@@ -65,6 +69,7 @@ impl Source {
         if document.name.is_empty() {
             document.name.clone_from(&self.default_name);
         }
+        document.calibration.resolve(&self.folder);
         Ok(document)
     }
 

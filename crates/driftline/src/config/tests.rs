@@ -150,3 +150,19 @@ fn faults_of_a_frame_name_its_file() {
         assert_refused(load(None, Some(&folder(&[("frame.json", json)])), &[]), expected);
     }
 }
+
+#[test]
+fn a_calibration_path_starts_where_it_is_written() {
+    let named = "[calibration]\npads = 'pads.csv'\ndedx = 'dedx.csv'\nfield_map = 'field.csv'\n";
+    let home = folder(&[("mine.toml", &format!("{named}{PLANE}"))]);
+    let json = r#"{"interaction_rate": 50, "calibration": {"distortions": "map.csv", "dedx": "none"}}"#;
+    let frame = folder(&[("frame.json", json)]);
+    let file = home.path().join("mine.toml");
+    let config = load(file.to_str(), Some(&frame), &["calibration.field_map=new.csv"]).unwrap();
+    let found = &config.calibration;
+    assert_eq!(found.pads, Some(home.path().join("pads.csv")));
+    assert_eq!(found.distortions, Some(frame.path().join("map.csv")));
+    assert_eq!(found.field_map, Some(std::env::current_dir().unwrap().join("new.csv")));
+    assert_eq!((&found.dedx, found.interaction_rate), (&None, Some(50.0)));
+    assert_eq!(load_file(&config.to_toml(), &[]).unwrap(), config);
+}
