@@ -1,7 +1,9 @@
 //! Runs the stages on a frame.
 
+use std::sync::Arc;
+
 use driftline_detector::{Detector, Readout};
-use driftline_runtime::{Device, HostBuffer};
+use driftline_runtime::{Buffer, Device, HostBuffer};
 
 use crate::derived::{Setup, Signal};
 use crate::error::{Error, Result};
@@ -10,6 +12,7 @@ use crate::hits::index::MAX_DENSITY;
 use crate::input::Rows;
 use crate::launch::arrived;
 use crate::pass::Pass;
+use crate::store::{OrderedClusters, Store};
 use crate::tally::Tallies;
 use crate::tally::kinds::{DUPLICATE_DIGIT, TOO_DENSE};
 use crate::{Cluster, Config, Digit, Handover, Input, Member, SOURCES, Tally, Track, lists, plan};
@@ -29,13 +32,18 @@ pub enum Until {
 }
 
 /// The results of a frame, in the parts in which they left the device.
+#[derive(Default)]
 pub struct Output {
     /// Found in digits; ordered by event, sector, row, time and pad.
     pub clusters: Vec<HostBuffer<Cluster>>,
+    /// The same on the device, after [`Until::Tracks`], if there was room for them.
+    pub resident: Option<Buffer<Cluster>>,
+    /// The input's rows instead, if they were clusters.
+    pub given: Option<Arc<HostBuffer<Cluster>>>,
     /// Ordered by event.
-    pub tracks: Vec<HostBuffer<Track>>,
+    pub tracks: Vec<Arc<HostBuffer<Track>>>,
     /// For each part of `tracks`, each track's clusters in flight order.
-    pub members: Vec<HostBuffer<Member>>,
+    pub members: Vec<Arc<HostBuffer<Member>>>,
     /// Only for [`Until::Handover`].
     pub handover: Option<Handover>,
     /// What was dropped.
@@ -83,21 +91,47 @@ impl Chain {
             return Err(Error::MemoryLimit { limit: self.device.memory_budget(), needed });
         }
         let output = run_stages(&pass, input, until, progress);
-        let output = output.map_err(|error| explained(plan::with_need(error, needed), input))?;
+        let mut output = output.map_err(|error| explained(plan::with_need(error, needed), input))?;
+        if let Rows::Clusters { clusters, .. } = &input.rows {
+            output.given = Some(clusters.clone());
+        }
         progress(1.0);
         Ok(output)
+    }
+
+    /// Tracks clusters that are in order already, and returns them as if it had found them.
+    pub fn track(
+        &self,
+        clusters: OrderedClusters,
+        events: Option<u32>,
+        until: Until,
+        progress: &dyn Fn(f32),
+    ) -> Result<Output> {
+        let events = events.or((self.readout == Readout::Triggered).then_some(1));
+        let pass = Pass::new(&self.device, &self.searching[0], events, self.overlap)?;
+        let mut store = Store::ordered(&pass.stream, clusters)?;
+        let harvest = pass.find_tracks(&mut store, until, &Tallies::default(), progress)?;
+        collect(&pass, Some(store), harvest, until)
     }
 }
 
 fn run_stages(pass: &Pass, input: &Input, until: Until, progress: &dyn Fn(f32)) -> Result<Output> {
-    let (clusters, harvest) = match &input.lists {
-        Some(lists) => (Vec::new(), lists::fit_lists(pass, &input.rows, lists, until, progress)?),
+    let (store, harvest) = match &input.lists {
+        Some(lists) => (None, lists::fit_lists(pass, &input.rows, lists, until, progress)?),
         None => search(pass, &input.rows, until, progress)?,
     };
+    collect(pass, store, harvest, until)
+}
+
+fn collect(pass: &Pass, store: Option<Store>, harvest: Harvest, until: Until) -> Result<Output> {
+    let found = store.map(Store::into_found).transpose()?;
+    let (clusters, resident) = found.map_or((Vec::new(), None), |found| (found.host, found.resident));
+    let resident = resident.filter(|_| until == Until::Tracks);
     let handover = harvest.handed.map(|parts| Handover::new(&pass.stream, parts)).transpose()?;
     pass.stream.synchronize()?;
-    let (tracks, members) = (arrived(harvest.tracks)?, arrived(harvest.members)?);
-    Ok(Output { clusters, tracks, members, handover, tallies: harvest.tallies.list() })
+    let tracks = arrived(harvest.tracks)?.into_iter().map(Arc::new).collect();
+    let members = arrived(harvest.members)?.into_iter().map(Arc::new).collect();
+    Ok(Output { clusters, resident, given: None, tracks, members, handover, tallies: harvest.tallies.list() })
 }
 
 /// The clusters that are found, and the tracks.
@@ -106,7 +140,7 @@ fn search(
     rows: &Rows,
     until: Until,
     progress: &dyn Fn(f32),
-) -> Result<(Vec<HostBuffer<Cluster>>, Harvest)> {
+) -> Result<(Option<Store>, Harvest)> {
     let tracking = until != Until::Clusters;
     let share = match rows {
         Rows::Digits(_) if tracking => CLUSTER_SHARE,
@@ -120,7 +154,7 @@ fn search(
     } else {
         Harvest::new(until, false, tallies)
     };
-    Ok((store.into_found()?, harvest))
+    Ok((Some(store), harvest))
 }
 
 /// Turns what the device reported into what the user can mend.

@@ -49,6 +49,10 @@ pub use handover::{Handover, HitBatch};
 pub use input::Input;
 pub use lines::Lines;
 pub use records::{Cluster, Digit, MAX_COORDINATE, MAX_TIME_BINS, Member, Point, Track};
+pub use store::OrderedClusters;
+
+/// The text of the records alone, for other crates' kernels.
+pub static RECORD_SOURCES: Sources = Sources { files: &[source!("records.rs")], dependencies: &[] };
 
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {

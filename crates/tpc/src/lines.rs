@@ -15,6 +15,11 @@ impl Lines {
         Self { sectors: tpc.all_sectors(), rows: tpc.rows.iter().map(|group| group.count).sum() }
     }
 
+    /// The numbering for so many sectors, on all sides, of so many rows.
+    pub fn of(sectors: u32, rows: u32) -> Self {
+        Self { sectors, rows }
+    }
+
     /// The most events that one frame can hold.
     pub fn max_events(&self) -> u32 {
         (u32::MAX - 1) / (self.sectors * self.rows).max(1)

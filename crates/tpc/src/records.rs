@@ -57,13 +57,18 @@ pub struct Point {
 pub struct Cluster {
     /// See [`crate::Lines`].
     pub line: u32,
-    pub(crate) time_steps: u32,
-    /// The pad in steps, above eight bits of flags.
-    pub(crate) pad_and_flags: u32,
-    pub(crate) total: u32,
-    pub(crate) peak: u16,
-    pub(crate) pad_width_steps: u8,
-    pub(crate) time_width_steps: u8,
+    /// In 1/64 of a time bin.
+    pub time_steps: u32,
+    /// The pad in 1/64, above eight bits of flags.
+    pub pad_and_flags: u32,
+    /// Summed charge, in ADC counts.
+    pub total: u32,
+    /// Charge of the highest digit, in ADC counts.
+    pub peak: u16,
+    /// In 1/32 of a pad.
+    pub pad_width_steps: u8,
+    /// In 1/32 of a time bin.
+    pub time_width_steps: u8,
 }
 
 impl Cluster {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use driftline_runtime::{Download, HostBuffer, Stream};
+use driftline_runtime::{Buffer, Download, HostBuffer, Stream};
 use rayon::prelude::*;
 
 use crate::Cluster;
@@ -19,6 +19,16 @@ pub struct Store {
     sent: Vec<Download<Cluster>>,
     host: Vec<HostBuffer<Cluster>>,
     times: Range<u32>,
+}
+
+/// A frame's clusters, ordered by line and time, and checked against the detector.
+pub struct OrderedClusters {
+    /// In parts.
+    pub host: Vec<HostBuffer<Cluster>>,
+    /// The same in one piece, if the device has room.
+    pub resident: Option<Buffer<Cluster>>,
+    /// The time bins that hold them.
+    pub times: Range<u32>,
 }
 
 /// Where a window's clusters lie in a store.
@@ -54,19 +64,26 @@ impl Store {
         Ok(Self { device: kept, sent, host, times })
     }
 
+    pub fn ordered(stream: &Stream, clusters: OrderedClusters) -> Result<Self> {
+        let (OrderedClusters { host, resident, times }, no_ids) = (clusters, stream.buffer(0)?);
+        let device = resident.map(|clusters| Ordered::new(clusters, no_ids, times.clone()));
+        Ok(Self { device, sent: Vec::new(), host, times })
+    }
+
     /// Frees the device's copy, if the host has one, and says whether it did.
     pub fn evict(&mut self) -> Result<bool> {
-        if self.sent.is_empty() {
-            return Ok(false);
-        }
-        (self.device, self.host) = (None, arrived(std::mem::take(&mut self.sent))?);
-        Ok(true)
+        Ok(self.take_resident()?.is_some())
+    }
+
+    fn take_resident(&mut self) -> Result<Option<Buffer<Cluster>>> {
+        self.host.extend(arrived(std::mem::take(&mut self.sent))?);
+        Ok(self.device.take_if(|_| !self.host.is_empty()).map(|ordered| ordered.clusters))
     }
 
     /// The clusters that were found.
-    pub fn into_found(mut self) -> Result<Vec<HostBuffer<Cluster>>> {
-        self.evict()?;
-        Ok(self.host)
+    pub fn into_found(mut self) -> Result<OrderedClusters> {
+        let resident = self.take_resident()?;
+        Ok(OrderedClusters { host: self.host, resident, times: self.times })
     }
 
     pub fn len(&self) -> u32 {

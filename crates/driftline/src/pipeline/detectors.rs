@@ -58,7 +58,8 @@ impl Pipeline<'_> {
             (false, false) => return Ok(None),
         };
         let output = self.frame.inputs.tpc.as_ref().map(|input| self.stages.tpc.run(input, until, progress));
-        output.transpose().map_err(|error| self.frame.origin.explain_tpc(error))
+        let output = output.transpose().map_err(|error| self.frame.origin.explain_tpc(error))?;
+        Ok(output.map(|output| Output { resident: None, ..output }))
     }
 
     /// It has a stream of its own, and has finished when it returns.

@@ -77,7 +77,7 @@ fn add_parts<'a>(table: &mut Table<'a>, outcome: &'a Outcome, sources: &Rows<'a,
     table.field(about, sources, move |source| is_pair(source).then_some(source.log_odds));
 
     let parts = outcome.tpc.iter().flat_map(|output| &output.tracks);
-    let tpc = Rows::new(parts.map(|part| &**part));
+    let tpc = Rows::new(parts.map(|part| &part[..]));
     let same = tpc.clone();
     table.field(["tpc_clusters", "", "clusters of its TPC track"], sources, move |source| {
         present(source.tpc).map_or(0, |track| same.at(track).clusters as i32)

@@ -93,7 +93,7 @@ fn of_line<'a, N: Copy>(
 }
 
 pub(super) fn tracks<'a>(origin: &'a Origin, tpc: &Tpc, output: &'a Output) -> Table<'a> {
-    let rows = &Rows::new(output.tracks.iter().map(|part| &**part));
+    let rows = &Rows::new(output.tracks.iter().map(|part| &part[..]));
     let mut table = Table::new(TRACKS, rows.count());
     add_ids(&mut table, TRACK_ID, origin.tpc_track_ids.as_deref());
     add_events(&mut table, origin, rows, |t| t.event);
@@ -130,7 +130,7 @@ pub(super) fn tracks<'a>(origin: &'a Origin, tpc: &Tpc, output: &'a Output) -> T
 }
 
 pub(super) fn members<'a>(origin: &'a Origin, given: &'a Given, output: &'a Output) -> Table<'a> {
-    let rows = &Rows::new(output.members.iter().map(|part| &**part));
+    let rows = &Rows::new(output.members.iter().map(|part| &part[..]));
     let tracks = output.tracks.iter().flat_map(|part| part.iter());
     let owners = Owners::new(tracks.map(|track| (track.clusters, track.event)));
     let mut table = Table::new(Kind::ClusterLists.table(), rows.count());
