@@ -21,6 +21,10 @@ pub enum Command {
     Refit(Run),
     /// Reconstruct many frames, pipelined, each into OUT/<its name>; a rerun does only what is missing
     Batch(Batch),
+    /// Track a frame's digits or clusters, and write the clusters as one compressed file
+    Compress(Compress),
+    /// Write the clusters of a compressed file into a folder; it needs no detector
+    Decompress(Decompress),
     /// Time warm runs, from the input in pinned memory to the results in host memory
     Bench(Bench),
     /// List each device, or why a back end is absent
@@ -37,7 +41,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
-    /// A folder of tables, or one .parquet, .csv or .csv.gz file
+    /// A folder of tables, one .parquet, .csv or .csv.gz file, or a compressed file
     pub input: PathBuf,
     /// The folder for the results
     #[arg(short, long, value_name = "OUT")]
@@ -45,6 +49,32 @@ pub struct Run {
     /// Also write the silicon tracks as a TrackML submission
     #[arg(long, value_name = "FILE.csv")]
     pub submission: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Compress {
+    /// A frame with TPC digits or clusters
+    pub input: PathBuf,
+    /// The compressed file, by custom NAME.dlc
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Decompress {
+    /// A file that `compress` wrote
+    #[arg(value_name = "FILE")]
+    pub input: PathBuf,
+    /// The folder for tpc_clusters.parquet
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
     #[command(flatten)]
     pub common: Common,
 }
@@ -66,7 +96,7 @@ pub struct Batch {
 
 #[derive(Args)]
 pub struct Bench {
-    /// A folder of tables, or one .parquet, .csv or .csv.gz file
+    /// A folder of tables, one .parquet, .csv or .csv.gz file, or a compressed file
     pub input: PathBuf,
     /// Timed runs, after one that warms up
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
@@ -118,7 +148,7 @@ pub struct Common {
     /// Change a setting, such as field.bz=-0.5; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
     pub overrides: Vec<String>,
-    /// Of clusters, tpc, its, vertices, match, trd; what they need is implied [default: all that the input allows]
+    /// Of clusters, tpc, its, vertices, match, trd, compress; what they need is implied [default: all that the input allows, except compress]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub steps: Vec<Step>,
     /// Search for tracks even if the frame has lists of their hits
@@ -127,6 +157,9 @@ pub struct Common {
     /// Also write each hit's unbiased residual
     #[arg(long)]
     pub residuals: bool,
+    /// Keep every cluster and bit when compressing
+    #[arg(long)]
+    pub lossless: bool,
     /// Tried in order: cpu, cuda, hip, opencl, each with an optional :INDEX; auto takes a GPU if there is one
     #[arg(long, value_name = "LIST", default_value = "auto")]
     pub backend: BackendList,
@@ -150,7 +183,11 @@ pub struct Common {
 impl Common {
     /// The settings that `--set` and the other flags change.
     pub fn settings(&self) -> Vec<String> {
-        let flags = [(self.afresh, "tables.use_lists=false"), (self.residuals, "tables.residuals=true")];
+        let flags = [
+            (self.afresh, "tables.use_lists=false"),
+            (self.residuals, "tables.residuals=true"),
+            (self.lossless, "compression.lossless=true"),
+        ];
         let flags = flags.into_iter().filter(|&(given, _)| given).map(|(_, setting)| setting.to_owned());
         self.overrides.iter().cloned().chain(flags).collect()
     }

@@ -49,6 +49,9 @@ fn measure(args: &Bench) -> Result<Measurement> {
         if checksum != first {
             return Err(format!("run {run} gave the checksum {checksum}, but the warm-up {first}").into());
         }
+        if results.summary().compression != summary.compression {
+            return Err(format!("run {run} gave another compressed file than the warm-up").into());
+        }
         Ok(seconds)
     };
     let (runs, _) = timed("timing", |progress| {

@@ -3,6 +3,7 @@
 mod args;
 mod batch;
 mod bench;
+mod compress;
 mod devices;
 mod progress;
 mod report;
@@ -42,6 +43,8 @@ fn execute(command: &Command) -> Result<String> {
         Command::Run(args) => run::run(args),
         Command::Refit(args) => run::refit(args),
         Command::Batch(args) => batch::batch(args),
+        Command::Compress(args) => compress::compress(args),
+        Command::Decompress(args) => compress::decompress(args),
         Command::Bench(args) => bench::bench(args),
         Command::Devices { json } => devices::list(*json),
         Command::Simulate(args) => simulate::simulate(args),

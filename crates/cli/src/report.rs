@@ -43,6 +43,10 @@ pub fn describe(summary: &Summary) -> Vec<[String; 2]> {
     ] {
         lines.extend(rows(table).map(|rows| line(label, count(rows) + what)));
     }
+    if let Some(file) = &summary.compression {
+        let (size, clusters, bits) = (bytes(file.bytes), count(file.clusters), file.bits_per_cluster);
+        lines.push(line("Compressed", format!("{size}: {clusters} clusters at {bits:.2} bits each")));
+    }
     for (index, dropped) in summary.dropped.values().filter(|dropped| dropped.count > 0).enumerate() {
         let label = if index == 0 { "Left out" } else { "" };
         lines.push(line(label, format!("{} {}", count(dropped.count), dropped.meaning)));

@@ -35,6 +35,7 @@ pub struct Config {
     pub(crate) vertexing: driftline_vertex::Config,
     pub(crate) trd: driftline_trd::Config,
     pub(crate) refit: driftline_matching::RefitConfig,
+    pub(crate) compression: driftline_compress::Config,
     pub(crate) tables: TablesConfig,
     /// Only for a refit: the conditions that are no longer those of the result.
     pub(crate) refit_notes: Option<Vec<String>>,

@@ -21,6 +21,9 @@ pub enum Error {
     /// The silicon tracker failed.
     #[error(transparent)]
     Silicon(#[from] driftline_its::Error),
+    /// The compression could not be made ready.
+    #[error(transparent)]
+    Compression(#[from] driftline_compress::Error),
     /// The simulation failed.
     #[error(transparent)]
     Simulation(#[from] driftline_sim::Error),

@@ -41,7 +41,7 @@ pub use driftline_runtime::BackendList;
 pub use engine::{Engine, EngineOptions, KernelTime};
 pub use error::Error;
 pub use frame::Frame;
-pub use results::{Dropped, Results, Summary};
+pub use results::{Compression, Dropped, Results, Summary, decompress};
 pub use simulation::{Simulation, System};
 pub use step::Step;
 pub use trace::Trace;

@@ -56,6 +56,7 @@ impl Plan {
     pub(crate) fn reads(&self, kind: Kind) -> bool {
         self.has(match kind {
             Kind::Digits => Step::Clusters,
+            Kind::Clusters if self.has(Step::Clusters) => Step::Clusters,
             Kind::Clusters | Kind::Points | Kind::ClusterLists => Step::Tpc,
             Kind::Hits | Kind::HitLists => Step::Its,
             Kind::Tracklets => Step::Trd,
@@ -75,7 +76,8 @@ impl Offer<'_> {
 
     /// Whether a step is done without being asked for. The TPC alone gives only coarse vertices.
     fn is_usual(&self, step: Step) -> bool {
-        self.allows(step) && (step != Step::Vertices || self.has(Kind::Hits) || self.has(Kind::Tracks))
+        let is_coarse = step == Step::Vertices && !self.has(Kind::Hits) && !self.has(Kind::Tracks);
+        self.allows(step) && !is_coarse && step != Step::Compress
     }
 
     /// Why a step cannot be done.
@@ -94,6 +96,7 @@ impl Offer<'_> {
             needs(&[Kind::Hits]).or_else(|| self.detector.is_telescope().then(telescope))
         };
         match step {
+            Step::Clusters if self.tables.iter().any(|table| table.is_compressed()) => None,
             Step::Clusters => needs(&[Kind::Digits]),
             Step::Tpc => needs(&Kind::TPC),
             Step::Its => needs(&[Kind::Hits]),
@@ -101,7 +104,11 @@ impl Offer<'_> {
             Step::Trd => needs(&Kind::TPC).or_else(|| needs(&[Kind::Tracklets])),
             Step::Vertices if self.has(Kind::Tracks) || self.knows_z_in_tpc() => None,
             Step::Vertices => in_barrel(),
-            Step::Calo | Step::Compress => Some("this version does not have it".to_owned()),
+            Step::Compress if self.has(Kind::Points) => {
+                Some("it needs digits or clusters, but the input is tpc_points".to_owned())
+            }
+            Step::Compress => needs(&[Kind::Digits, Kind::Clusters]),
+            Step::Calo => Some("this version does not have it".to_owned()),
         }
     }
 
@@ -118,7 +125,7 @@ impl Offer<'_> {
             Step::Match => &[Step::Tpc, Step::Its, Step::Vertices],
             Step::Trd => &[Step::Tpc, Step::Match],
             Step::Vertices if self.allows(Step::Its) => &[Step::Its, Step::Match],
-            Step::Vertices => &[Step::Tpc],
+            Step::Vertices | Step::Compress => &[Step::Tpc],
             _ => &[],
         };
         helpful.iter().copied().filter(|&step| self.allows(step)).collect()

@@ -7,7 +7,7 @@ use std::str::FromStr;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Step {
-    /// TPC digits to clusters.
+    /// TPC digits, or a compressed file, to clusters.
     Clusters,
     /// TPC clusters or points to fitted tracks.
     Tpc,
@@ -21,7 +21,7 @@ pub enum Step {
     Trd,
     /// Calorimeter clusters; not in this version.
     Calo,
-    /// Cluster compression; not in this version.
+    /// TPC clusters to a compressed file. It is done only on request.
     Compress,
 }
 
@@ -50,7 +50,9 @@ impl FromStr for Step {
     fn from_str(name: &str) -> Result<Self, String> {
         let step = Self::ALL.into_iter().find(|step| step.to_string().eq_ignore_ascii_case(name.trim()));
         step.ok_or_else(|| {
-            format!("`{name}` is no step; this version has clusters, tpc, its, vertices, match and trd")
+            format!(
+                "`{name}` is no step; this version has clusters, tpc, its, vertices, match, trd and compress"
+            )
         })
     }
 }

@@ -37,6 +37,6 @@ impl Trace {
     /// Writes it, whole or not at all, in Chrome's trace event format, which Perfetto opens.
     pub fn write(&self, file: &Path) -> Result<(), Error> {
         let text = json!({"displayTimeUnit": "ms", "traceEvents": self.events}).to_string();
-        Ok(driftline_io::write_whole(file, &text)?)
+        Ok(driftline_io::write_whole(file, &[text.as_bytes()])?)
     }
 }

@@ -12,7 +12,8 @@ mod write;
 pub use error::{Error, Place};
 pub use read::{Batch, Flaw, Reader, find_table, table_files, table_name};
 pub use write::{
-    Draft, Folder, Format, Number, Replace, Rows, Table, checksum, clear_unfinished, hash_file, write_whole,
+    Attachment, Draft, Folder, Format, Number, Replace, Rows, Table, checksum, clear_unfinished, hash_file,
+    start_of, write_whole,
 };
 
 /// Is told which share of a job is done, from 0 to 1, by any thread.

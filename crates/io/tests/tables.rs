@@ -52,7 +52,8 @@ fn table<'a>(name: &'static str, parts: &[&'a [f32]]) -> Table<'a> {
 
 fn write(target: &Path, tables: &[Table], input: Option<&Path>) -> Result<(), Error> {
     let texts = [("done.txt", FORMAT.name.to_owned())];
-    Folder { format: FORMAT, tables, texts: &texts, inputs: input.as_slice() }.write(target, &|_| {})
+    Folder { format: FORMAT, tables, texts: &texts, attachments: &[], inputs: input.as_slice() }
+        .write(target, &|_| {})
 }
 
 fn listing(folder: &Path) -> Vec<String> {
@@ -248,7 +249,7 @@ fn coded_columns_read_back_and_keep_the_checksum_of_their_values() {
     coded.coded(["x", "", ""], codes, |code| code as f32 / 64.0);
     plain.column(["x", "", ""], |rows| rows.map(|row| code(row) as f32 / 64.0).collect());
     let (folder, tables) = (tempdir().unwrap(), &[coded]);
-    let content = Folder { format: FORMAT, tables, texts: &[], inputs: &[] };
+    let content = Folder { format: FORMAT, tables, texts: &[], attachments: &[], inputs: &[] };
     let draft = content.draft(folder.path(), "done.txt", Replace::Files, &|_| {}).unwrap();
     assert_eq!([draft.checksum(), &checksum(tables)], [&checksum(&[plain]); 2]);
     draft.publish("").unwrap();
@@ -262,7 +263,13 @@ fn coded_columns_read_back_and_keep_the_checksum_of_their_values() {
 #[test]
 fn unfinished_output_is_cleared_unless_its_writer_lives() {
     let folder = tempdir().unwrap();
-    let content = Folder { format: FORMAT, tables: &[table("one", &[&[1.0]])], texts: &[], inputs: &[] };
+    let content = Folder {
+        format: FORMAT,
+        tables: &[table("one", &[&[1.0]])],
+        texts: &[],
+        attachments: &[],
+        inputs: &[],
+    };
     let draft = content.draft(&folder.path().join("out"), "done.txt", Replace::Folder, &|_| {}).unwrap();
     fs::create_dir_all(folder.path().join(".driftline-partial-dead/new")).unwrap();
     clear_unfinished(folder.path()).unwrap();

@@ -4,6 +4,7 @@ mod bad_input;
 mod barrel;
 mod batch;
 mod commands;
+mod compression;
 mod foreign;
 mod inputs;
 mod library;

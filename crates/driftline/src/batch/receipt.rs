@@ -26,8 +26,8 @@ struct Receipt {
 pub(super) fn recipe(contents: &Contents, config: &Config, plan: &Plan) -> Result<String, Error> {
     let mut recipe = format!("{} {REVISION} {plan:?}\n{}", env!("CARGO_PKG_VERSION"), config.to_toml());
     for source in &contents.sources {
-        for file in &source.files {
-            recipe = hash_file(file.reader.path(), &format!("{recipe} {:?} {:?}", source.kind, file.event))?;
+        for (file, event) in source.paths() {
+            recipe = hash_file(file, &format!("{recipe} {:?} {event:?}", source.kind))?;
         }
     }
     Ok(recipe)

@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 
 use super::ConfigError;
 use super::change::Change;
-use super::document::Document;
+use super::document::{Document, cause};
 use super::source::{Source, read_text};
-use crate::frame::{ambiguity, implied_conditions};
+use crate::frame::{ambiguity, compressed, implied_conditions};
 use crate::results::SETTINGS_FILE;
 
 /// The keys of `frame.json`, and the settings that they override.
@@ -37,12 +37,17 @@ pub(super) struct Conditions {
     label: String,
     /// Whether the folder has the settings that it was made with.
     is_result: bool,
+    /// Those that a compressed file was made with.
+    carried: Option<String>,
     values: Map<String, Value>,
 }
 
 impl Conditions {
     /// `folder` may also be a single table.
     pub fn read(folder: &Path) -> Result<Self, ConfigError> {
+        if compressed::is_compressed(folder) {
+            return Self::carried_by(folder);
+        }
         let path = folder.join("frame.json");
         let mut label = path.display().to_string();
         let values = match read_text(&path) {
@@ -55,13 +60,26 @@ impl Conditions {
             Err(error) => return Err(ConfigError::at(label, error)),
         };
         let is_result = folder.join(SETTINGS_FILE).exists();
-        let mut conditions = Self { folder: folder.into(), label, is_result, values };
+        let mut conditions = Self { folder: folder.into(), label, is_result, carried: None, values };
         for (name, value) in implied_conditions(folder).map_err(|error| ConfigError(error.to_string()))? {
             if conditions.get(&name)?.is_none() {
                 conditions.values.insert(name, value);
             }
         }
         Ok(conditions)
+    }
+
+    /// A compressed file has the conditions of the frame that it was made from.
+    fn carried_by(file: &Path) -> Result<Self, ConfigError> {
+        let settings = compressed::header(file).map_err(|error| ConfigError(error.to_string()))?.settings;
+        let label = file.display().to_string();
+        let tables: toml::Table = settings.parse().map_err(|error| ConfigError::at(&label, cause(&error)))?;
+        let condition = |(name, key): (&str, &str)| {
+            let (table, key) = key.split_once('.')?;
+            Some((name.to_owned(), serde_json::to_value(tables.get(table)?.get(key)?).ok()?))
+        };
+        let values = SETTINGS.into_iter().filter_map(condition).collect();
+        Ok(Self { folder: file.into(), label, is_result: false, carried: Some(settings), values })
     }
 
     /// The detector file that the frame names.
@@ -73,6 +91,7 @@ impl Conditions {
             Some(other) => {
                 Err(ConfigError::at(&self.label, format!("detector must be a name or a path, not {other}")))
             }
+            None if let Some(text) = &self.carried => Ok(Source::carried(&self.folder, text.clone())),
             None if self.is_result => Source::open(SETTINGS_FILE, &self.folder),
             None if let Some(error) = ambiguity(&self.folder) => Err(ConfigError(error.to_string())),
             None => Err(ConfigError(format!(

@@ -37,6 +37,7 @@ pub(super) struct Document {
     vertexing: driftline_vertex::Config,
     trd_tracking: driftline_trd::Config,
     refit: driftline_matching::RefitConfig,
+    compression: driftline_compress::Config,
     tables: TablesConfig,
 }
 
@@ -114,6 +115,7 @@ impl Document {
             vertexing: own.vertexing,
             trd: own.trd_tracking,
             refit: own.refit,
+            compression: own.compression,
             tables: own.tables,
             refit_notes: None,
         };
@@ -128,6 +130,7 @@ impl Document {
         config.vertexing.validate()?;
         config.trd.validate()?;
         config.refit.validate()?;
+        config.compression.validate()?;
         Ok(config)
     }
 }
@@ -157,6 +160,7 @@ impl From<&Config> for Document {
             vertexing: config.vertexing,
             trd_tracking: config.trd,
             refit: config.refit,
+            compression: config.compression,
             tables: config.tables,
         }
     }

@@ -60,6 +60,12 @@ impl Source {
         Ok(Self { label, default_name, text, folder: path.parent().unwrap_or(folder).into() })
     }
 
+    /// The settings that a file of compressed clusters carries.
+    pub fn carried(file: &Path, text: String) -> Self {
+        let label = format!("the settings in {}", file.display());
+        Self { label, default_name: String::new(), text, folder: file.parent().unwrap_or(file).into() }
+    }
+
     pub fn parse(&self) -> Result<Document, ConfigError> {
         let located = |error: toml::de::Error| {
             ConfigError::at(self.place(error.span().map(|span| span.start)), cause(&error))

@@ -7,9 +7,9 @@ use std::time::Instant;
 use driftline_detector::Detector;
 use driftline_io::{Error, Reader, find_table, table_name};
 
-use super::foreign;
 use super::kind::{CLUSTER_DETAILS, Dialect, Kind};
 use super::source::{Source, open};
+use super::{compressed, foreign};
 use crate::results::{FORMAT, SUMMARY_FILE, points_behind};
 use crate::{Config, Plan, Step};
 
@@ -31,6 +31,7 @@ impl Contents {
         let mut contents = Self { sources: Vec::new(), warnings: Vec::new(), seconds: 0.0 };
         match fs::metadata(path).map_err(|cause| Error::new(path, cause))?.is_dir() {
             true => contents.add_folder(path, config)?,
+            false if compressed::is_compressed(path) => contents.sources.push(compressed::source(path)?),
             false => contents.add_file(path, &config.detector)?,
         }
         contents.drop_undescribed(&config.detector)?;
@@ -78,6 +79,10 @@ impl Contents {
                 Some(rawer) => self.leave(&file, &format!("the frame has {}", rawer.kind.table())),
                 None => self.add(kind, &file)?,
             }
+        }
+        let file = folder.join(compressed::FILE_NAME);
+        if file.is_file() && !Kind::TPC.into_iter().any(|kind| self.has(kind)) {
+            self.sources.insert(0, compressed::source(&file)?);
         }
         if is_refit && self.sources.is_empty() && find_table(folder, Kind::ClusterLists.table())?.is_some() {
             self.add_points_behind(folder)?;
@@ -209,6 +214,9 @@ impl Contents {
                 _ if is_output && !is_refit => {}
                 None => self.leave(&file, "there are no hits for it"),
                 Some(Kind::Digits) => self.leave(&file, "the frame has tpc_digits"),
+                Some(_) if hits.is_some_and(Source::is_compressed) => {
+                    self.leave(&file, "compressed clusters have no ids");
+                }
                 Some(_) => self.add(kind, &file)?,
             }
         }

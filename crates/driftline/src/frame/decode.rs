@@ -12,7 +12,7 @@ use super::lists::{self, Lists};
 use super::pack::{Packed, distinct, events_of, into_rows, rank};
 use super::pin::Decoded;
 use super::tpc::{self, Packer};
-use super::{Contents, Given, Kind, Origin, Source, hits, perigees, tracklets, tracks};
+use super::{Contents, Given, Kind, Origin, Source, compressed, hits, perigees, tracklets, tracks};
 use crate::{Config, Error, Progress};
 
 /// The most clusters in a list.
@@ -39,6 +39,11 @@ impl Contents {
         let mut digits = Vec::new();
         if let Some(store) = &store {
             digits = decoder.read(Kind::Digits, digits::TALLIES, |_, batch| store.add(&packer, batch))?;
+        }
+        for source in decoder.sources.extract_if(.., |source| source.is_compressed()) {
+            let (table, events) = compressed::survey(source, detector)?;
+            decoder.origin.tables.push(table);
+            decoder.events.extend(events);
         }
         let clusters = decoder.read(Kind::Clusters, tpc::TALLIES, |_, batch| packer.clusters(batch))?;
         let points = decoder.read(Kind::Points, &[], |_, batch| tpc::points(batch))?;
@@ -81,7 +86,7 @@ impl Contents {
             let absent: Vec<_> = CLUSTER_DETAILS.into_iter().filter(|column| !source.has(column)).collect();
             let is_framed = config.detector.silicon.frame_length > 0.0;
             match source.kind {
-                Kind::Clusters if !absent.is_empty() => {
+                Kind::Clusters if !absent.is_empty() && !source.is_compressed() => {
                     Some(format!("{file} has no {}: taken as 0", absent.join(", ")))
                 }
                 Kind::Hits if is_framed && !source.has("rof") && !source.has_events() => Some(format!(

@@ -68,7 +68,9 @@ fn split_name(file: &Path) -> Option<(i64, String)> {
 pub(super) fn of_file(reader: Reader) -> Result<Result<Source, Reader>, Error> {
     let event = split_name(reader.path()).map(|(event, _)| event);
     Ok(match dialect(&reader)? {
-        Some((kind, dialect)) => Ok(Source { kind, dialect, files: vec![File { reader, event }] }),
+        Some((kind, dialect)) => {
+            Ok(Source { kind, dialect, files: vec![File { reader, event }], binary: None })
+        }
         None => Err(reader),
     })
 }

@@ -30,6 +30,8 @@ pub(crate) enum Dialect {
     ActsSpacePoints,
     ActsPerigees,
     AtlasPerigees,
+    /// A file of compressed clusters.
+    Compressed,
 }
 
 /// What is read of a table.

@@ -3,6 +3,7 @@
 //! [`Contents`] finds a frame's tables, [`pin::Decoded`] holds their rows once they are read and checked, and a
 //! [`Frame`] has them in a device's pinned memory.
 
+pub(crate) mod compressed;
 mod contents;
 mod decode;
 mod digits;
@@ -46,6 +47,8 @@ pub struct Frame {
 /// What each stage starts from.
 pub(crate) struct Inputs {
     pub(crate) tpc: Option<driftline_tpc::Input>,
+    /// In place of `tpc`.
+    pub(crate) compressed: Option<driftline_compress::Archive>,
     pub(crate) silicon: Option<driftline_its::Input>,
     pub(crate) trd: Option<driftline_trd::Input>,
     /// Tracks that come without hits.

@@ -11,7 +11,7 @@ use super::digits::{Digits, Store};
 use super::lists::Lists;
 use super::pack::Packed;
 use super::tpc::Packer;
-use super::{Frame, Inputs, Kind, Origin};
+use super::{Frame, Inputs, Kind, Origin, compressed};
 use crate::Error;
 use crate::engine::Setup;
 
@@ -28,7 +28,12 @@ pub(crate) struct Decoded {
 impl Decoded {
     pub(crate) fn pin(mut self, setup: Arc<Setup>) -> Result<Frame, Error> {
         let (start, device) = (Instant::now(), &setup.device);
+        let (detector, events) = (&setup.config.detector, self.origin.events.as_deref());
+        let table = self.origin.tpc_table().filter(|table| table.source.is_compressed());
         let inputs = Inputs {
+            compressed: table
+                .map(|table| compressed::pin(device, table.source.path(), detector, events))
+                .transpose()?,
             tpc: self.tpc(device).map_err(|error| self.origin.explain_tpc(error))?,
             silicon: self.silicon(device).map_err(|error| self.origin.explain_silicon(error))?,
             trd: self.trd(device)?,
@@ -44,7 +49,8 @@ impl Decoded {
 
     fn tpc(&mut self, device: &Device) -> Result<Option<driftline_tpc::Input>, driftline_tpc::Error> {
         let (events, origin) = (self.events(), &mut self.origin);
-        let input = match (self.digits.take(), origin.tpc_table().map(|table| table.source.kind)) {
+        let table = origin.tpc_table().filter(|table| !table.source.is_compressed());
+        let input = match (self.digits.take(), table.map(|table| table.source.kind)) {
             (Some((store, batches)), _) => store.pin(device, &self.packer, &batches, events)?,
             (None, Some(Kind::Points)) => driftline_tpc::Input::points(device, &origin.points, events)?,
             (None, Some(_)) => driftline_tpc::Input::clusters(device, &origin.clusters, events)?,

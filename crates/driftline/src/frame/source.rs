@@ -1,6 +1,6 @@
 //! The files of one table, and reading them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use driftline_io::{Batch, Error, Flaw, Reader};
@@ -22,8 +22,15 @@ const KNOWN: &[&str] = &[
 pub(crate) struct Source {
     pub(crate) kind: Kind,
     pub(crate) dialect: Dialect,
-    /// Never empty.
+    /// Empty only if it is `binary`.
     pub(crate) files: Vec<File>,
+    pub(super) binary: Option<Binary>,
+}
+
+/// A file that has no columns, and that a device decodes.
+pub(super) struct Binary {
+    pub(super) path: PathBuf,
+    pub(super) has_events: bool,
 }
 
 pub(crate) struct File {
@@ -50,17 +57,31 @@ pub(super) fn open(file: &Path) -> Result<Reader, Error> {
 impl Source {
     /// A file with the columns and units of this program.
     pub(super) fn own(kind: Kind, reader: Reader) -> Self {
-        Self { kind, dialect: Dialect::Own, files: vec![File { reader, event: None }] }
+        Self { kind, dialect: Dialect::Own, files: vec![File { reader, event: None }], binary: None }
+    }
+
+    pub(super) fn binary(kind: Kind, dialect: Dialect, file: Binary) -> Self {
+        Self { kind, dialect, files: Vec::new(), binary: Some(file) }
+    }
+
+    pub(crate) fn is_compressed(&self) -> bool {
+        self.dialect == Dialect::Compressed
+    }
+
+    /// Each of its files, with the event that its name gives.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = (&Path, Option<i64>)> {
+        let binary = self.binary.iter().map(|file| (file.path.as_path(), None));
+        self.files.iter().map(|file| (file.reader.path(), file.event)).chain(binary)
     }
 
     /// Its file, or the folder of its files.
     pub(crate) fn path(&self) -> &Path {
-        let first = self.files[0].reader.path();
+        let (first, _) = self.paths().next().expect("a table has a file");
         first.parent().filter(|_| self.files.len() > 1).unwrap_or(first)
     }
 
     pub(crate) fn has(&self, column: &str) -> bool {
-        self.files[0].reader.has(column)
+        self.files.first().is_some_and(|file| file.reader.has(column))
     }
 
     /// Whether this optional column is there, and has our meaning.
@@ -69,7 +90,10 @@ impl Source {
     }
 
     pub(crate) fn has_events(&self) -> bool {
-        self.files[0].event.is_some() || self.has("event")
+        match &self.binary {
+            Some(file) => file.has_events,
+            None => self.files[0].event.is_some() || self.has("event"),
+        }
     }
 
     /// The column that names the rows, if it has one.
@@ -118,6 +142,11 @@ impl Source {
 }
 
 impl Given {
+    /// For a binary file, whose header gives its rows.
+    pub(super) fn counted(source: Source, rows: u64, tallies: Vec<Tally>) -> Self {
+        Self { source, ends: vec![rows], ids: None, tallies }
+    }
+
     pub(crate) fn rows(&self) -> u64 {
         self.ends[self.ends.len() - 1]
     }
@@ -134,6 +163,9 @@ impl Given {
     }
 
     pub(super) fn error_at(&self, row: u64, column: Option<&'static str>, cause: String) -> Error {
+        if let Some(file) = &self.source.binary {
+            return Error::new(&file.path, format!("row {row}: {cause}"));
+        }
         let (reader, row) = self.locate(row);
         reader.error_at(row, column, cause)
     }

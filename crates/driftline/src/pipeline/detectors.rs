@@ -23,7 +23,7 @@ impl Pipeline<'_> {
         };
         let handover = tpc.as_mut().and_then(|output| output.handover.take());
         self.outcome.tallies.extend(tpc.iter().flat_map(|output| &output.tallies).cloned());
-        self.outcome.tpc = tpc;
+        self.outcome.tpc = tpc.map(|output| self.compress(output)).transpose()?;
         if let Some(found) = &silicon {
             self.outcome.silicon = Some(SiliconTracks {
                 tracks: self.send(&found.tracks)?,
@@ -57,9 +57,11 @@ impl Pipeline<'_> {
             (false, true) => Until::Clusters,
             (false, false) => return Ok(None),
         };
+        if let Some(archive) = &self.frame.inputs.compressed {
+            return self.track_compressed(archive, until, progress).map(Some);
+        }
         let output = self.frame.inputs.tpc.as_ref().map(|input| self.stages.tpc.run(input, until, progress));
-        let output = output.transpose().map_err(|error| self.frame.origin.explain_tpc(error))?;
-        Ok(output.map(|output| Output { resident: None, ..output }))
+        output.transpose().map_err(|error| self.frame.origin.explain_tpc(error))
     }
 
     /// It has a stream of its own, and has finished when it returns.

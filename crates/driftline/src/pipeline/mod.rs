@@ -7,6 +7,7 @@
 //! ```
 
 mod barrel;
+mod compression;
 mod courier;
 mod detectors;
 mod outcome;

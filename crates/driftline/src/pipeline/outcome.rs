@@ -12,6 +12,7 @@ use super::courier::Parcel;
 #[derive(Default)]
 pub(crate) struct Outcome {
     pub(crate) tpc: Option<driftline_tpc::Output>,
+    pub(crate) compressed: Option<driftline_compress::Compressed>,
     pub(crate) silicon: Option<SiliconTracks>,
     pub(crate) vertices: Option<FoundVertices>,
     pub(crate) loose_hits: Option<LooseHits>,

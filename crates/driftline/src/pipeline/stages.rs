@@ -22,6 +22,7 @@ pub(crate) struct Stages {
     pub(super) vertices: Stage<driftline_vertex::Finder>,
     pub(super) trd: Stage<driftline_trd::Tracker>,
     pub(super) refitter: Stage<driftline_matching::Refitter>,
+    pub(super) compressor: Stage<driftline_compress::Compressor>,
     /// Spent on preparing. It is held meanwhile.
     seconds: Mutex<f64>,
 }
@@ -52,6 +53,14 @@ impl Stages {
             }),
             self.refitter.job(plan.combines, || {
                 Ok(driftline_matching::Refitter::new(device, detector, &config.refit, particle)?)
+            }),
+            self.compressor.job(plan.has(Step::Compress), || {
+                Ok(driftline_compress::Compressor::new(
+                    device,
+                    &detector.tpc,
+                    &config.compression,
+                    setup.overlap,
+                )?)
             }),
         ];
         if jobs.iter().any(Option::is_some) {

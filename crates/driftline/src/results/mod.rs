@@ -2,6 +2,7 @@
 
 mod columns;
 mod combined;
+mod compressed;
 mod copies;
 mod silicon;
 mod summary;
@@ -14,7 +15,9 @@ use std::time::Instant;
 
 use arrow_array::RecordBatch;
 use driftline_io::{Draft, Folder, Format, Replace, Table, checksum, find_table};
+use driftline_tpc::Lines;
 
+pub use self::compressed::{Compression, decompress};
 pub(crate) use self::summary::points_behind;
 pub use self::summary::{Dropped, Summary};
 use crate::engine::Setup;
@@ -103,7 +106,7 @@ impl Results {
                 driftline_io::Error::new(file, "a submission needs the step `its`, on silicon hits").into()
             );
         };
-        Ok(driftline_io::write_whole(file, &silicon::submission(&self.origin, hits, found))?)
+        Ok(driftline_io::write_whole(file, &[silicon::submission(&self.origin, hits, found).as_bytes()])?)
     }
 
     /// Writes all but the summary, out of sight.
@@ -114,18 +117,21 @@ impl Results {
         progress: Progress,
     ) -> Result<(Draft, Summary), Error> {
         let start = Instant::now();
-        let settings = format!("# {}: the settings used\n{}", FORMAT.name, self.setup.config.to_toml());
-        let readers = self.origin.tables.iter().flat_map(|table| &table.source.files);
-        let inputs: Vec<_> = readers.map(|file| file.reader.path()).collect();
+        let (texts, inputs) =
+            (&[(SETTINGS_FILE, settings_text(&self.setup.config.to_toml()))], self.input_files());
+        let attachments = &Vec::from_iter(self.outcome.compressed.iter().map(compressed::attachment));
         let is_there = |table: &Table| table.is_copy() && is_input(folder, table.name(), &inputs);
         let (there, mut tables): (Vec<_>, Vec<_>) = self.tables().into_iter().partition(is_there);
-        let content =
-            Folder { format: FORMAT, tables: &tables, texts: &[(SETTINGS_FILE, settings)], inputs: &inputs };
+        let content = Folder { format: FORMAT, tables: &tables, texts, attachments, inputs: &inputs };
         let draft = content.draft(folder, SUMMARY_FILE, replace, progress)?;
         tables.extend(there);
         let mut summary = Summary::new(self, &tables, draft.checksum().to_owned());
         summary.write_seconds = Some(start.elapsed().as_secs_f64());
         Ok((draft, summary))
+    }
+
+    fn input_files(&self) -> Vec<&Path> {
+        self.origin.tables.iter().flat_map(|table| table.source.paths()).map(|(file, _)| file).collect()
     }
 
     /// The inputs that were used, the first of which the summary names.
@@ -142,7 +148,12 @@ impl Results {
                 // One of the two is empty.
                 let found = output.clusters.iter().map(|part| &**part);
                 let parts = found.chain(origin.clusters.iter().map(Vec::as_slice));
-                all.push(tpc::clusters(origin, given, chamber, parts));
+                all.push(tpc::clusters(
+                    Lines::new(chamber),
+                    given.ids.as_deref(),
+                    origin.events.as_deref(),
+                    parts,
+                ));
             }
             if self.plan.has(Step::Tpc) {
                 all.extend([tpc::tracks(origin, chamber, output), tpc::members(origin, given, output)]);
@@ -168,6 +179,10 @@ impl Results {
         all.extend(self.inputs().filter_map(|given| copies::of(origin, given)));
         all
     }
+}
+
+fn settings_text(settings: &str) -> String {
+    format!("# {}: the settings used\n{settings}", FORMAT.name)
 }
 
 /// Whether the table of this name in `folder` is one of `inputs`.

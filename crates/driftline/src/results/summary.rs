@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use driftline_io::{Error, Table};
+use driftline_runtime::Tally;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Results, SUMMARY_FILE};
+use super::{Compression, FORMAT, Results, SUMMARY_FILE};
 use crate::frame::Kind;
 
 /// What was done and found, as `summary.json` has it.
@@ -15,8 +16,8 @@ use crate::frame::Kind;
 #[non_exhaustive]
 pub struct Summary {
     // First, as it marks the file as one that a rerun may replace.
-    format: &'static str,
-    format_version: u32,
+    pub(super) format: &'static str,
+    pub(super) format_version: u32,
     /// The version of Driftline.
     pub version: &'static str,
     /// The file of the first table that was read.
@@ -43,6 +44,9 @@ pub struct Summary {
     pub warnings: Vec<String>,
     /// Of the values in all result tables; the same on every back end.
     pub checksum: String,
+    /// Only after the step `compress`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compression: Option<Compression>,
     /// Opening the device and making its kernels ready.
     pub startup_seconds: f64,
     /// Decoding, checking and packing the rows.
@@ -64,6 +68,17 @@ pub struct Dropped {
     pub meaning: &'static str,
 }
 
+impl Dropped {
+    /// Those of one name add up, as when a compressed file is compressed again.
+    pub(super) fn by_name<'a>(tallies: impl Iterator<Item = &'a Tally>) -> BTreeMap<&'static str, Self> {
+        let mut all = BTreeMap::new();
+        for &Tally { name, count, meaning, .. } in tallies {
+            all.entry(name).or_insert(Self { count: 0, meaning }).count += count;
+        }
+        all
+    }
+}
+
 impl Summary {
     pub(super) fn new(results: &Results, tables: &[Table], checksum: String) -> Self {
         let Results { setup, origin, outcome, .. } = results;
@@ -72,6 +87,9 @@ impl Summary {
         let losses = tallies().filter(|tally| tally.warns && tally.count > 0);
         let mut warnings = [setup.fallbacks.as_slice(), &origin.warnings].concat();
         warnings.extend(losses.map(|tally| format!("{} {}", tally.count, tally.meaning)));
+        if outcome.compressed.is_some() && first.ids.is_some() {
+            warnings.push("a compressed file keeps neither the cluster_id nor the order of its input".into());
+        }
         Self {
             format: FORMAT.name,
             format_version: FORMAT.version,
@@ -85,9 +103,10 @@ impl Summary {
             backend: setup.device.backend().to_string(),
             device: setup.device.name().to_owned(),
             counts: tables.iter().map(|table| (table.name(), table.rows() as u64)).collect(),
-            dropped: tallies().map(|t| (t.name, Dropped { count: t.count, meaning: t.meaning })).collect(),
+            dropped: Dropped::by_name(tallies()),
             warnings,
             checksum,
+            compression: outcome.compressed.as_ref().map(Compression::new),
             startup_seconds: results.startup_seconds,
             load_seconds: origin.load_seconds,
             reconstruct_seconds: results.reconstruct_seconds,

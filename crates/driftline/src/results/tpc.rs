@@ -13,18 +13,17 @@ pub(super) const TRACKS: &str = "tpc_tracks";
 const TRACK_ID: [&str; 3] = ["track_id", "", "the track"];
 
 pub(super) fn clusters<'a>(
-    origin: &'a Origin,
-    given: &'a Given,
-    tpc: &Tpc,
+    lines: Lines,
+    ids: Option<&'a [i64]>,
+    events: Option<&'a [i64]>,
     parts: impl Iterator<Item = &'a [Cluster]>,
 ) -> Table<'a> {
     let rows = &Rows::new(parts);
-    let lines = Lines::new(tpc);
     let mut table = Table::new(Kind::Clusters.table(), rows.count());
-    if let Some(ids) = &given.ids {
+    if let Some(ids) = ids {
         table.column(["cluster_id", "", "the input's id"], |range| ids[range].to_vec());
     }
-    if let Some(events) = &origin.events {
+    if let Some(events) = events {
         table.column(EVENT, of_line(rows, move |line| events[lines.split(line).0 as usize]));
     }
     let whole = u32::cast_signed;

@@ -120,7 +120,7 @@ impl Simulation {
             ("frame.json", crate::to_json(&conditions)),
         ];
         let tables = tables::all(&frame, detector, self.points);
-        Folder { format: FORMAT, tables: &tables, texts: &texts, inputs: &[] }
+        Folder { format: FORMAT, tables: &tables, texts: &texts, attachments: &[], inputs: &[] }
             .write(folder, &|share| progress(SIMULATING_SHARE + (1.0 - SIMULATING_SHARE) * share))?;
         Ok(tables.iter().map(|table| (table.name(), table.rows() as u64)).collect())
     }

@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::checksum::combine;
-use super::staging::Staging;
+use super::staging::{Staging, write_pieces};
 use super::{Table, parquet};
 use crate::read::files_of_table;
 use crate::{Error, Progress};
 
-/// A text file shows within this many first bytes whose it is.
+/// A file shows within this many first bytes whose it is.
 const SIGNATURE_BYTES: u64 = 64;
 /// The new and the replaced folder, within the hidden one.
 const NEW: &str = "new";
@@ -45,8 +45,20 @@ pub struct Folder<'a> {
     pub tables: &'a [Table<'a>],
     /// Names and contents of text files. The last one says that the folder is complete.
     pub texts: &'a [(&'a str, String)],
+    /// Other files. One is replaced by a new one of its name, but never just removed.
+    pub attachments: &'a [Attachment<'a>],
     /// Files that must survive, even if this program wrote them.
     pub inputs: &'a [&'a Path],
+}
+
+/// A file that is neither table nor text.
+pub struct Attachment<'a> {
+    /// With its extension.
+    pub name: &'static str,
+    /// How every file of its kind starts.
+    pub signature: &'static [u8],
+    /// Its bytes.
+    pub pieces: Vec<&'a [u8]>,
 }
 
 /// How an earlier output makes way.
@@ -111,7 +123,8 @@ impl Folder<'_> {
         fs::create_dir(&files).map_err(|cause| folder_failed(target, cause))?;
         let checksum = self.write_files(&files, target, progress)?;
         let tables = self.tables.iter().map(|table| file_name(table.name()));
-        let names = tables.chain(texts.into_iter().map(String::from)).collect();
+        let others = self.attachments.iter().map(|attachment| attachment.name).chain(texts);
+        let names = tables.chain(others.map(String::from)).collect();
         Ok(Draft { staging, target: target.to_owned(), names, earlier, checksum })
     }
 
@@ -130,6 +143,9 @@ impl Folder<'_> {
                 .map_err(|cause| failed(&name, cause.to_string()))
         });
         let digests = digests.collect::<Result<_, _>>()?;
+        for Attachment { name, pieces, .. } in self.attachments {
+            write_pieces(&staging.join(name), pieces).map_err(|cause| failed(name, cause.to_string()))?;
+        }
         for (name, text) in self.texts {
             fs::write(staging.join(name), text).map_err(|cause| failed(name, cause.to_string()))?;
         }
@@ -140,6 +156,7 @@ impl Folder<'_> {
     fn earlier_output(&self, target: &Path, texts: &[&str]) -> Result<Vec<PathBuf>, Error> {
         let in_the_way = |file: &Path, why| Error::new(file, format!("{why}; choose another output folder"));
         let foreign = "would be replaced, but is not an earlier output of this command";
+        let needed = "is the input, and would be replaced";
         let inputs: Vec<_> = self.inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         let mut earlier = Vec::new();
         for &table in self.format.tables {
@@ -149,25 +166,35 @@ impl Folder<'_> {
                 if !is_input && self.format.wrote(&file) {
                     earlier.push(file);
                 } else if is_written {
-                    let why = if is_input { "is the input, and would be replaced" } else { foreign };
+                    let why = if is_input { needed } else { foreign };
                     return Err(in_the_way(&file, why));
                 }
             }
         }
+        for Attachment { name, signature, .. } in self.attachments {
+            let file = target.join(name);
+            match file.canonicalize() {
+                Err(_) => {}
+                Ok(real) if inputs.contains(&real) => return Err(in_the_way(&file, needed)),
+                Ok(_) if start_of(&file).starts_with(signature) => earlier.push(file),
+                Ok(_) => return Err(in_the_way(&file, foreign)),
+            }
+        }
         for file in texts.iter().map(|name| target.join(name)).filter(|file| file.exists()) {
-            if !self.is_own_text(&file) {
+            if !String::from_utf8_lossy(&start_of(&file)).contains(self.format.name) {
                 return Err(in_the_way(&file, foreign));
             }
             earlier.push(file);
         }
         Ok(earlier)
     }
+}
 
-    fn is_own_text(&self, file: &Path) -> bool {
-        let mut start = Vec::new();
-        File::open(file).and_then(|file| file.take(SIGNATURE_BYTES).read_to_end(&mut start)).is_ok()
-            && String::from_utf8_lossy(&start).contains(self.format.name)
-    }
+/// A file's first bytes, as far as they can be read.
+pub fn start_of(file: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    let _ = File::open(file).and_then(|file| file.take(SIGNATURE_BYTES).read_to_end(&mut start));
+    start
 }
 
 impl Draft {

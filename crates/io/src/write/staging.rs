@@ -1,7 +1,7 @@
 //! Hidden folders for work in progress, and the removal of those that a killed process left.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 use tempfile::TempDir;
@@ -50,16 +50,21 @@ pub fn clear_unfinished(folder: &Path) -> Result<(), Error> {
         .map_err(|cause| Error::new(folder, format!("cannot clear unfinished output: {cause}")))
 }
 
-/// Writes one file, which appears whole or not at all.
-pub fn write_whole(path: &Path, content: &str) -> Result<(), Error> {
+pub(super) fn write_pieces(path: &Path, pieces: &[&[u8]]) -> io::Result<()> {
+    let mut file = File::create(path)?;
+    pieces.iter().try_for_each(|piece| file.write_all(piece))
+}
+
+/// Writes one file from its pieces. It appears whole or not at all.
+pub fn write_whole(path: &Path, content: &[&[u8]]) -> Result<(), Error> {
     let write = || {
         let staging = Staging::new(path.parent().unwrap_or(path))?;
         let draft = staging.path().join("file");
-        fs::write(&draft, content)?;
+        write_pieces(&draft, content)?;
         fs::rename(draft, path)
     };
     // A rename would replace a device or a pipe.
     let is_special = path.metadata().is_ok_and(|file| !file.is_file());
-    if is_special { fs::write(path, content) } else { write() }
+    if is_special { write_pieces(path, content) } else { write() }
         .map_err(|cause| Error::new(path, format!("cannot write: {cause}")))
 }

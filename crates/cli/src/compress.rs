@@ -1,0 +1,44 @@
+//! `driftline compress` and `driftline decompress`.
+
+use std::mem;
+
+use driftline::{Engine, Progress, Step};
+
+use crate::args::{Compress, Decompress};
+use crate::progress::timed;
+use crate::report::{self, line};
+use crate::{Result, run};
+
+pub fn compress(args: &Compress) -> Result<String> {
+    let Compress { input, output, json, common } = args;
+    run::limit_threads(common)?;
+    let (config, steps) = (run::config(input, common)?, &[Step::Compress]);
+    let load =
+        |progress: Progress| Engine::with_frame_for(&config, &run::options(common), input, steps, progress);
+    let ((engine, frame), _) = timed("loading", load)?;
+    let (results, _) = timed("compressing", |progress| engine.reconstruct(&frame, steps, progress))?;
+    if let Some(file) = &common.trace {
+        engine.take_trace()?.write(file)?;
+    }
+    results.write_compressed(output)?;
+    let summary = results.summary().clone();
+    // The process ends next, which frees gigabytes of pinned memory faster than the driver would.
+    mem::forget((engine, frame, results));
+    let mut lines = report::describe(&summary);
+    lines.extend([line("Time", report::times(&summary)), line("File", output.display().to_string())]);
+    Ok(if *json { serde_json::to_string_pretty(&summary)? } else { report::table(&lines, 2) })
+}
+
+pub fn decompress(args: &Decompress) -> Result<String> {
+    let Decompress { input, output, common } = args;
+    run::limit_threads(common)?;
+    if common.trace.is_some() {
+        return Err("`decompress` writes no trace; use `bench FILE --steps clusters --trace`".into());
+    }
+    let options = run::options(common);
+    let (summary, _) =
+        timed("decompressing", |progress| driftline::decompress(input, output, &options, progress))?;
+    let mut lines = report::describe(&summary);
+    lines.extend([line("Time", report::times(&summary)), line("Results", output.display().to_string())]);
+    Ok(report::table(&lines, 2))
+}

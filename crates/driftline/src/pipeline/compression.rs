@@ -1,0 +1,39 @@
+//! Clusters on their way from and to a compressed file.
+
+use driftline_compress::{Archive, decompress};
+use driftline_tpc::{Output, Until};
+
+use super::Pipeline;
+use crate::frame::compressed::explain;
+use crate::{Error, Progress, Step};
+
+impl Pipeline<'_> {
+    /// Decompresses the clusters, and goes on as if they had been found.
+    pub(super) fn track_compressed(
+        &self,
+        archive: &Archive,
+        until: Until,
+        progress: Progress,
+    ) -> Result<Output, Error> {
+        let (setup, origin, is_tracked) = (&self.frame.setup, &self.frame.origin, until != Until::Clusters);
+        let clusters = decompress(&setup.device, archive, is_tracked, setup.overlap)
+            .map_err(|error| explain(origin.tables[0].source.path(), error))?;
+        if !is_tracked {
+            return Ok(Output { clusters: clusters.host, ..Output::default() });
+        }
+        let events = origin.events.as_ref().map(|events| events.len() as u32);
+        self.stages.tpc.track(clusters, events, until, progress).map_err(|error| origin.explain_tpc(error))
+    }
+
+    /// Compresses the clusters if that is planned, and lets go of what only that needs.
+    pub(super) fn compress(&mut self, mut output: Output) -> Result<Output, Error> {
+        if self.plan.has(Step::Compress) {
+            let (origin, settings) = (&self.frame.origin, self.frame.setup.config.to_toml());
+            let compressed = (self.stages.compressor.compress(&mut output, origin.events.clone(), settings))
+                .map_err(|error| explain(origin.tables[0].source.path(), error))?;
+            self.outcome.tallies.extend(compressed.archive.header().tallies());
+            self.outcome.compressed = Some(compressed);
+        }
+        Ok(Output { resident: None, given: None, ..output })
+    }
+}
