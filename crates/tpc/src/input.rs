@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use driftline_runtime::{Device, HostBuffer};
+use driftline_runtime::{Device, HostBuffer, Stream};
 use rayon::prelude::*;
 
 use crate::digits::PackedDigits;
+use crate::digits::coded::CodedDigits;
 use crate::error::{Result, within};
 use crate::records::POSITION_STEPS;
 use crate::{Cluster, Digit, Member, Point};
@@ -51,6 +52,26 @@ impl Input {
     ) -> Result<Self> {
         let digits = PackedDigits::from_columns(device, counts, first_time, last, columns)?;
         Ok(Self { rows: Rows::Digits(digits), events, lists: None })
+    }
+
+    /// Digits that are decoded on the device, in parts that come by rising line. Their times are from
+    /// `first_time` on, and `last` bounds them as in [`digit_columns`](Self::digit_columns).
+    pub fn coded_digits(parts: Vec<Arc<dyn CodedDigits>>, first_time: u32, last: Digit) -> Result<Self> {
+        Ok(Self {
+            rows: Rows::Digits(PackedDigits::coded(parts, first_time, last)?),
+            events: None,
+            lists: None,
+        })
+    }
+
+    /// The number of chunks in which its digits are held.
+    pub fn digit_chunks(&self) -> usize {
+        if let Rows::Digits(digits) = &self.rows { digits.chunks.len() } else { 0 }
+    }
+
+    /// The digits of one chunk that have a charge.
+    pub fn read_digits(&self, chunk: usize, stream: &Stream) -> Result<Vec<Digit>> {
+        if let Rows::Digits(digits) = &self.rows { digits.read(chunk, stream) } else { Ok(Vec::new()) }
     }
 
     /// Copies clusters.

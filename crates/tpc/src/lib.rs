@@ -43,6 +43,8 @@ use driftline_kernel::{Sources, source};
 pub use chain::{Chain, Output, Until};
 pub use config::{ClusterConfig, Config, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 pub use digits::ChargeScale;
+pub use digits::coded::{CodedDigits, Planes};
+pub use digits::format::DigitFormat;
 pub use driftline_runtime::Tally;
 pub use error::Error;
 pub use handover::{Handover, HitBatch};
@@ -53,6 +55,10 @@ pub use store::OrderedClusters;
 
 /// The text of the records alone, for other crates' kernels.
 pub static RECORD_SOURCES: Sources = Sources { files: &[source!("records.rs")], dependencies: &[] };
+
+/// The text of [`DigitFormat`], for kernels that decode digits.
+pub static DIGIT_SOURCES: Sources =
+    Sources { files: &[source!("digits/format.rs"), source!("records.rs")], dependencies: &[] };
 
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {

@@ -44,7 +44,7 @@ fn window_bytes(pass: &Pass, hits: u64, events: u32) -> u64 {
 pub fn foreseen_bytes(pass: &Pass, rows: &Rows) -> u64 {
     let (hits, besides) = match rows {
         Rows::Digits(digits) => {
-            let count: u64 = digits.chunks.iter().map(|chunk| chunk.low.len() as u64).sum();
+            let count = digits.count();
             let seen = u64::from(pass.setup.window_bins + 2 * pass.setup.overlap_bins);
             let bins = if pass.events.is_some() { seen } else { seen.max(digits.times.len() as u64) };
             (count * seen / bins / DIGITS_PER_CLUSTER, 2 * first_chunk_bytes(rows))
@@ -55,11 +55,11 @@ pub fn foreseen_bytes(pass: &Pass, rows: &Rows) -> u64 {
     window_bytes(pass, hits, 1) + besides
 }
 
-/// The memory of the first digits to arrive. With less, every line would be clustered on its own
-/// before the refusal came.
+/// The memory of the largest chunk of digits, and some to spare. With less, every line would be clustered on
+/// its own before the refusal came.
 pub fn first_chunk_bytes(rows: &Rows) -> u64 {
     let Rows::Digits(digits) = rows else { return 0 };
-    digits.chunks.first().map_or(0, |chunk| 8 * chunk.low.len() as u64)
+    (0..digits.chunks.len()).map(|chunk| digits.device_bytes(chunk) * 4 / 3).max().unwrap_or(0)
 }
 
 /// Whether so many clusters can stay on the device while more are found. Joining their parts holds them

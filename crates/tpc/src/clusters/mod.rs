@@ -54,7 +54,7 @@ pub fn find(
     mut deliver: impl FnMut(Buffer<Cluster>, f32) -> Result<()>,
 ) -> Result<()> {
     let (stream, setup) = (&pass.stream, pass.setup);
-    let mut supply = Supply::new(pass.uploads(), &digits.chunks, pass.budget / 6)?;
+    let mut supply = Supply::new(pass, digits, pass.budget / 6)?;
     let slabs = (digits.times.len() as u32).div_ceil(CORE_BINS);
     let counters_per_line =
         u64::from(slabs * CORE_BUCKETS) * u64::from(setup.columns.count) + u64::from(setup.columns.pads);

@@ -51,7 +51,7 @@ impl<'a> Sections<'a> {
     /// The sections, in order.
     pub fn plan(&self) -> Result<Vec<Range<u32>>> {
         // Every section reads all of a shuffled frame, so their number must not grow with its size.
-        let total: u64 = self.digits.chunks.iter().map(|chunk| chunk.low.len() as u64).sum();
+        let total = self.digits.count();
         let mut sections = Vec::new();
         self.split(
             0..self.digits.lines.next_multiple_of(self.rows),
@@ -66,7 +66,7 @@ impl<'a> Sections<'a> {
         if chunks.is_empty() {
             return Ok(());
         }
-        let size = |chunk: usize| self.digits.chunks[chunk].low.len() as u64;
+        let size = |chunk: usize| self.digits.chunks[chunk].len;
         let share = |&chunk: &usize| {
             let own = &self.digits.chunks[chunk].lines;
             size(chunk) * overlap(own, &lines) / own.len() as u64
@@ -79,9 +79,8 @@ impl<'a> Sections<'a> {
         if (usual_size && fits) || count == 1 {
             let mut digits = chunks.iter().map(|&chunk| size(chunk)).sum();
             if digits > u64::from(MAX_DIGITS) {
-                let inside =
-                    |chunk| self.digits.digits_of(chunk).filter(|digit| lines.contains(&digit.line)).count();
-                digits = chunks.par_iter().map(|&chunk| inside(&self.digits.chunks[chunk]) as u64).sum();
+                let inside = |&chunk: &usize| self.digits.count_in(&self.digits.chunks[chunk], &lines);
+                digits = chunks.par_iter().map(inside).sum();
             }
             if digits <= u64::from(MAX_DIGITS) || count == 1 {
                 within("digits in one pad row", digits, MAX_DIGITS)?;

@@ -4,8 +4,14 @@ use std::collections::{BTreeMap, VecDeque};
 
 use driftline_runtime::{Buffer, Event, Stream};
 
-use crate::digits::Chunk;
+use crate::digits::coded::Planes;
+use crate::digits::{Content, PackedDigits};
 use crate::error::Result;
+use crate::pass::Pass;
+
+/// Coded digits are decoded about three sections ahead: by this many bytes, or this part of the frame.
+const DECODED_AHEAD: u64 = 640 << 20;
+const DECODED_AHEAD_PART: u64 = 8;
 
 /// A chunk on the device, or on its way there.
 pub struct SentChunk {
@@ -17,20 +23,25 @@ pub struct SentChunk {
 
 pub struct Supply<'a> {
     uploads: &'a Stream,
-    chunks: &'a [Chunk],
-    /// Chunks that may be on the device at once, besides the one in use.
-    room: usize,
+    /// Decoding is bound by latency, so it runs beside the cluster finder, unless nothing is to overlap.
+    decoding: Option<Stream>,
+    digits: &'a PackedDigits,
+    /// Device memory for the chunks, besides the one in use.
+    room: u64,
     waiting: VecDeque<usize>,
     sent: BTreeMap<usize, SentChunk>,
 }
 
 impl<'a> Supply<'a> {
     /// Starts sending the chunks, in order, as far as `bytes` of device memory reach.
-    pub fn new(uploads: &'a Stream, chunks: &'a [Chunk], bytes: u64) -> Result<Self> {
-        let size = chunks.first().map_or(1, |chunk| 6 * chunk.low.len() + 2 * chunk.middle.len());
-        let room = (bytes / size as u64).min(chunks.len() as u64) as usize;
+    pub fn new(pass: &'a Pass, digits: &'a PackedDigits, bytes: u64) -> Result<Self> {
+        let (uploads, all) = (pass.uploads(), 0..digits.chunks.len());
+        let is_coded = digits.chunks.iter().any(|chunk| matches!(chunk.content, Content::Coded(_)));
+        let whole: u64 = all.clone().map(|chunk| digits.device_bytes(chunk)).sum();
+        let room = if is_coded { bytes.min(DECODED_AHEAD.max(whole / DECODED_AHEAD_PART)) } else { bytes };
+        let decoding = (is_coded && pass.overlaps()).then(|| uploads.device().stream()).transpose()?;
         let mut supply =
-            Self { uploads, chunks, room, waiting: (0..chunks.len()).collect(), sent: BTreeMap::new() };
+            Self { uploads, decoding, digits, room, waiting: all.collect(), sent: BTreeMap::new() };
         supply.keep(|_| true)?;
         Ok(supply)
     }
@@ -39,8 +50,13 @@ impl<'a> Supply<'a> {
     pub fn keep(&mut self, needed: impl Fn(usize) -> bool) -> Result<()> {
         self.sent.retain(|&chunk, _| needed(chunk));
         self.waiting.retain(|&chunk| needed(chunk));
-        while self.sent.len() < self.room {
-            let Some(chunk) = self.waiting.pop_front() else { break };
+        let mut used: u64 = self.sent.keys().map(|&chunk| self.digits.device_bytes(chunk)).sum();
+        while let Some(&chunk) = self.waiting.front() {
+            used += self.digits.device_bytes(chunk);
+            if used > self.room {
+                break;
+            }
+            self.waiting.pop_front();
             self.sent.insert(chunk, self.send(chunk)?);
         }
         Ok(())
@@ -68,12 +84,8 @@ impl<'a> Supply<'a> {
     }
 
     fn send(&self, chunk: usize) -> Result<SentChunk> {
-        let Chunk { low, middle, top, .. } = &self.chunks[chunk];
-        Ok(SentChunk {
-            low: self.uploads.upload_shared(low)?,
-            middle: self.uploads.upload_shared(middle)?,
-            top: self.uploads.upload_shared(top)?,
-            arrived: self.uploads.record()?,
-        })
+        let stream = self.decoding.as_ref().unwrap_or(self.uploads);
+        let Planes { low, middle, top } = self.digits.send(chunk, self.uploads, stream)?;
+        Ok(SentChunk { low, middle, top, arrived: stream.record()? })
     }
 }

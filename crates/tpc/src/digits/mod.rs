@@ -1,64 +1,47 @@
 //! Digits packed for the bus, which sets the pace on a GPU.
 
+mod charge;
+pub mod coded;
 pub mod format;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use driftline_detector::Electronics;
-use driftline_runtime::{Device, HostBuffer};
+use driftline_runtime::{Device, HostBuffer, Stream};
 use rayon::prelude::*;
 
 use crate::Digit;
 use crate::error::{Result, within};
 use crate::launch::bits_for;
+pub use charge::ChargeScale;
+use coded::{CodedDigits, Planes};
 use format::DigitFormat;
 
 /// Digits in one transfer.
 const CHUNK: usize = 1 << 22;
-/// A charge resolves at best 1/16 of an ADC count.
-const FINEST_STEPS: f32 = 16.0;
 
-/// Turns ADC counts into the 16-bit charge of a [`Digit`].
-#[derive(Clone, Copy, Debug)]
-pub struct ChargeScale {
-    pedestal: f32,
-    adc_max: f32,
-    /// Charge steps to an ADC count; a power of two.
-    pub(crate) steps: f32,
-}
-
-impl ChargeScale {
-    /// The finest scale that holds the electronics' range.
-    pub fn new(electronics: &Electronics) -> Self {
-        let mut steps = FINEST_STEPS;
-        while (electronics.adc_max - electronics.pedestal) * steps > f32::from(u16::MAX) {
-            steps /= 2.0;
-        }
-        Self { pedestal: electronics.pedestal, adc_max: electronics.adc_max, steps }
-    }
-
-    /// The charge above the pedestal: 0 at or below it, and saturating with the electronics.
-    #[inline]
-    pub fn quantise(&self, adc: f32) -> u16 {
-        // From 2²³ on, a float's low bits are its whole part. Unlike a cast, this is vectorised.
-        const WHOLE: f32 = (1 << 23) as f32;
-        let steps = ((adc.min(self.adc_max) - self.pedestal) * self.steps + 0.5).clamp(0.0, u16::MAX.into());
-        let nearest = steps + WHOLE;
-        (nearest.to_bits() - u32::from(nearest - WHOLE > steps)) as u16
-    }
-}
-
-/// Consecutive digits of the input, in the planes of a [`DigitFormat`].
+/// Consecutive digits of the input.
 pub struct Chunk {
-    pub low: Arc<HostBuffer<u32>>,
-    pub middle: Arc<HostBuffer<u16>>,
-    pub top: Arc<HostBuffer<u16>>,
+    pub content: Content,
+    pub len: u64,
     /// A range that holds all its lines.
     pub lines: Range<u32>,
 }
 
+pub enum Content {
+    /// In the planes of a [`DigitFormat`].
+    Packed {
+        low: Arc<HostBuffer<u32>>,
+        middle: Arc<HostBuffer<u16>>,
+        top: Arc<HostBuffer<u16>>,
+    },
+    Coded(Arc<dyn CodedDigits>),
+}
+
 /// A frame's digits, in the input's order.
+#[derive(Default)]
 pub struct PackedDigits {
     pub format: DigitFormat,
     pub chunks: Vec<Chunk>,
@@ -114,7 +97,7 @@ impl PackedDigits {
             })
             .collect();
         if count == 0 {
-            return Ok(Self { format: DigitFormat::default(), chunks: Vec::new(), lines: 0, times: 0..0 });
+            return Ok(Self::default());
         }
         let format = format_for(first_time, last)?;
         let chunks = (0..count.div_ceil(CHUNK)).into_par_iter().with_max_len(1).map(|chunk| {
@@ -135,16 +118,85 @@ impl PackedDigits {
                 }
             }
             let lines = lines_of(format, &top, last.line);
-            Ok(Chunk { low: low.into(), middle: middle.into(), top: top.into(), lines })
+            let content = Content::Packed { low: low.into(), middle: middle.into(), top: top.into() };
+            Ok(Chunk { content, len: len as u64, lines })
         });
         let chunks = chunks.collect::<Result<_>>()?;
         Ok(Self { format, chunks, lines: last.line + 1, times: first_time..last.time + 1 })
     }
 
-    pub fn digits_of<'a>(&'a self, chunk: &'a Chunk) -> impl Iterator<Item = Digit> + 'a {
-        let middle = |index| chunk.middle.get(index).copied().unwrap_or(0);
-        (0..chunk.low.len())
-            .map(move |index| self.format.unpack(chunk.low[index], middle(index), chunk.top[index]))
+    /// See [`crate::Input::coded_digits`].
+    pub fn coded(parts: Vec<Arc<dyn CodedDigits>>, first_time: u32, last: Digit) -> Result<Self> {
+        let chunk = |part: Arc<dyn CodedDigits>| Chunk {
+            len: part.places().into(),
+            lines: part.lines(),
+            content: Content::Coded(part),
+        };
+        let chunks: Vec<_> = parts.into_iter().map(chunk).collect();
+        if chunks.is_empty() {
+            return Ok(Self::default());
+        }
+        let format = format_for(first_time, last)?;
+        Ok(Self { format, chunks, lines: last.line + 1, times: first_time..last.time + 1 })
+    }
+
+    /// The digits, with the empty places among them.
+    pub fn count(&self) -> u64 {
+        self.chunks.iter().map(|chunk| chunk.len).sum()
+    }
+
+    /// The device memory that a chunk takes.
+    pub fn device_bytes(&self, chunk: usize) -> u64 {
+        let Chunk { content, len, .. } = &self.chunks[chunk];
+        let coded = if let Content::Coded(part) = content { part.bytes() } else { 0 };
+        len * u64::from(self.format.top_at + 16) / 8 + coded
+    }
+
+    /// Starts a chunk's way to the device. A coded one is there when `stream` has done its work.
+    pub fn send(&self, chunk: usize, uploads: &Stream, stream: &Stream) -> Result<Planes> {
+        match &self.chunks[chunk].content {
+            Content::Packed { low, middle, top } => Ok(Planes {
+                low: uploads.upload_shared(low)?,
+                middle: uploads.upload_shared(middle)?,
+                top: uploads.upload_shared(top)?,
+            }),
+            Content::Coded(part) => {
+                let mut planes = Planes::new(stream, self.format, part.places())?;
+                stream.stage("decoding");
+                part.decode(uploads, stream, self.format, &mut planes)?;
+                stream.stage("clusters");
+                Ok(planes)
+            }
+        }
+    }
+
+    /// A chunk's digits that have a charge.
+    pub fn read(&self, chunk: usize, stream: &Stream) -> Result<Vec<Digit>> {
+        let has_charge = |digit: &Digit| digit.charge > 0;
+        if let Content::Packed { .. } = self.chunks[chunk].content {
+            return Ok(self.digits_of(&self.chunks[chunk]).filter(has_charge).collect());
+        }
+        let Planes { low, middle, top } = self.send(chunk, stream, stream)?;
+        let (low, middle, top) = (stream.read(&low)?, stream.read(&middle)?, stream.read(&top)?);
+        Ok(unpacked(self.format, &low, &middle, &top).filter(has_charge).collect())
+    }
+
+    /// None if it is coded.
+    pub fn digits_of<'a>(&self, chunk: &'a Chunk) -> impl Iterator<Item = Digit> + use<'a> {
+        match &chunk.content {
+            Content::Packed { low, middle, top } => unpacked(self.format, low, middle, top),
+            Content::Coded(_) => unpacked(self.format, &[], &[], &[]),
+        }
+    }
+
+    /// At most so many digits of a chunk are in these lines.
+    pub fn count_in(&self, chunk: &Chunk, lines: &Range<u32>) -> u64 {
+        match chunk.content {
+            Content::Packed { .. } => {
+                self.digits_of(chunk).filter(|digit| lines.contains(&digit.line)).count() as u64
+            }
+            Content::Coded(_) => chunk.len,
+        }
     }
 
     /// The input's first two rows that hold a charge in the same cell as `cell`.
@@ -154,6 +206,15 @@ impl PackedDigits {
             digits.filter(|(_, digit)| digit.charge > 0 && Digit { charge: cell.charge, ..*digit } == cell);
         Some((rows.next()?.0, rows.next()?.0))
     }
+}
+
+fn unpacked<'a>(
+    format: DigitFormat,
+    low: &'a [u32],
+    middle: &'a [u16],
+    top: &'a [u16],
+) -> impl Iterator<Item = Digit> {
+    (0..low.len()).map(move |at| format.unpack(low[at], middle.get(at).copied().unwrap_or(0), top[at]))
 }
 
 /// A range that holds all of a chunk's lines, from its top plane alone.
@@ -174,52 +235,4 @@ fn words(format: DigitFormat, [lines, times, pads, charges]: &[Vec<u32>; 4]) -> 
 /// Stops at the end of the shorter.
 fn fill<T>(plane: &mut [T], words: &[u64], part: impl Fn(u64) -> T) {
     plane.iter_mut().zip(words).for_each(|(to, &word)| *to = part(word));
-}
-
-#[cfg(test)]
-mod tests {
-    use driftline_runtime::{Backend, DeviceOptions};
-
-    use super::*;
-
-    #[test]
-    fn packing_keeps_every_field_in_either_width() {
-        let device = Device::open(Backend::Cpu, 0, &DeviceOptions::default()).unwrap();
-        for (line, charge, top_at) in [(5471, 1023 * 16, 32), (3_000_000, 65_535, 48)] {
-            let digits = [
-                Digit { line, time: 114_000, pad: 137, charge },
-                Digit { line: 40, time: 100_000, pad: 0, charge: 48 },
-            ];
-            let packed = PackedDigits::new(&device, &[vec![digits[0]], vec![], vec![digits[1]]]).unwrap();
-            assert_eq!(packed.format.top_at, top_at);
-            assert_eq!(packed.digits_of(&packed.chunks[0]).collect::<Vec<_>>(), digits);
-            let lines = &packed.chunks[0].lines;
-            assert!(lines.contains(&40) && lines.end == line + 1);
-        }
-    }
-
-    #[test]
-    fn a_batch_may_lie_across_two_chunks() {
-        let device = Device::open(Backend::Cpu, 0, &DeviceOptions::default()).unwrap();
-        let digit = |row: usize| Digit { line: row as u32, time: 7, pad: 3, charge: 16 };
-        let batches = [0..CHUNK - 2, 0..0, CHUNK - 2..CHUNK + 3, CHUNK + 3..CHUNK + 4];
-        let packed = PackedDigits::new(&device, &batches.map(|rows| rows.map(digit).collect())).unwrap();
-        assert!(packed.chunks.iter().flat_map(|chunk| packed.digits_of(chunk)).eq((0..CHUNK + 4).map(digit)));
-    }
-
-    #[test]
-    fn a_charge_is_rounded_half_up() {
-        let scale = ChargeScale::new(&Electronics { adc_max: 4095.0, ..Electronics::default() });
-        for adc in (-100..4095 * 64).map(|steps| steps as f32 / 64.0) {
-            assert_eq!(scale.quantise(adc), (adc * 16.0 + 0.5) as u16, "{adc}");
-        }
-    }
-
-    #[test]
-    fn the_scale_holds_the_range_of_the_electronics() {
-        let scale = ChargeScale::new(&Electronics { pedestal: 70.0, ..Electronics::default() });
-        assert_eq!([60.0, 73.5, 5000.0].map(|adc| scale.quantise(adc)), [0, 56, 953 * 16]);
-        let wide = ChargeScale::new(&Electronics { adc_max: 16_383.0, ..Electronics::default() });
-        assert_eq!(wide.quantise(16_383.0), 16_383 * 4);
-    }
 }
