@@ -27,6 +27,8 @@ pub enum Command {
     Decompress(Decompress),
     /// Time warm runs, from the input in pinned memory to the results in host memory
     Bench(Bench),
+    /// Write a frame's digits as ALICE's raw pages, or its clusters as O2's flat buffer
+    Encode(crate::encode::Encode),
     /// List each device, or why a back end is absent
     Devices {
         /// Print JSON
@@ -41,7 +43,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
-    /// A folder of tables, one .parquet, .csv or .csv.gz file, or a compressed file
+    /// A folder of tables, one .parquet, .csv or .csv.gz file, a compressed file, or a .dump, .raw or .bin of O2's
     pub input: PathBuf,
     /// The folder for the results
     #[arg(short, long, value_name = "OUT")]
@@ -96,7 +98,7 @@ pub struct Batch {
 
 #[derive(Args)]
 pub struct Bench {
-    /// A folder of tables, one .parquet, .csv or .csv.gz file, or a compressed file
+    /// A folder of tables, one .parquet, .csv or .csv.gz file, a compressed file, or a .dump, .raw or .bin of O2's
     pub input: PathBuf,
     /// Timed runs, after one that warms up
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
@@ -193,7 +195,7 @@ impl Common {
     }
 }
 
-fn assignment(text: &str) -> Result<String, &'static str> {
+pub fn assignment(text: &str) -> Result<String, &'static str> {
     text.contains('=').then(|| text.to_owned()).ok_or("write KEY=VALUE, such as field.bz=-0.5")
 }
 

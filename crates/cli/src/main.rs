@@ -5,6 +5,7 @@ mod batch;
 mod bench;
 mod compress;
 mod devices;
+mod encode;
 mod progress;
 mod report;
 mod run;
@@ -46,6 +47,7 @@ fn execute(command: &Command) -> Result<String> {
         Command::Compress(args) => compress::compress(args),
         Command::Decompress(args) => compress::decompress(args),
         Command::Bench(args) => bench::bench(args),
+        Command::Encode(args) => encode::encode(args),
         Command::Devices { json } => devices::list(*json),
         Command::Simulate(args) => simulate::simulate(args),
         Command::Demo(args) => simulate::demo(args),

@@ -64,7 +64,7 @@ pub fn config(input: &Path, common: &Common) -> Result<Config> {
 }
 
 /// Else a mistyped path would be reported as a frame that names no detector.
-fn exists(input: &Path) -> Result<()> {
+pub fn exists(input: &Path) -> Result<()> {
     Ok(fs::metadata(input).map(drop).map_err(|cause| format!("{}: {cause}", input.display()))?)
 }
 

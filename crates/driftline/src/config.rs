@@ -18,6 +18,7 @@ use driftline_track::Hypothesis;
 pub(crate) use calibration::CalibrationConfig;
 use change::Change;
 use conditions::Conditions;
+pub(crate) use conditions::stated_conditions;
 use document::Document;
 use source::Source;
 use tables::TablesConfig;

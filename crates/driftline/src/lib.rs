@@ -23,6 +23,7 @@
 mod batch;
 mod config;
 mod devices;
+mod encoding;
 mod engine;
 mod error;
 mod frame;
@@ -38,6 +39,7 @@ pub use config::{Config, ConfigError};
 pub use devices::{DeviceInfo, devices};
 pub use driftline_io::Progress;
 pub use driftline_runtime::BackendList;
+pub use encoding::{Encoded, Encoding};
 pub use engine::{Engine, EngineOptions, KernelTime};
 pub use error::Error;
 pub use frame::Frame;

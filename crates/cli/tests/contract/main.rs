@@ -8,5 +8,6 @@ mod compression;
 mod foreign;
 mod inputs;
 mod library;
+mod pages;
 mod refit;
 mod support;

@@ -14,6 +14,8 @@ const NO_TABLE: &str = "none";
 pub(crate) struct CalibrationConfig {
     /// Each pad's gain, and whether it is dead or noisy.
     pub(crate) pads: Option<PathBuf>,
+    /// The pad of each channel, for dense raw pages.
+    pub(crate) pad_map: Option<PathBuf>,
     /// The charge that is seen over the true one, on a grid.
     pub(crate) dedx: Option<PathBuf>,
     /// How far charge is displaced on its way to the pads, on a grid.
@@ -28,7 +30,8 @@ pub(crate) struct CalibrationConfig {
 
 impl CalibrationConfig {
     fn paths(&mut self) -> impl Iterator<Item = &mut Option<PathBuf>> {
-        [&mut self.pads, &mut self.dedx, &mut self.distortions, &mut self.field_map].into_iter()
+        [&mut self.pads, &mut self.pad_map, &mut self.dedx, &mut self.distortions, &mut self.field_map]
+            .into_iter()
     }
 
     /// Takes relative paths to start at `folder`.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use driftline_detector::presets;
 use serde_json::{Map, Value};
 
-use super::ConfigError;
 use super::change::Change;
 use super::document::{Document, cause};
 use super::source::{Source, read_text};
+use super::{Config, ConfigError};
 use crate::frame::{ambiguity, compressed, implied_conditions};
 use crate::results::SETTINGS_FILE;
 
@@ -73,12 +73,7 @@ impl Conditions {
     fn carried_by(file: &Path) -> Result<Self, ConfigError> {
         let settings = compressed::header(file).map_err(|error| ConfigError(error.to_string()))?.settings;
         let label = file.display().to_string();
-        let tables: toml::Table = settings.parse().map_err(|error| ConfigError::at(&label, cause(&error)))?;
-        let condition = |(name, key): (&str, &str)| {
-            let (table, key) = key.split_once('.')?;
-            Some((name.to_owned(), serde_json::to_value(tables.get(table)?.get(key)?).ok()?))
-        };
-        let values = SETTINGS.into_iter().filter_map(condition).collect();
+        let values = conditions_in(&settings, &label)?;
         Ok(Self { folder: file.into(), label, is_result: false, carried: Some(settings), values })
     }
 
@@ -139,6 +134,23 @@ impl Conditions {
             (first, _) => Ok(first.map(|(_, value)| value)),
         }
     }
+}
+
+/// The conditions that a frame states, with their values in `config`.
+pub(crate) fn stated_conditions(frame: &Path, config: &Config) -> Result<Map<String, Value>, ConfigError> {
+    let (stated, mut values) = (Conditions::read(frame)?, conditions_in(&config.to_toml(), "the settings")?);
+    values.retain(|name, _| matches!(stated.get(name), Ok(Some(_))));
+    Ok(values)
+}
+
+/// All conditions in the text of a detector file.
+fn conditions_in(settings: &str, label: &str) -> Result<Map<String, Value>, ConfigError> {
+    let tables: toml::Table = settings.parse().map_err(|error| ConfigError::at(label, cause(&error)))?;
+    let condition = |(name, key): (&str, &str)| {
+        let (table, key) = key.split_once('.')?;
+        Some((name.to_owned(), serde_json::to_value(tables.get(table)?.get(key)?).ok()?))
+    };
+    Ok(SETTINGS.into_iter().filter_map(condition).collect())
 }
 
 /// A sentence for each condition that a detector file changes from those that a result was made with.

@@ -45,7 +45,8 @@ pub(crate) fn explain(path: &Path, error: driftline_compress::Error) -> crate::E
 }
 
 pub(super) fn source(path: &Path) -> Result<Source, Error> {
-    let binary = Binary { path: path.into(), has_events: header(path)?.events.is_some() };
+    let binary =
+        Binary { path: path.into(), companions: Vec::new(), has_events: header(path)?.events.is_some() };
     Ok(Source::binary(Kind::Clusters, Dialect::Compressed, binary))
 }
 

@@ -9,7 +9,7 @@ use driftline_io::{Error, Reader, find_table, table_name};
 
 use super::kind::{CLUSTER_DETAILS, Dialect, Kind};
 use super::source::{Source, open};
-use super::{compressed, foreign};
+use super::{compressed, foreign, o2};
 use crate::results::{FORMAT, SUMMARY_FILE, points_behind};
 use crate::{Config, Plan, Step};
 
@@ -32,7 +32,7 @@ impl Contents {
         match fs::metadata(path).map_err(|cause| Error::new(path, cause))?.is_dir() {
             true => contents.add_folder(path, config)?,
             false if compressed::is_compressed(path) => contents.sources.push(compressed::source(path)?),
-            false => contents.add_file(path, &config.detector)?,
+            false => contents.add_file(path, config)?,
         }
         contents.drop_undescribed(&config.detector)?;
         if path.is_dir() && (config.tables.use_lists || config.refit_notes.is_some()) {
@@ -80,6 +80,12 @@ impl Contents {
                 None => self.add(kind, &file)?,
             }
         }
+        if !is_refit
+            && !self.has(Kind::Digits)
+            && let Some(source) = o2::of_folder(folder, config)?
+        {
+            self.add_if_rawer(source);
+        }
         let file = folder.join(compressed::FILE_NAME);
         if file.is_file() && !Kind::TPC.into_iter().any(|kind| self.has(kind)) {
             self.sources.insert(0, compressed::source(&file)?);
@@ -118,6 +124,20 @@ impl Contents {
         Ok(())
     }
 
+    /// The TPC's table, if there is one, comes first.
+    fn add_if_rawer(&mut self, mut source: Source) {
+        match self.sources.first_mut().filter(|first| Kind::TPC.contains(&first.kind)) {
+            Some(first) => {
+                if source.kind < first.kind {
+                    std::mem::swap(first, &mut source);
+                }
+                let why = format!("the frame has {}", first.path().display());
+                self.leave(source.path(), &why);
+            }
+            None => self.sources.insert(0, source),
+        }
+    }
+
     /// The first version did not repeat the points in its results.
     fn add_points_behind(&mut self, result: &Path) -> Result<(), Error> {
         let (file, rows) = points_behind(result)?;
@@ -134,24 +154,28 @@ impl Contents {
         Ok(())
     }
 
-    fn add_file(&mut self, file: &Path, detector: &Detector) -> Result<(), Error> {
-        let name = table_name(file).unwrap_or_default();
-        if OTHER_TABLES.contains(&name.as_str()) {
-            return Err(Error::new(file, "this version has no calorimeter"));
-        }
-        let reader = open(file)?;
-        let source = match Kind::SIGNALS.into_iter().find(|kind| kind.table() == name) {
-            Some(kind) => Source::own(kind, reader),
-            None => match foreign::of_file(reader)? {
-                Ok(source) => source,
-                Err(reader) => Source::own(self.by_columns(&reader, detector)?, reader),
-            },
-        };
+    fn add_file(&mut self, file: &Path, config: &Config) -> Result<(), Error> {
+        let source = o2::of_file(file, config)?.map_or_else(|| self.table_in(file, &config.detector), Ok)?;
         self.sources.push(source);
         if let Some(conditions) = Some(file.with_file_name("frame.json")).filter(|file| file.exists()) {
             self.leave(&conditions, "the input is a file, not its folder");
         }
         Ok(())
+    }
+
+    fn table_in(&mut self, file: &Path, detector: &Detector) -> Result<Source, Error> {
+        let name = table_name(file).unwrap_or_default();
+        if OTHER_TABLES.contains(&name.as_str()) {
+            return Err(Error::new(file, "this version has no calorimeter"));
+        }
+        let reader = open(file)?;
+        Ok(match Kind::SIGNALS.into_iter().find(|kind| kind.table() == name) {
+            Some(kind) => Source::own(kind, reader),
+            None => match foreign::of_file(reader)? {
+                Ok(source) => source,
+                Err(reader) => Source::own(self.by_columns(&reader, detector)?, reader),
+            },
+        })
     }
 
     fn by_columns(&mut self, reader: &Reader, detector: &Detector) -> Result<Kind, Error> {

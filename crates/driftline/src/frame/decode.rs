@@ -12,7 +12,7 @@ use super::lists::{self, Lists};
 use super::pack::{Packed, distinct, events_of, into_rows, rank};
 use super::pin::Decoded;
 use super::tpc::{self, Packer};
-use super::{Contents, Given, Kind, Origin, Source, compressed, hits, perigees, tracklets, tracks};
+use super::{Contents, Given, Kind, Origin, Source, compressed, hits, o2, perigees, tracklets, tracks};
 use crate::{Config, Error, Progress};
 
 /// The most clusters in a list.
@@ -34,11 +34,17 @@ impl Contents {
         let mut decoder = Decoder { sources: self.sources, origin, events: Vec::new(), progress };
         let packer = Packer::new(&detector.tpc);
 
-        let store =
-            decoder.sources.iter().any(|source| source.kind == Kind::Digits).then(Store::new).transpose()?;
-        let mut digits = Vec::new();
+        let has_digits = |source: &Source| source.kind == Kind::Digits && !source.dialect.is_pages();
+        let store = decoder.sources.iter().any(has_digits).then(Store::new).transpose()?;
+        let (mut digits, mut native_clusters) = (Vec::new(), Vec::new());
+        for source in decoder.sources.extract_if(.., |source| source.dialect.is_o2()) {
+            let loaded = o2::read(source, config, &packer, store.as_ref())?;
+            (digits, native_clusters) = (loaded.digits, loaded.clusters);
+            decoder.origin.tables.push(loaded.table);
+            decoder.origin.warnings.extend(loaded.warnings);
+        }
         if let Some(store) = &store {
-            digits = decoder.read(Kind::Digits, digits::TALLIES, |_, batch| store.add(&packer, batch))?;
+            digits.extend(decoder.read(Kind::Digits, digits::TALLIES, |_, batch| store.add(&packer, batch))?);
         }
         for source in decoder.sources.extract_if(.., |source| source.is_compressed()) {
             let (table, events) = compressed::survey(source, detector)?;
@@ -59,6 +65,7 @@ impl Contents {
         rank(&mut digits, events);
         let origin = &mut decoder.origin;
         origin.clusters = into_rows(clusters, events, |cluster, event| packer.move_to_event(cluster, event));
+        origin.clusters.append(&mut native_clusters);
         origin.points = into_rows(points, events, |point, event| point.event = event);
         origin.hits = into_rows(hits, events, |hit, event| hit.event = event);
         origin.tracklets = into_rows(tracklets, events, |tracklet, event| tracklet.event = event);
@@ -86,7 +93,7 @@ impl Contents {
             let absent: Vec<_> = CLUSTER_DETAILS.into_iter().filter(|column| !source.has(column)).collect();
             let is_framed = config.detector.silicon.frame_length > 0.0;
             match source.kind {
-                Kind::Clusters if !absent.is_empty() && !source.is_compressed() => {
+                Kind::Clusters if !absent.is_empty() && source.binary.is_none() => {
                     Some(format!("{file} has no {}: taken as 0", absent.join(", ")))
                 }
                 Kind::Hits if is_framed && !source.has("rof") && !source.has_events() => Some(format!(
@@ -146,7 +153,10 @@ impl Decoder<'_> {
     fn agree_on_events(&mut self, packer: &Packer) -> Result<Vec<i64>, driftline_io::Error> {
         let (tables, events) = (&self.origin.tables, distinct(std::mem::take(&mut self.events)));
         let Some(with) = tables.iter().find(|table| table.source.has_events()) else { return Ok(events) };
-        if let Some(without) = tables.iter().find(|table| !table.source.has_events() && table.rows() > 0) {
+        if let Some(without) = tables
+            .iter()
+            .find(|table| !table.source.has_events() && (table.rows() > 0 || table.source.dialect.is_pages()))
+        {
             let cause = format!("has no `event` column, but {} has one", with.source.path().display());
             return Err(driftline_io::Error::new(without.source.path(), cause));
         }

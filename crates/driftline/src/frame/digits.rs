@@ -127,24 +127,32 @@ impl Store {
     pub(super) fn add(&self, packer: &Packer, batch: &Batch) -> Result<(Digits, Vec<u64>), Flaw> {
         let (pads, mut lines) = (batch.indices("pad")?, batch.indices("sector")?);
         let (rows, times) = (batch.indices("row")?, batch.indices("time")?);
-        let time_span = Span::of(&times);
         let has_pad =
             |(&row, pad): (&u32, &u32)| packer.pads.get(row as usize).is_some_and(|pads| pad < pads);
         if !(lines.iter().fold(true, |all, &sector| all & (sector < packer.sectors))
-            && time_span.is_below(LAST_TIME_BIN + 1)
+            && Span::of(&times).is_below(LAST_TIME_BIN + 1)
             && rows.iter().zip(&pads).all(has_pad))
         {
             return Err(find_flaw(packer, batch).expect_err("a value is out of range"));
         }
         lines.iter_mut().zip(rows).for_each(|(sector, row)| *sector = packer.lines.line(0, *sector, row));
         let adcs = batch.floats("adc", MAX_VALUE, "its range")?;
+        self.keep(packer, [&lines, &times, &pads], &adcs).map_err(|cause| Flaw::new(0, "adc", cause))
+    }
+
+    /// The same for digits that have been checked.
+    pub(super) fn keep(
+        &self,
+        packer: &Packer,
+        [lines, times, pads]: [&[u32]; 3],
+        adcs: &[f32],
+    ) -> Result<(Digits, Vec<u64>), driftline_runtime::Error> {
         let charges: Vec<_> = adcs.iter().map(|&adc| u32::from(packer.charges.quantise(adc))).collect();
         let skipped: u32 = charges.iter().map(|&charge| u32::from(charge == 0)).sum();
         let clipped: u32 = adcs.iter().map(|&adc| u32::from(adc > packer.adc_max)).sum();
 
-        let spans = [Span::of(&lines), time_span, Span::of_bits(&pads), Span::of_bits(&charges)];
-        let stored =
-            self.put([&lines, &times, &pads, &charges], spans).map_err(|cause| Flaw::new(0, "adc", cause))?;
+        let spans = [Span::of(lines), Span::of(times), Span::of_bits(pads), Span::of_bits(&charges)];
+        let stored = self.put([lines, times, pads, &charges], spans)?;
         Ok((stored, vec![skipped.into(), clipped.into()]))
     }
 

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use super::kind::{Dialect, Kind};
+use super::o2;
 use super::source::{File, Source, open};
 
 pub(super) const MM_PER_CM: f64 = 10.0;
@@ -121,6 +122,9 @@ pub(super) fn of_folder(folder: &Path) -> Result<Option<Source>, Error> {
 
 /// What the format of a file or folder says of the detector, with the keys of `frame.json`.
 pub(crate) fn implied_conditions(path: &Path) -> Result<Map<String, Value>, Error> {
+    if let Some(conditions) = o2::implied_conditions(path)? {
+        return Ok(conditions);
+    }
     let file =
         if path.is_dir() { choose(path).unwrap_or_default().into_iter().next() } else { Some(path.into()) };
     // What is wrong with the file is told when it is loaded.

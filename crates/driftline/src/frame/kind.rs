@@ -1,6 +1,7 @@
 //! The tables that a frame can have, and the forms in which they come.
 
 use driftline_detector::Detector;
+use driftline_raw::Content;
 
 use super::{perigees, tracks};
 
@@ -32,6 +33,20 @@ pub(crate) enum Dialect {
     AtlasPerigees,
     /// A file of compressed clusters.
     Compressed,
+    /// An event dump of ALICE's O2, and the rawest that it holds.
+    O2Dump(Content),
+    O2Raw,
+    O2Flat,
+}
+
+impl Dialect {
+    pub(super) fn is_o2(self) -> bool {
+        matches!(self, Self::O2Dump(_) | Self::O2Raw | Self::O2Flat)
+    }
+
+    pub(super) fn is_pages(self) -> bool {
+        matches!(self, Self::O2Dump(Content::Pages) | Self::O2Raw)
+    }
 }
 
 /// What is read of a table.

@@ -12,6 +12,7 @@ mod hits;
 mod ids;
 mod kind;
 mod lists;
+pub(crate) mod o2;
 mod pack;
 mod perigees;
 mod pin;
@@ -47,8 +48,9 @@ pub struct Frame {
 /// What each stage starts from.
 pub(crate) struct Inputs {
     pub(crate) tpc: Option<driftline_tpc::Input>,
-    /// In place of `tpc`.
+    /// Either of these two is in place of `tpc`.
     pub(crate) compressed: Option<driftline_compress::Archive>,
+    pub(crate) pages: Option<driftline_raw::Pages>,
     pub(crate) silicon: Option<driftline_its::Input>,
     pub(crate) trd: Option<driftline_trd::Input>,
     /// Tracks that come without hits.

@@ -11,7 +11,7 @@ use super::digits::{Digits, Store};
 use super::lists::Lists;
 use super::pack::Packed;
 use super::tpc::Packer;
-use super::{Frame, Inputs, Kind, Origin, compressed};
+use super::{Frame, Inputs, Kind, Origin, compressed, o2};
 use crate::Error;
 use crate::engine::Setup;
 
@@ -28,12 +28,15 @@ pub(crate) struct Decoded {
 impl Decoded {
     pub(crate) fn pin(mut self, setup: Arc<Setup>) -> Result<Frame, Error> {
         let (start, device) = (Instant::now(), &setup.device);
+        let of_pages = self.origin.tables.iter_mut().find(|table| table.source.dialect.is_pages());
+        let pages = of_pages.map(|table| o2::pin(table, device, &setup.config)).transpose()?;
         let (detector, events) = (&setup.config.detector, self.origin.events.as_deref());
         let table = self.origin.tpc_table().filter(|table| table.source.is_compressed());
         let inputs = Inputs {
             compressed: table
                 .map(|table| compressed::pin(device, table.source.path(), detector, events))
                 .transpose()?,
+            pages,
             tpc: self.tpc(device).map_err(|error| self.origin.explain_tpc(error))?,
             silicon: self.silicon(device).map_err(|error| self.origin.explain_silicon(error))?,
             trd: self.trd(device)?,
@@ -49,7 +52,9 @@ impl Decoded {
 
     fn tpc(&mut self, device: &Device) -> Result<Option<driftline_tpc::Input>, driftline_tpc::Error> {
         let (events, origin) = (self.events(), &mut self.origin);
-        let table = origin.tpc_table().filter(|table| !table.source.is_compressed());
+        let table = origin
+            .tpc_table()
+            .filter(|table| !table.source.is_compressed() && !table.source.dialect.is_pages());
         let input = match (self.digits.take(), table.map(|table| table.source.kind)) {
             (Some((store, batches)), _) => store.pin(device, &self.packer, &batches, events)?,
             (None, Some(Kind::Points)) => driftline_tpc::Input::points(device, &origin.points, events)?,

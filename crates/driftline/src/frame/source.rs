@@ -27,9 +27,11 @@ pub(crate) struct Source {
     pub(super) binary: Option<Binary>,
 }
 
-/// A file that has no columns, and that a device decodes.
+/// A file that has no columns.
 pub(super) struct Binary {
     pub(super) path: PathBuf,
+    /// Other files that decide what it holds.
+    pub(super) companions: Vec<PathBuf>,
     pub(super) has_events: bool,
 }
 
@@ -70,7 +72,8 @@ impl Source {
 
     /// Each of its files, with the event that its name gives.
     pub(crate) fn paths(&self) -> impl Iterator<Item = (&Path, Option<i64>)> {
-        let binary = self.binary.iter().map(|file| (file.path.as_path(), None));
+        let binary = self.binary.iter().flat_map(|file| [&file.path].into_iter().chain(&file.companions));
+        let binary = binary.map(|path| (path.as_path(), None));
         self.files.iter().map(|file| (file.reader.path(), file.event)).chain(binary)
     }
 
@@ -147,6 +150,11 @@ impl Given {
         Self { source, ends: vec![rows], ids: None, tallies }
     }
 
+    /// For one whose rows are known only once it is read.
+    pub(super) fn set_rows(&mut self, rows: u64) {
+        self.ends = vec![rows];
+    }
+
     pub(crate) fn rows(&self) -> u64 {
         self.ends[self.ends.len() - 1]
     }
@@ -158,6 +166,9 @@ impl Given {
 
     /// Where in its file a user finds a row.
     pub(super) fn place(&self, row: u64) -> driftline_io::Place {
+        if self.source.binary.is_some() {
+            return driftline_io::Place::Row(row);
+        }
         let (reader, row) = self.locate(row);
         reader.place(row)
     }

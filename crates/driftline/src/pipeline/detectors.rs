@@ -4,10 +4,11 @@ use std::{panic, thread};
 
 use driftline_its::Found;
 use driftline_runtime::Backend;
-use driftline_tpc::{Handover, Output, Until};
+use driftline_tpc::{Handover, Input, Output, Until};
 
 use super::{Pipeline, SiliconTracks};
-use crate::{Error, Progress, Step};
+use crate::frame::o2;
+use crate::{Error, Frame, Progress, Step};
 
 /// What later stages start from.
 pub(super) struct Tracked {
@@ -17,10 +18,19 @@ pub(super) struct Tracked {
 
 impl Pipeline<'_> {
     pub(super) fn track_each_detector(&mut self, progress: Progress) -> Result<Tracked, Error> {
-        let (mut tpc, silicon) = match self.side_by_side(progress) {
+        let Frame { inputs, origin, .. } = self.frame;
+        let explain = |error| o2::explain(origin.tables[0].source.path(), error);
+        let pages = inputs.pages.as_ref().filter(|_| self.plan.has(Step::Clusters));
+        let decoding = pages.map(|pages| pages.scan()).transpose().map_err(explain)?;
+        let input = decoding.as_ref().map(|decoding| &decoding.input).or(inputs.tpc.as_ref());
+        let (mut tpc, silicon) = match self.side_by_side(input, progress) {
             Some(both) if !both.as_ref().is_err_and(Error::is_memory) => both?,
-            _ => (self.track_tpc(progress)?, self.silicon_job()()?),
+            _ => (self.track_tpc(input, progress)?, self.silicon_job()()?),
         };
+        if let Some(report) = decoding.map(|decoding| decoding.report()).transpose().map_err(explain)? {
+            self.outcome.tallies.extend(report.tallies);
+            self.outcome.warnings.extend(report.warnings);
+        }
         let handover = tpc.as_mut().and_then(|output| output.handover.take());
         self.outcome.tallies.extend(tpc.iter().flat_map(|output| &output.tallies).cloned());
         self.outcome.tpc = tpc.map(|output| self.compress(output)).transpose()?;
@@ -36,13 +46,17 @@ impl Pipeline<'_> {
     }
 
     /// Tracks the silicon while the TPC's digits are on their way to a GPU. A CPU is busy with either.
-    fn side_by_side(&self, progress: Progress) -> Option<Result<(Option<Output>, Option<Found>), Error>> {
+    fn side_by_side(
+        &self,
+        input: Option<&Input>,
+        progress: Progress,
+    ) -> Option<Result<(Option<Output>, Option<Found>), Error>> {
         let (setup, plan) = (&self.frame.setup, self.plan);
         let has_both = plan.has(Step::Its) && (plan.has(Step::Clusters) || plan.has(Step::Tpc));
         let both = || {
             thread::scope(|scope| {
                 let silicon = scope.spawn(self.silicon_job());
-                let tpc = self.track_tpc(progress);
+                let tpc = self.track_tpc(input, progress);
                 let silicon = silicon.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
                 Ok((tpc?, silicon?))
             })
@@ -50,7 +64,7 @@ impl Pipeline<'_> {
         (has_both && setup.overlap && setup.device.backend() != Backend::Cpu).then(both)
     }
 
-    fn track_tpc(&self, progress: Progress) -> Result<Option<Output>, Error> {
+    fn track_tpc(&self, input: Option<&Input>, progress: Progress) -> Result<Option<Output>, Error> {
         let until = match (self.plan.has(Step::Tpc), self.plan.has(Step::Clusters)) {
             (true, _) if self.plan.combines => Until::Handover,
             (true, _) => Until::Tracks,
@@ -60,7 +74,7 @@ impl Pipeline<'_> {
         if let Some(archive) = &self.frame.inputs.compressed {
             return self.track_compressed(archive, until, progress).map(Some);
         }
-        let output = self.frame.inputs.tpc.as_ref().map(|input| self.stages.tpc.run(input, until, progress));
+        let output = input.map(|input| self.stages.tpc.run(input, until, progress));
         output.transpose().map_err(|error| self.frame.origin.explain_tpc(error))
     }
 

@@ -20,6 +20,7 @@ pub(crate) struct Outcome {
     pub(crate) combined: Option<CombinedTracks>,
     /// Of all stages, in their order.
     pub(crate) tallies: Vec<Tally>,
+    pub(crate) warnings: Vec<String>,
 }
 
 /// One list of an input's rows for each track.

@@ -31,7 +31,7 @@ fn add_position<'a, T: Sync>(table: &mut Table<'a>, rows: &Rows<'a, T>, position
 }
 
 /// None for a table that is not repeated.
-pub(super) fn of<'a>(origin: &'a Origin, given: &'a Given) -> Option<Table<'a>> {
+pub(crate) fn of<'a>(origin: &'a Origin, given: &'a Given) -> Option<Table<'a>> {
     match given.source.kind {
         Kind::Points => Some(points(origin, given)),
         Kind::Hits => Some(hits(origin, given)),

@@ -3,7 +3,7 @@
 mod columns;
 mod combined;
 mod compressed;
-mod copies;
+pub(crate) mod copies;
 mod silicon;
 mod summary;
 mod tpc;

@@ -70,7 +70,7 @@ pub struct Dropped {
 
 impl Dropped {
     /// Those of one name add up, as when a compressed file is compressed again.
-    pub(super) fn by_name<'a>(tallies: impl Iterator<Item = &'a Tally>) -> BTreeMap<&'static str, Self> {
+    pub(crate) fn by_name<'a>(tallies: impl Iterator<Item = &'a Tally>) -> BTreeMap<&'static str, Self> {
         let mut all = BTreeMap::new();
         for &Tally { name, count, meaning, .. } in tallies {
             all.entry(name).or_insert(Self { count: 0, meaning }).count += count;
@@ -85,7 +85,7 @@ impl Summary {
         let first = results.inputs().next().expect("each plan reads a table");
         let tallies = || results.inputs().flat_map(|table| &table.tallies).chain(&outcome.tallies);
         let losses = tallies().filter(|tally| tally.warns && tally.count > 0);
-        let mut warnings = [setup.fallbacks.as_slice(), &origin.warnings].concat();
+        let mut warnings = [setup.fallbacks.as_slice(), &origin.warnings, &outcome.warnings].concat();
         warnings.extend(losses.map(|tally| format!("{} {}", tally.count, tally.meaning)));
         if outcome.compressed.is_some() && first.ids.is_some() {
             warnings.push("a compressed file keeps neither the cluster_id nor the order of its input".into());
