@@ -144,9 +144,10 @@ impl Compressor {
         found: &Output,
         ranks: &Buffer<u32>,
     ) -> Result<Buffer<u32>> {
-        let last_leg = if self.config.drop_loopers { 0 } else { u32::MAX };
-        let (cuts, mut fates) =
-            (DropCuts { min_pt: self.config.min_pt, last_leg }, stream.zeros(span.len() as u32)?);
+        let Config { drop_loopers, looper_clusters, min_pt, .. } = self.config;
+        let enough = looper_clusters.unwrap_or(self.model.rows.len().div_ceil(2));
+        let cuts = DropCuts { min_pt, looper_clusters: if drop_loopers { enough } else { u32::MAX } };
+        let mut fates = stream.zeros(span.len() as u32)?;
         for (tracks, members) in found.tracks.iter().zip(&found.members) {
             let (tracks, members) = (stream.upload_shared(tracks)?, stream.upload_shared(members)?);
             let mut counts = stream.buffer(tracks.len())?;

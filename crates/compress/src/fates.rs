@@ -17,7 +17,8 @@ const ON_KEPT_TRACK: u32 = 3;
 pub struct DropCuts {
     /// In GeV.
     pub min_pt: f32,
-    pub last_leg: u32,
+    /// Legs that start after so many clusters are dropped; at least 1.
+    pub looper_clusters: u32,
 }
 
 #[inline(always)]
@@ -64,9 +65,10 @@ pub fn mark_fates(
                 next = next.max(place_in_order(ranks, neighbour));
             }
         }
+        let last_leg = members.at(start + step.min(cuts.looper_clusters - 1)).leg;
         let fate = if pt > 0.0 && pt < cuts.min_pt {
             ON_SLOW_TRACK
-        } else if member.leg > cuts.last_leg {
+        } else if member.leg > last_leg {
             ON_LATER_LEG
         } else {
             ON_KEPT_TRACK.saturating_add(next - place)

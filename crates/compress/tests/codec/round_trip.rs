@@ -52,6 +52,18 @@ fn each_lossy_step_does_what_it_says_and_can_be_switched_off() {
 }
 
 #[test]
+fn a_looper_keeps_whole_legs_until_it_has_enough_clusters() {
+    let mut frame = Frame::new(9, 0, 60, None);
+    let members =
+        (0..60).map(|cluster| Member { cluster, leg: u32::from(cluster >= 10) + u32::from(cluster >= 35) });
+    frame.tracks.push((0.1, members.collect()));
+    for (looper_clusters, kept) in [(None, 35), (Some(1), 10), (Some(10), 10), (Some(11), 35), (Some(36), 60)]
+    {
+        assert_eq!(frame.round_trip(&Config { looper_clusters, ..Config::default() }).1.len(), kept);
+    }
+}
+
+#[test]
 fn a_track_saves_most_bits_of_its_positions() {
     let frame = Frame::new(3, 1000, 0, None);
     let bits =
