@@ -14,11 +14,3 @@ fn the_first_version_still_decodes() {
     assert_eq!(archive.header().events, frame.events);
     assert!(archive.header().suits(&chamber()));
 }
-
-#[test]
-#[ignore]
-fn write() {
-    let frame = Frame::new(2026, 12, 80, Some(vec![7, 9]));
-    let config = driftline_compress::Config { block_clusters: 400, ..lossless() };
-    std::fs::write("tests/codec/version-1.dlc", frame.compress_on(cpu(), &config).unwrap()).unwrap();
-}
