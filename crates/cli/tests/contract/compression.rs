@@ -71,6 +71,10 @@ fn what_is_dropped_is_counted_and_stays_with_the_file() {
     assert_eq!(count(&back, "tpc_clusters") + loopers + slow, count(&made, "tpc_clusters"));
     assert_eq!([dropped(&back), dropped(&again)], [[loopers, slow]; 2]);
 
+    scratch.succeed("encode frame -o pages --format dense");
+    let from_pages = json(&scratch, "compress pages -o pages.dlc --set compression.min_pt=0.2");
+    assert_eq!(from_pages["compression"], made["compression"]);
+
     let timed = json(&scratch, "bench frame --steps compress --repeat 1 --set compression.min_pt=0.2");
     assert_eq!(timed["compression"], made["compression"]);
     let timed = json(&scratch, "bench file.dlc --steps clusters --repeat 1");

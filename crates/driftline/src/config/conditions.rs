@@ -73,7 +73,9 @@ impl Conditions {
     fn carried_by(file: &Path) -> Result<Self, ConfigError> {
         let settings = compressed::header(file).map_err(|error| ConfigError(error.to_string()))?.settings;
         let label = file.display().to_string();
-        let values = conditions_in(&settings, &label)?;
+        let mut values = conditions_in(&settings, &label)?;
+        let tables = settings.parse::<toml::Table>().ok().and_then(|mut all| all.remove("calibration"));
+        values.extend(serde_json::to_value(tables).map(|tables| ("calibration".to_owned(), tables)));
         Ok(Self { folder: file.into(), label, is_result: false, carried: Some(settings), values })
     }
 

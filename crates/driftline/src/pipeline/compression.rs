@@ -28,7 +28,10 @@ impl Pipeline<'_> {
     /// Compresses the clusters if that is planned, and lets go of what only that needs.
     pub(super) fn compress(&mut self, mut output: Output) -> Result<Output, Error> {
         if self.plan.has(Step::Compress) {
-            let (origin, settings) = (&self.frame.origin, self.frame.setup.config.to_toml());
+            let (origin, mut config) = (&self.frame.origin, self.frame.setup.config.clone());
+            // Clusters have no use for it, and pages and digits then give the same file.
+            config.calibration.pad_map = None;
+            let settings = config.to_toml();
             let compressed = (self.stages.compressor.compress(&mut output, origin.events.clone(), settings))
                 .map_err(|error| explain(origin.tables[0].source.path(), error))?;
             self.outcome.tallies.extend(compressed.archive.header().tallies());

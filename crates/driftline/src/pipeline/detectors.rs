@@ -10,6 +10,8 @@ use super::{Pipeline, SiliconTracks};
 use crate::frame::o2;
 use crate::{Error, Frame, Progress, Step};
 
+type Both = (Option<Output>, Option<Found>);
+
 /// What later stages start from.
 pub(super) struct Tracked {
     pub(super) tpc: Option<Handover>,
@@ -46,11 +48,7 @@ impl Pipeline<'_> {
     }
 
     /// Tracks the silicon while the TPC's digits are on their way to a GPU. A CPU is busy with either.
-    fn side_by_side(
-        &self,
-        input: Option<&Input>,
-        progress: Progress,
-    ) -> Option<Result<(Option<Output>, Option<Found>), Error>> {
+    fn side_by_side(&self, input: Option<&Input>, progress: Progress) -> Option<Result<Both, Error>> {
         let (setup, plan) = (&self.frame.setup, self.plan);
         let has_both = plan.has(Step::Its) && (plan.has(Step::Clusters) || plan.has(Step::Tpc));
         let both = || {
