@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use driftline_runtime::{Device, HostBuffer};
+use driftline_runtime::{Buffer, Device, HostBuffer, Stream};
 
 use crate::error::{Error, at_most};
 
@@ -46,6 +46,12 @@ pub struct Input {
     pub(crate) lists: Option<(Vec<u32>, Vec<u32>)>,
 }
 
+/// An input whose hits are on their way to the device.
+pub struct Upload<'a> {
+    pub(crate) input: &'a Input,
+    pub(crate) hits: Buffer<RawHit>,
+}
+
 impl Input {
     /// Checked hits, of `events` events. Unless they are `framed` in readout frames, their collisions are at time 0.
     pub fn new(device: &Device, batches: &[Vec<RawHit>], events: u32, framed: bool) -> Result<Self, Error> {
@@ -60,5 +66,11 @@ impl Input {
     /// has from 1 to [`MAX_LIST_HITS`] rows of one event.
     pub fn with_lists(self, starts: Vec<u32>, rows: Vec<u32>) -> Self {
         Self { lists: Some((starts, rows)), ..self }
+    }
+
+    /// Starts the copy. A GPU takes uploads in turn, so this one should go ahead of larger ones.
+    pub fn upload(&self, stream: &Stream) -> Result<Upload<'_>, Error> {
+        stream.stage("its hits");
+        Ok(Upload { input: self, hits: stream.upload_shared(&self.hits)? })
     }
 }

@@ -29,7 +29,7 @@ use driftline_kernel::{Sources, source};
 pub use config::Config;
 pub use error::Error;
 pub use extend::Extensions;
-pub use input::{Input, MAX_COORDINATE, MAX_FRAME, MAX_LIST_HITS, RawHit};
+pub use input::{Input, MAX_COORDINATE, MAX_FRAME, MAX_LIST_HITS, RawHit, Upload};
 pub use line::Line;
 pub use tracker::{Found, Tracker};
 
@@ -37,8 +37,10 @@ pub use tracker::{Found, Tracker};
 pub static SOURCES: Sources = Sources {
     files: &[
         source!("extend/inward.rs"),
+        source!("finder/choice.rs"),
         source!("finder/follow.rs"),
         source!("finder/odds.rs"),
+        source!("finder/pair.rs"),
         source!("finder/seed.rs"),
         source!("finder/select.rs"),
         source!("finder/walk.rs"),

@@ -6,7 +6,8 @@ use driftline_kernel::{In, kernel};
 use driftline_runtime::{Buffer, Result, Stream, primitives};
 use driftline_track::{Bend, Covariance, Hypothesis, NONE, State, Trajectory};
 
-use crate::finder::seed::{KEPT_SEEDS, Pair, Seed};
+use crate::finder::pair::Pair;
+use crate::finder::seed::{KEPT_SEEDS, Seed};
 use crate::index::Hits;
 use crate::index::grid::{Hit, Origin};
 use crate::index::groups::{Clock, Group};

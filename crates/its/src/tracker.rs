@@ -9,7 +9,7 @@ use crate::fit::{Described, Lists};
 use crate::index::groups::Clock;
 use crate::index::{self, Grids, Hits};
 use crate::setup::Setup;
-use crate::{Config, Input, SOURCES, finder, tallies};
+use crate::{Config, SOURCES, Upload, finder, tallies};
 
 /// The silicon tracks of a frame. A telescope's are in its turned frame: see [`crate::Line`].
 pub struct Found {
@@ -49,11 +49,11 @@ impl Tracker {
     }
 
     /// Finds and fits the tracks; or, if the input has lists of hits, only fits those.
-    pub fn find(&self, stream: &Stream, input: &Input) -> Result<Found> {
-        let (setup, mut tallies) = (&self.setup, tallies::kinds());
+    pub fn find(&self, stream: &Stream, upload: Upload) -> Result<Found> {
+        let (setup, input, mut tallies) = (&self.setup, upload.input, tallies::kinds());
         let clock = if input.framed { setup.clock } else { Clock::default() };
         let mut counters = stream.zeros(tallies.len() as u32)?;
-        let (placed, surveys) = index::place(stream, setup, input, &mut counters)?;
+        let (placed, surveys) = index::place(stream, setup, upload, &mut counters)?;
         let (hits, grids, lists, seeds) = if let Some((starts, rows)) = &input.lists {
             let lists = Lists::new(stream, setup, &placed, stream.upload(starts)?, &stream.upload(rows)?)?;
             (placed, None, lists, stream.buffer(0)?)

@@ -5,7 +5,7 @@ use driftline_track::{Measurement, NONE, Trajectory};
 
 use crate::follow::{TrdMatch, departure};
 use crate::geometry::Stub;
-use crate::search::{Picks, Rules};
+use crate::search::{Contest, Rules};
 
 /// One item a track. The tilt is taken out with the z that the track had before the TRD, so that the refit
 /// sees each tracklet's z once.
@@ -15,7 +15,7 @@ pub fn list_tracklets(
     rules: Rules,
     stubs: In<Stub>,
     tracks: In<Trajectory>,
-    picks: In<Picks>,
+    contests: In<Contest>,
     matches: In<TrdMatch>,
     mut rows: Out<u32>,
     mut measurements: Out<Measurement>,
@@ -25,7 +25,7 @@ pub fn list_tracklets(
     }
     let start = departure(&tracks.at(index), &rules, matches.at(index).time);
     let mut listed = 0;
-    for place in picks.at(index).stubs {
+    for place in contests.at(index).best.stubs {
         if place != NONE {
             let stub = stubs.at(place);
             let state = start.transported(start.helix.step_towards(stub.x, stub.y));

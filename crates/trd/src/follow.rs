@@ -2,14 +2,14 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::max;
-use driftline_kernel::{In, Scatter, kernel};
+use driftline_kernel::{In, Scatter, kernel, segment_of};
 use driftline_track::{
-    Collision, Matter, Medium, Sheet, State, Timing, Trajectory, collisions_before, to_microseconds,
+    Collision, Matter, Medium, NONE, Sheet, State, Timing, Trajectory, collisions_before, to_microseconds,
 };
 
 use crate::geometry::{Plane, Sectors, Stub};
 use crate::road::{Chambers, Road};
-use crate::search::{Contest, LAYER_SLOTS, Picks, Rules};
+use crate::search::{Contest, LAYER_SLOTS, Rules};
 use crate::tallies::{CROWDED_ROADS, UNTRIED_TRIGGERS};
 
 /// The most triggers tried for a track.
@@ -106,44 +106,33 @@ impl Entrance {
     }
 }
 
-/// Tries the `count` triggers from `first` on. The promising ones are noted before any is searched, so that
-/// neighbouring threads search at the same time.
-#[inline(always)]
-fn hold_contest(
-    chambers: &Chambers,
-    rules: &Rules,
-    track: &Trajectory,
-    triggers: In<Collision>,
+/// The triggers that a track is followed for: a bit for each from `first` on.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Prospects {
     first: u32,
-    count: u32,
-    entrance: &Entrance,
-) -> Contest {
-    let mut promising = [0_u32; MASK_WORDS];
-    for number in 0..count {
-        let shift = drift_shift(&track.timing, triggers.at(first + number).time);
-        if entrance.is_open(chambers, first + number, shift) {
-            promising[(number / 32) as usize] |= 1 << (number % 32);
-        }
-    }
-    let mut contest =
-        Contest { best: Picks::none(f32::MAX), trigger: 0, runner_up: f32::MAX, narrowed: false };
-    let mut word = 0;
-    loop {
-        while word < MASK_WORDS && promising[word] == 0 {
+    promising: [u32; MASK_WORDS],
+}
+
+impl Prospects {
+    #[inline(always)]
+    fn trigger(&self, number: u32) -> u32 {
+        let (mut word, mut rest) = (0, number);
+        while rest >= self.promising[word].count_ones() {
+            rest -= self.promising[word].count_ones();
             word += 1;
         }
-        if word == MASK_WORDS {
-            return contest;
+        let mut bits = self.promising[word];
+        for _ in 0..rest {
+            bits &= bits - 1;
         }
-        let trigger = first + 32 * word as u32 + promising[word].trailing_zeros();
-        promising[word] &= promising[word] - 1;
-        contest.try_trigger(chambers, rules, &departure(track, rules, triggers.at(trigger).time), trigger);
+        self.first + 32 * word as u32 + bits.trailing_zeros()
     }
 }
 
-/// One item a track.
+/// One item a track: the triggers that have a tracklet in its way, and their number.
 #[kernel(block = 64)]
-pub fn follow_tracks(
+pub fn find_prospects(
     index: u32,
     rules: Rules,
     sectors: Sectors,
@@ -155,31 +144,100 @@ pub fn follow_tracks(
     keys: In<u32>,
     stubs: In<Stub>,
     tracks: In<Trajectory>,
-    picks: &mut Picks,
+    prospects: &mut Prospects,
+    tries: &mut u32,
+    contest: &mut Contest,
+    counters: Scatter<u32>,
+) {
+    let chambers = Chambers { sectors, planes, matter: Matter { medium, sheets }, starts, keys, stubs };
+    let track = tracks.at(index);
+    let (first, count, truncated) = triggers_for(&track, &rules, triggers);
+    *prospects = Prospects { first, promising: [0; MASK_WORDS] };
+    *tries = 0;
+    *contest = Contest::open();
+    if count == 0 || !track.outer.covariance.is_sound() {
+        return;
+    }
+    let entrance = Entrance::new(&chambers, &rules, &track);
+    if truncated && entrance.count > 0 {
+        counters.add(UNTRIED_TRIGGERS, 1);
+    }
+    for number in 0..count {
+        let shift = drift_shift(&track.timing, triggers.at(first + number).time);
+        if entrance.is_open(&chambers, first + number, shift) {
+            prospects.promising[(number / 32) as usize] |= 1 << (number % 32);
+            *tries += 1;
+        }
+    }
+}
+
+/// One item a try from `first_try` on: a track's tracklets for one trigger.
+#[kernel(block = 64)]
+pub fn follow_tracks(
+    item: u32,
+    first_try: u32,
+    rules: Rules,
+    sectors: Sectors,
+    medium: Medium,
+    sheets: In<Sheet>,
+    planes: In<Plane>,
+    triggers: In<Collision>,
+    starts: In<u32>,
+    keys: In<u32>,
+    stubs: In<Stub>,
+    tracks: In<Trajectory>,
+    prospects: In<Prospects>,
+    try_starts: In<u32>,
+    outcome: &mut Contest,
+) {
+    let chambers = Chambers { sectors, planes, matter: Matter { medium, sheets }, starts, keys, stubs };
+    let (track, number) = segment_of(try_starts, first_try + item);
+    let trigger = prospects.at(track).trigger(number);
+    let mut contest = Contest::open();
+    contest.try_trigger(
+        &chambers,
+        &rules,
+        &departure(&tracks.at(track), &rules, triggers.at(trigger).time),
+        trigger,
+    );
+    *outcome = contest;
+}
+
+/// One item a track: takes in its tries among those from `first_try` on.
+#[kernel]
+pub fn join_contests(
+    index: u32,
+    first_try: u32,
+    try_starts: In<u32>,
+    outcomes: In<Contest>,
+    contest: &mut Contest,
+) {
+    for number in
+        try_starts.at(index).max(first_try)..try_starts.at(index + 1).min(first_try + outcomes.len())
+    {
+        contest.join(&outcomes.at(number - first_try));
+    }
+}
+
+/// One item a track: what its contest came to.
+#[kernel]
+pub fn describe_matches(
+    index: u32,
+    rules: Rules,
+    planes: In<Plane>,
+    triggers: In<Collision>,
+    tracks: In<Trajectory>,
+    contests: In<Contest>,
     count: &mut u32,
     found: &mut TrdMatch,
     timing: &mut Timing,
     counters: Scatter<u32>,
 ) {
-    let chambers = Chambers { sectors, planes, matter: Matter { medium, sheets }, starts, keys, stubs };
-    let track = tracks.at(index);
-    *picks = Picks::none(0.0);
-    *count = 0;
+    let contest = contests.at(index);
+    *count = contest.best.count;
     *found = TrdMatch::default();
-    *timing = track.timing;
-    let (first, tried, truncated) = triggers_for(&track, &rules, triggers);
-    if tried == 0 || !track.outer.covariance.is_sound() {
-        return;
-    }
-    let entrance = Entrance::new(&chambers, &rules, &track);
-    if entrance.count == 0 {
-        return;
-    }
-    let contest = hold_contest(&chambers, &rules, &track, triggers, first, tried, &entrance);
-    if truncated {
-        counters.add(UNTRIED_TRIGGERS, 1);
-    }
-    if contest.narrowed {
+    *timing = tracks.at(index).timing;
+    if contest.narrowed == 1 {
         counters.add(CROWDED_ROADS, 1);
     }
     let best = contest.best;
@@ -189,10 +247,8 @@ pub fn follow_tracks(
     let Collision { time, sigma, .. } = triggers.at(contest.trigger);
     let mut layers = 0;
     for layer in 0..LAYER_SLOTS {
-        layers |= u32::from(best.stubs[layer] < stubs.len()) << layer as u32;
+        layers |= u32::from(best.stubs[layer] != NONE) << layer as u32;
     }
-    *picks = best;
-    *count = best.count;
     *found = TrdMatch {
         time,
         chi2: max(best.cost - rules.max_chi2 * (planes.len() - best.count) as f32, 0.0),

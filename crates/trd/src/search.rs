@@ -1,7 +1,7 @@
 //! Follows one track through the layers for one trigger, keeping several hypotheses.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::math::{atan2, max, square};
+use driftline_kernel::math::{atan2, max, min, square};
 use driftline_track::{NONE, Response, State};
 
 use crate::geometry::Stub;
@@ -46,12 +46,14 @@ impl Picks {
 }
 
 /// The best choice so far, and what else was learnt.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Contest {
     pub best: Picks,
     pub trigger: u32,
     pub runner_up: f32,
-    pub narrowed: bool,
+    /// 1 if a road was narrowed.
+    pub narrowed: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -110,7 +112,21 @@ struct Branches {
 }
 
 impl Contest {
-    /// Lets the hypotheses of one trigger compete with the best so far.
+    #[inline(always)]
+    pub fn open() -> Contest {
+        Contest { best: Picks::none(f32::MAX), trigger: 0, runner_up: f32::MAX, narrowed: 0 }
+    }
+
+    /// Takes in the outcome for another trigger.
+    #[inline(always)]
+    pub fn join(&mut self, other: &Contest) {
+        let narrowed = self.narrowed | other.narrowed;
+        let (winner, loser) =
+            if other.best.cost < self.best.cost { (*other, *self) } else { (*self, *other) };
+        *self = Contest { runner_up: min(winner.runner_up, loser.best.cost), narrowed, ..winner };
+    }
+
+    /// Lets the hypotheses of one trigger compete.
     #[inline(always)]
     pub fn try_trigger(&mut self, chambers: &Chambers, rules: &Rules, start: &State, trigger: u32) {
         let response = chambers.matter.medium.particle.response(&start.helix);
@@ -164,7 +180,7 @@ impl Contest {
             };
             alive.states[parent as usize] = state;
             let candidates = chambers.candidates(trigger, layer, &road);
-            self.narrowed = self.narrowed || candidates.narrowed;
+            self.narrowed |= u32::from(candidates.narrowed);
             for number in 0..candidates.count {
                 let place = candidates.place(number);
                 let stub = chambers.stubs.at(place);

@@ -1,15 +1,15 @@
 //! The host's sequence of kernels.
 
 use driftline_detector::Detector;
-use driftline_runtime::primitives::offsets;
+use driftline_runtime::primitives::{offsets, slices};
 use driftline_runtime::{Buffer, Device, Result, Segments, Stream, Tally};
 use driftline_track::{Hypothesis, Measurement, Medium, Sheet, Timing, Trajectory};
 
 use crate::attach::list_tracklets;
-use crate::follow::follow_tracks;
+use crate::follow::{describe_matches, find_prospects, follow_tracks, join_contests};
 use crate::geometry::{Plane, Sectors, survey};
 use crate::index::Index;
-use crate::search::Rules;
+use crate::search::{Contest, Rules};
 use crate::{Config, Input, SOURCES, TrdMatch, tallies};
 
 /// The tracklets of each track.
@@ -70,22 +70,17 @@ impl Tracker {
         let index = Index::new(stream, self, input, &mut counters)?;
 
         let count = tracks.len();
-        let (mut picks, mut counts) = (stream.buffer(count)?, stream.buffer(count)?);
-        let (mut matches, mut timings) = (stream.buffer(count)?, stream.buffer(count)?);
-        follow_tracks::launch(
+        let contests = self.search(stream, &index, tracks, &mut counters)?;
+        let (mut counts, mut matches, mut timings) =
+            (stream.buffer(count)?, stream.buffer(count)?, stream.buffer(count)?);
+        describe_matches::launch(
             stream,
             count,
             self.rules,
-            self.sectors,
-            self.medium,
-            &self.sheets,
             &self.planes,
             &index.triggers,
-            &index.starts,
-            &index.keys,
-            &index.stubs,
             tracks,
-            &mut picks,
+            &contests,
             &mut counts,
             &mut matches,
             &mut timings,
@@ -101,11 +96,69 @@ impl Tracker {
             self.rules,
             &index.stubs,
             tracks,
-            &picks,
+            &contests,
             &matches,
             Segments::at(&mut rows, &starts),
             Segments::at(&mut measurements, &starts),
         )?;
         Ok(Attached { starts, rows, measurements, matches, timings, tallies })
+    }
+
+    /// Each trigger of each track is a thread's work, as the few vague tracks would else keep a GPU waiting.
+    fn search(
+        &self,
+        stream: &Stream,
+        index: &Index,
+        tracks: &Buffer<Trajectory>,
+        counters: &mut Buffer<u32>,
+    ) -> Result<Buffer<Contest>> {
+        let (Self { sectors, medium, sheets, planes, .. }, count) = (self, tracks.len());
+        let Index { triggers, starts, keys, stubs } = index;
+        let rules =
+            Rules { max_triggers: self.rules.max_triggers.min(u32::MAX / count.max(1)), ..self.rules };
+        let (mut prospects, mut tries, mut contests) =
+            (stream.buffer(count)?, stream.buffer(count)?, stream.buffer(count)?);
+        find_prospects::launch(
+            stream,
+            count,
+            rules,
+            *sectors,
+            *medium,
+            sheets,
+            planes,
+            triggers,
+            starts,
+            keys,
+            stubs,
+            tracks,
+            &mut prospects,
+            &mut tries,
+            &mut contests,
+            counters,
+        )?;
+        let (try_starts, total) = offsets(stream, &tries)?;
+        for slice in slices(stream, total, size_of::<Contest>() as u64) {
+            let mut outcomes = stream.buffer(slice.len() as u32)?;
+            follow_tracks::launch(
+                stream,
+                outcomes.len(),
+                slice.start,
+                rules,
+                *sectors,
+                *medium,
+                sheets,
+                planes,
+                triggers,
+                starts,
+                keys,
+                stubs,
+                tracks,
+                &prospects,
+                &try_starts,
+                &mut outcomes,
+            )?;
+            join_contests::launch(stream, count, slice.start, &try_starts, &outcomes, &mut contests)?;
+        }
+        Ok(contests)
     }
 }

@@ -27,7 +27,7 @@ impl Pipeline<'_> {
         let input = decoding.as_ref().map(|decoding| &decoding.input).or(inputs.tpc.as_ref());
         let (mut tpc, silicon) = match self.side_by_side(input, progress) {
             Some(both) if !both.as_ref().is_err_and(Error::is_memory) => both?,
-            _ => (self.track_tpc(input, progress)?, self.silicon_job()()?),
+            _ => (self.track_tpc(input, progress)?, self.silicon_job()?()?),
         };
         if let Some(report) = decoding.map(|decoding| decoding.report()).transpose().map_err(explain)? {
             self.outcome.tallies.extend(report.tallies);
@@ -53,7 +53,7 @@ impl Pipeline<'_> {
         let has_both = plan.has(Step::Its) && (plan.has(Step::Clusters) || plan.has(Step::Tpc));
         let both = || {
             thread::scope(|scope| {
-                let silicon = scope.spawn(self.silicon_job());
+                let silicon = scope.spawn(self.silicon_job()?);
                 let tpc = self.track_tpc(input, progress);
                 let silicon = silicon.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
                 Ok((tpc?, silicon?))
@@ -76,18 +76,17 @@ impl Pipeline<'_> {
         output.transpose().map_err(|error| self.frame.origin.explain_tpc(error))
     }
 
-    /// It has a stream of its own, and has finished when it returns.
-    fn silicon_job(&self) -> impl FnOnce() -> Result<Option<Found>, Error> + Send {
+    /// Starts the hits' upload, and gives the rest of the work. That has finished when it returns.
+    fn silicon_job(&self) -> Result<impl FnOnce() -> Result<Option<Found>, Error> + Send, Error> {
         let Self { stages, frame, plan, .. } = *self;
-        move || {
-            let Some(input) = frame.inputs.silicon.as_ref().filter(|_| plan.has(Step::Its)) else {
-                return Ok(None);
-            };
-            let stream = frame.setup.device.stream()?;
-            let found =
-                stages.silicon.find(&stream, input).map_err(|error| frame.origin.explain_silicon(error))?;
+        let (stream, explain) = (frame.setup.device.stream()?, |error| frame.origin.explain_silicon(error));
+        let input = frame.inputs.silicon.as_ref().filter(|_| plan.has(Step::Its));
+        let upload = input.map(|input| input.upload(&stream)).transpose().map_err(explain)?;
+        Ok(move || {
+            let found = upload.map(|upload| stages.silicon.find(&stream, upload)).transpose();
+            let found = found.map_err(explain)?;
             stream.synchronize()?;
-            Ok(Some(found))
-        }
+            Ok(found)
+        })
     }
 }

@@ -1,8 +1,12 @@
 //! Follows a track from outside into the hits that no silicon track took.
 
+use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{ln, max, square};
-use driftline_kernel::{In, Out, Scatter, kernel};
-use driftline_track::{Collision, Matter, Medium, NONE, Sheet, State, Timing, Trajectory, to_microseconds};
+use driftline_kernel::{In, Out, Scatter, kernel, segment_of};
+use driftline_track::{
+    Collision, Hypothesis, Matter, Medium, NONE, Sheet, State, Timing, Trajectory, collisions_before,
+    to_microseconds,
+};
 
 use crate::finder::follow::{START_SCORE, rank_of};
 use crate::finder::walk::{Course, Haul, SearchCuts, Walker};
@@ -14,24 +18,29 @@ use crate::tallies::CROWDED_SEARCHES;
 /// Least score of an extension, after sharing the chance among the collisions tried.
 const MIN_SCORE: f32 = 1.0;
 /// The most collisions tried for one track.
-const MAX_COLLISIONS: u32 = 512;
-/// A collision may lie this many µs outside a track's range.
+pub const MAX_COLLISIONS: u32 = 512;
+/// A collision may lie this many ticks outside a track's range.
 const TIME_SLACK: i64 = 500_000;
 
-/// The first collision that is not before `time` in `event`.
-#[inline(always)]
-fn first_collision(collisions: In<Collision>, event: u32, time: i64) -> u32 {
-    let (mut low, mut high) = (0, collisions.len());
-    while low < high {
-        let middle = low + (high - low) / 2;
-        let collision = collisions.at(middle);
-        if collision.event < event || (collision.event == event && collision.time < time) {
-            low = middle + 1;
+/// A leftover track just outside the layers, pointing inward, and the collisions that it may come from.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Approach {
+    state: State,
+    first_collision: u32,
+    collisions: u32,
+}
+
+impl Approach {
+    /// A track whose z is fixed has one time, and needs no vertex to give it.
+    #[inline(always)]
+    fn collision(&self, track: &Trajectory, collisions: In<Collision>, number: u32) -> Collision {
+        if track.timing.drift == 0.0 {
+            Collision { time: track.timing.estimate, sigma: track.timing.sigma, event: track.event }
         } else {
-            high = middle;
+            collisions.at(self.first_collision + number)
         }
     }
-    low
 }
 
 /// The group that holds a collision's hits, or `NONE`.
@@ -76,19 +85,51 @@ pub fn flag_leftovers(index: u32, radius: f32, tracks: In<Trajectory>, partners:
     }
 }
 
-/// One thread a leftover track: its best way in, over the collisions that it may come from.
+/// One thread a leftover track: its approach, and for how many collisions it is followed.
+#[kernel(block = 64)]
+pub fn plan_approaches(
+    item: u32,
+    medium: Medium,
+    radius: f32,
+    most: u32,
+    sheets: In<Sheet>,
+    collisions: In<Collision>,
+    tracks: In<Trajectory>,
+    leftovers: In<u32>,
+    approach: &mut Approach,
+    tries: &mut u32,
+    haul: &mut Haul,
+    rank: &mut u32,
+    tallies: Scatter<u32>,
+) {
+    let track = tracks.at(leftovers.at(item));
+    *approach = Approach::zeroed();
+    *tries = 0;
+    *haul = Haul::zeroed();
+    *rank = 0;
+    let Some(state) = entry_of(Matter { medium, sheets }, radius, &track) else { return };
+    let first = collisions_before(collisions, track.event, track.timing.earliest - TIME_SLACK);
+    let end = collisions_before(collisions, track.event, track.timing.latest + TIME_SLACK);
+    let count = if track.timing.drift == 0.0 { 1 } else { end - first };
+    *approach = Approach { state, first_collision: first, collisions: count };
+    *tries = count.min(most);
+    if count > most {
+        tallies.add(CROWDED_SEARCHES, 1);
+    }
+}
+
+/// One thread a try from `first_try` on: a leftover track's best way in, if it came from one collision.
 #[kernel(block = 64)]
 pub fn follow_leftovers(
     item: u32,
+    first_try: u32,
     layout: Layout,
     cuts: SearchCuts,
     beam: Luminous,
-    medium: Medium,
+    particle: Hypothesis,
     clock: Clock,
-    radius: f32,
     scattering: f32,
     surfaces: In<Surface>,
-    sheets: In<Sheet>,
     grids: In<Grid>,
     starts: In<u32>,
     hits: In<Hit>,
@@ -97,72 +138,77 @@ pub fn follow_leftovers(
     collisions: In<Collision>,
     tracks: In<Trajectory>,
     leftovers: In<u32>,
+    approaches: In<Approach>,
+    try_starts: In<u32>,
+    haul: &mut Haul,
+    mut list: Out<u32>,
+    mut scratch: Out<u32>,
+    tallies: Scatter<u32>,
+) {
+    let (leftover, number) = segment_of(try_starts, first_try + item);
+    let (track, approach) = (tracks.at(leftovers.at(leftover)), approaches.at(leftover));
+    let collision = approach.collision(&track, collisions, number);
+    let group = group_at(groups, clock, collision);
+    *haul = Haul::zeroed();
+    if group == NONE {
+        return;
+    }
+    let mut walker = Walker {
+        geometry: Geometry { layout, surfaces },
+        index: Index { grids, starts, hits, origins },
+        cuts,
+        beam,
+        particle,
+        scattering,
+        grids: group * layout.surfaces,
+        trials: cuts.max_trials,
+    };
+    let (mut state, timing) = (approach.state, track.timing);
+    state.helix.z += timing.drift * to_microseconds(collision.time - timing.estimate);
+    state.covariance.z_z += square(timing.drift * collision.sigma);
+    let course = Course { given: [NONE; 3], sense: -1, stop_score: 0.5 * START_SCORE, impact_variance: 0.0 };
+    let found = walker.walk(&mut state, Haul::zeroed(), course, &mut list, &mut scratch);
+    if found.layers >= cuts.min_layers {
+        *haul = Haul { score: found.score - ln(approach.collisions as f32), ..found };
+    }
+    if walker.trials == 0 {
+        tallies.add(CROWDED_SEARCHES, 1);
+    }
+}
+
+/// One thread a leftover track: takes the best of its tries among those from `first_try` on, if that beats the
+/// earlier ones.
+#[kernel]
+pub fn keep_best_tries(
+    item: u32,
+    first_try: u32,
+    collisions: In<Collision>,
+    tracks: In<Trajectory>,
+    leftovers: In<u32>,
+    approaches: In<Approach>,
+    try_starts: In<u32>,
+    hauls: In<Haul>,
+    lists: In<u32>,
     haul: &mut Haul,
     rank: &mut u32,
     mut best: Out<u32>,
-    mut list: Out<u32>,
-    mut scratch: Out<u32>,
     timings: Scatter<Timing>,
-    tallies: Scatter<u32>,
 ) {
-    let track = tracks.at(leftovers.at(item));
-    let (timing, nothing) = (track.timing, Haul { hits: 0, layers: 0, score: 0.0 });
-    *haul = nothing;
-    *rank = 0;
-    let Some(entry) = entry_of(Matter { medium, sheets }, radius, &track) else { return };
-    let (geometry, index) = (Geometry { layout, surfaces }, Index { grids, starts, hits, origins });
-    let mut walker = Walker {
-        geometry,
-        index,
-        cuts,
-        beam,
-        particle: medium.particle,
-        scattering,
-        grids: 0,
-        trials: cuts.max_trials,
-    };
-    let course = Course { given: [NONE; 3], sense: -1, stop_score: 0.5 * START_SCORE, impact_variance: 0.0 };
-
-    // A track whose z is fixed has one time, and needs no vertex to give it.
-    let drifts = timing.drift != 0.0;
-    let first = first_collision(collisions, track.event, timing.earliest - TIME_SLACK);
-    let count =
-        if drifts { first_collision(collisions, track.event, timing.latest + TIME_SLACK) - first } else { 1 };
-    for number in first..first + count.min(MAX_COLLISIONS) {
-        let collision = if drifts {
-            collisions.at(number)
-        } else {
-            Collision { time: timing.estimate, sigma: timing.sigma, event: track.event }
-        };
-        let group = group_at(groups, clock, collision);
-        if group == NONE {
-            continue;
-        }
-        let mut state = entry;
-        state.helix.z += timing.drift * to_microseconds(collision.time - timing.estimate);
-        state.covariance.z_z += square(timing.drift * collision.sigma);
-        walker.grids = group * layout.surfaces;
-        let found = walker.walk(&mut state, nothing, course, &mut list, &mut scratch);
-        let score = found.score - ln(count as f32);
-        if found.layers >= cuts.min_layers && score > max(haul.score, MIN_SCORE) {
-            *haul = Haul { score, ..found };
-            *rank = rank_of(score);
+    let own = try_starts.at(item);
+    for number in own.max(first_try)..try_starts.at(item + 1).min(first_try + hauls.len()) {
+        let found = hauls.at(number - first_try);
+        if found.score > max(haul.score, MIN_SCORE) {
+            *haul = found;
+            *rank = rank_of(found.score);
             for place in 0..found.hits {
-                best.set(place, list.get(place));
+                best.set(place, lists.at((number - first_try) * best.len() + place));
             }
-            let Collision { time, sigma, .. } = collision;
-            timings.set(
-                leftovers.at(item),
-                if drifts {
-                    Timing { estimate: time, earliest: time, latest: time, sigma, drift: 0.0 }
-                } else {
-                    timing
-                },
-            );
+            let track = tracks.at(leftovers.at(item));
+            let Collision { time, sigma, .. } =
+                approaches.at(item).collision(&track, collisions, number - own);
+            let fixed = Timing { estimate: time, earliest: time, latest: time, sigma, drift: 0.0 };
+            timings.set(leftovers.at(item), if track.timing.drift == 0.0 { track.timing } else { fixed });
         }
-    }
-    if walker.trials == 0 || count > MAX_COLLISIONS {
-        tallies.add(CROWDED_SEARCHES, 1);
     }
 }
 

@@ -14,7 +14,9 @@ use crate::index::{Grids, Hits};
 use crate::setup::Setup;
 use crate::tallies::CROWDED_SEARCHES;
 use crate::{Found, Tracker};
-use inward::{flag_leftovers, follow_leftovers, size_extensions};
+use inward::{
+    MAX_COLLISIONS, flag_leftovers, follow_leftovers, keep_best_tries, plan_approaches, size_extensions,
+};
 
 /// Loose silicon hits on the tracks of an outer detector.
 pub struct Extensions {
@@ -54,7 +56,8 @@ impl Tracker {
         };
         let Described { rows, layers, measurements } = lists.describe(stream, &self.setup, &found.hits)?;
         let count = stream.read_at(&counters, CROWDED_SEARCHES)?.into();
-        let meaning = "tracks met more loose silicon hits or collisions than were tried";
+        let meaning =
+            "searches for a TPC track's loose silicon hits met more hits or collisions than were tried";
         let tallies = vec![Tally { count, ..Tally::kind("crowded_extensions", meaning, true) }];
         Ok(Extensions { starts: lists.starts, rows, layers, measurements, timings, tallies })
     }
@@ -76,42 +79,11 @@ impl Outer<'_> {
         timings: &mut Buffer<Timing>,
         counters: &mut Buffer<u32>,
     ) -> Result<Lists> {
-        let Setup { layout, beam, medium, surfaces, sheets, .. } = setup;
-        let (Hits { hits, origins, groups }, count) = (&found.hits, self.tracks.len());
+        let (layout, hits, count) = (&setup.layout, &found.hits.hits, self.tracks.len());
         let mut flags = stream.buffer(count)?;
         flag_leftovers::launch(stream, count, setup.outer_radius, self.tracks, self.partners, &mut flags)?;
         let leftovers = primitives::compact(stream, &flags)?;
-        let mut candidates = Candidates::new(stream, setup, leftovers.len())?;
-        let (mut list, mut scratch) =
-            (stream.buffer(candidates.lists.len())?, stream.buffer(candidates.lists.len())?);
-        follow_leftovers::launch(
-            stream,
-            leftovers.len(),
-            *layout,
-            SearchCuts { min_layers: setup.extension_layers, ..setup.cuts },
-            *beam,
-            *medium,
-            found.clock,
-            setup.outer_radius,
-            setup.material_scale,
-            surfaces,
-            sheets,
-            &grids.grids,
-            &grids.starts,
-            hits,
-            origins,
-            groups,
-            self.collisions,
-            self.tracks,
-            &leftovers,
-            &mut candidates.hauls,
-            &mut candidates.ranks,
-            Segments::fixed(&mut candidates.lists, layout.room),
-            Segments::fixed(&mut list, layout.room),
-            Segments::fixed(&mut scratch, layout.room),
-            timings,
-            counters,
-        )?;
+        let candidates = self.search(stream, setup, (found, grids), &leftovers, timings, counters)?;
 
         let mut marked = stream.buffer(hits.len())?;
         stream.copy(hits, 0, &mut marked, 0, hits.len())?;
@@ -137,5 +109,86 @@ impl Outer<'_> {
             Segments::at(&mut listed, &starts),
         )?;
         Ok(Lists::new(stream, setup, &found.hits, starts, &listed)?)
+    }
+
+    /// Each collision of each track is a thread's work, as the few vague tracks would else keep a GPU waiting.
+    fn search(
+        &self,
+        stream: &Stream,
+        setup: &Setup,
+        (found, grids): (&Found, &Grids),
+        leftovers: &Buffer<u32>,
+        timings: &mut Buffer<Timing>,
+        counters: &mut Buffer<u32>,
+    ) -> Result<Candidates> {
+        let (Self { tracks, collisions, .. }, Hits { hits, origins, groups }) = (*self, &found.hits);
+        let (Setup { layout, beam, medium, surfaces, sheets, .. }, count) = (setup, leftovers.len());
+        let mut best = Candidates::new(stream, setup, count)?;
+        let (mut approaches, mut tries) = (stream.buffer(count)?, stream.buffer(count)?);
+        let most = MAX_COLLISIONS.min(u32::MAX / count.max(1));
+        plan_approaches::launch(
+            stream,
+            count,
+            *medium,
+            setup.outer_radius,
+            most,
+            sheets,
+            collisions,
+            tracks,
+            leftovers,
+            &mut approaches,
+            &mut tries,
+            &mut best.hauls,
+            &mut best.ranks,
+            counters,
+        )?;
+        let (try_starts, total) = offsets(stream, &tries)?;
+        for slice in primitives::slices(stream, total, 16 + 8 * u64::from(layout.room)) {
+            let mut tried = Candidates::new(stream, setup, slice.len() as u32)?;
+            let mut scratch = stream.buffer(tried.lists.len())?;
+            follow_leftovers::launch(
+                stream,
+                tried.hauls.len(),
+                slice.start,
+                *layout,
+                SearchCuts { min_layers: setup.extension_layers, ..setup.cuts },
+                *beam,
+                medium.particle,
+                found.clock,
+                setup.material_scale,
+                surfaces,
+                &grids.grids,
+                &grids.starts,
+                hits,
+                origins,
+                groups,
+                collisions,
+                tracks,
+                leftovers,
+                &approaches,
+                &try_starts,
+                &mut tried.hauls,
+                Segments::fixed(&mut tried.lists, layout.room),
+                Segments::fixed(&mut scratch, layout.room),
+                counters,
+            )?;
+            keep_best_tries::launch(
+                stream,
+                count,
+                slice.start,
+                collisions,
+                tracks,
+                leftovers,
+                &approaches,
+                &try_starts,
+                &tried.hauls,
+                &tried.lists,
+                &mut best.hauls,
+                &mut best.ranks,
+                Segments::fixed(&mut best.lists, layout.room),
+                timings,
+            )?;
+        }
+        Ok(best)
     }
 }

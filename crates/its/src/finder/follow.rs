@@ -4,7 +4,8 @@ use driftline_kernel::math::{clamp, ln, max, square};
 use driftline_kernel::{In, Out, Scatter, kernel};
 use driftline_track::{Bend, Covariance, Helix, Hypothesis, NONE, State};
 
-use super::seed::{KEPT_SEEDS, LEAST_SHARE, Pair, Round, Seed};
+use super::pair::Pair;
+use super::seed::{KEPT_SEEDS, LEAST_SHARE, Round, Seed};
 use super::walk::{Course, Haul, SearchCuts, Walker};
 use crate::index::grid::{Grid, Hit, Index, Origin};
 use crate::surfaces::{Geometry, Layout, Luminous, Surface};

@@ -1,8 +1,10 @@
 //! From indexed hits to the lists of hits that make tracks.
 
+mod choice;
 pub mod follow;
 pub mod links;
 pub mod odds;
+pub mod pair;
 pub mod rounds;
 pub mod seed;
 mod select;

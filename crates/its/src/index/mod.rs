@@ -10,7 +10,7 @@ use driftline_runtime::{Buffer, Stream};
 
 use crate::error::{Error, Result, at_most};
 use crate::setup::Setup;
-use crate::{Input, RawHit};
+use crate::{Input, RawHit, Upload};
 use grid::{Grid, Hit, Origin};
 use groups::{Group, flag_groups, list_group_keys, number_groups};
 use place::{SURVEY_WORDS, place_grids, place_hits, size_grids};
@@ -55,11 +55,9 @@ fn find_groups(stream: &Stream, input: &Input, raw: &Buffer<RawHit>) -> Result<(
 pub fn place(
     stream: &Stream,
     setup: &Setup,
-    input: &Input,
+    Upload { input, hits: raw }: Upload,
     counters: &mut Buffer<u32>,
 ) -> Result<(Hits, Buffer<u32>)> {
-    stream.stage("its hits");
-    let raw = stream.upload_shared(&input.hits)?;
     let (groups, group_of) = find_groups(stream, input, &raw)?;
     let grids = u64::from(groups.len()) * u64::from(setup.layout.surfaces);
     let grids = at_most("events or readout frames times layers", grids, MAX_GRIDS)?;

@@ -99,7 +99,7 @@ impl Bench {
     pub fn start(&self, input: &Input) -> Result<(Tracker, Stream, Found), Error> {
         let tracker = Tracker::new(&self.device, &self.detector, &self.config, self.particle())?;
         let stream = self.device.stream()?;
-        let found = tracker.find(&stream, input)?;
+        let found = tracker.find(&stream, input.upload(&stream)?)?;
         Ok((tracker, stream, found))
     }
 

@@ -3,6 +3,8 @@
 mod kernels;
 mod native;
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 use kernels::scan::{SCAN_TILE, scan_spans, sum_spans};
 use kernels::sort::{KeyDigit, MAX_DIGIT_BITS, SORT_TILE, count_digits, gather_keys, place_digits};
@@ -12,6 +14,8 @@ use crate::{Buffer, Error, Result, Stream};
 
 /// Enough blocks to fill a large GPU, and few enough that each can add up the totals of those before it.
 const MAX_SPANS: u32 = 2048;
+/// The fewest and the most items of a slice.
+const SLICE_ITEMS: (u64, u64) = (1 << 8, 1 << 21);
 
 /// The exclusive prefix sums of `values`, wrapping around: one element longer, and ending with the total.
 pub fn scan(stream: &Stream, values: &Buffer<u32>) -> Result<Buffer<u32>> {
@@ -37,6 +41,13 @@ pub fn offsets(stream: &Stream, counts: &Buffer<u32>) -> Result<(Buffer<u32>, u3
     let offsets = scan(stream, counts)?;
     let total = stream.read_at(&offsets, counts.len())?;
     Ok((offsets, total))
+}
+
+/// Cuts `0..count` into slices whose items, of so many bytes each, take at most half of the free memory.
+pub fn slices(stream: &Stream, count: u32, item_bytes: u64) -> impl Iterator<Item = Range<u32>> + use<> {
+    let free = stream.device().memory_budget().saturating_sub(stream.device().used_bytes());
+    let step = (free / 2 / item_bytes).clamp(SLICE_ITEMS.0, SLICE_ITEMS.1) as u32;
+    (0..count).step_by(step as usize).map(move |first| first..first + step.min(count - first))
 }
 
 /// The parts, one after the other.
