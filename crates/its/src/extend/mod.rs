@@ -121,7 +121,7 @@ impl Outer<'_> {
         timings: &mut Buffer<Timing>,
         counters: &mut Buffer<u32>,
     ) -> Result<Candidates> {
-        let (Self { tracks, collisions, .. }, Hits { hits, origins, groups }) = (*self, &found.hits);
+        let (&Self { tracks, collisions, .. }, Hits { hits, origins, groups }) = (self, &found.hits);
         let (Setup { layout, beam, medium, surfaces, sheets, .. }, count) = (setup, leftovers.len());
         let mut best = Candidates::new(stream, setup, count)?;
         let (mut approaches, mut tries) = (stream.buffer(count)?, stream.buffer(count)?);
