@@ -49,6 +49,7 @@ pub static SOURCES: Sources = Sources {
         source!("fit/vet.rs"),
         source!("index/grid.rs"),
         source!("index/groups.rs"),
+        source!("index/loose.rs"),
         source!("index/place.rs"),
         source!("index/sort.rs"),
         source!("input.rs"),

@@ -58,9 +58,9 @@ impl Tracker {
             let lists = Lists::new(stream, setup, &placed, stream.upload(starts)?, &stream.upload(rows)?)?;
             (placed, None, lists, stream.buffer(0)?)
         } else {
-            let (mut hits, grids) = index::sort(stream, setup, placed, surveys, &mut counters)?;
+            let (mut hits, mut grids) = index::sort(stream, setup, placed, surveys, &mut counters)?;
             let (sizes, listed, seeds) =
-                finder::find(stream, setup, clock, &mut hits, &grids, &mut counters)?;
+                finder::find(stream, setup, clock, &mut hits, &mut grids, &mut counters)?;
             stream.stage("its fit");
             let lists = Lists::found(stream, setup, &hits, &sizes, listed)?;
             let lists = lists.vetted(stream, setup, &hits, &grids, &mut counters)?;

@@ -15,6 +15,8 @@ use crate::tallies::{CROWDED_ROADS, UNTRIED_TRIGGERS};
 /// The most triggers tried for a track.
 pub const MAX_TRIGGERS: u32 = 256;
 const MASK_WORDS: usize = MAX_TRIGGERS as usize / 32;
+/// A road with more tracklets is taken to have one at the right z.
+const MOST_GLANCES: u32 = 32;
 /// How many errors a trigger may lie from a track's fixed time.
 const TIME_SIGMAS: f32 = 5.0;
 
@@ -93,13 +95,13 @@ impl Entrance {
         for layer in 0..self.count {
             let road = self.roads[layer as usize];
             let candidates = chambers.candidates(trigger, layer, &road);
+            if candidates.narrowed || candidates.count > MOST_GLANCES {
+                return true;
+            }
             for number in 0..candidates.count {
                 if (chambers.stubs.at(candidates.place(number)).z - shift - road.z).abs() < road.half_length {
                     return true;
                 }
-            }
-            if candidates.narrowed {
-                return true;
             }
         }
         false

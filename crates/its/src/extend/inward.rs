@@ -119,7 +119,7 @@ pub fn plan_approaches(
 }
 
 /// One thread a try from `first_try` on: a leftover track's best way in, if it came from one collision.
-#[kernel(block = 64)]
+#[kernel(block = 64, blocks = 8)]
 pub fn follow_leftovers(
     item: u32,
     first_try: u32,
@@ -132,6 +132,7 @@ pub fn follow_leftovers(
     surfaces: In<Surface>,
     grids: In<Grid>,
     starts: In<u32>,
+    loose: In<u32>,
     hits: In<Hit>,
     origins: In<Origin>,
     groups: In<Group>,
@@ -155,7 +156,7 @@ pub fn follow_leftovers(
     }
     let mut walker = Walker {
         geometry: Geometry { layout, surfaces },
-        index: Index { grids, starts, hits, origins },
+        index: Index { grids, starts, loose, hits, origins },
         cuts,
         beam,
         particle,

@@ -67,14 +67,19 @@ impl Walker<'_> {
             return choice;
         }
         loop {
-            let at = scan.next(self.index.starts, &mut self.trials);
+            // Neighbouring threads first each find a hit, and then weigh them together.
+            let mut at = scan.next(self.index, &mut self.trials);
+            while at != NONE {
+                let hit = self.index.hits.at(at);
+                if coarse.weigh(helix.residual(hit.x, hit.y, hit.z)) <= self.cuts.gate {
+                    break;
+                }
+                at = scan.next(self.index, &mut self.trials);
+            }
             if at == NONE {
                 return choice;
             }
             let hit = self.index.hits.at(at);
-            if hit.room == 0.0 || coarse.weigh(helix.residual(hit.x, hit.y, hit.z)) > self.cuts.gate {
-                continue;
-            }
             let (residual, error) = self.view(state, &surface, at, kink);
             let weight = state.spread_with(error).inverse();
             let chi2 = weight.weigh(residual);

@@ -49,7 +49,7 @@ fn loosely(helix: &Helix, hit: Hit, variances: [f32; 2], length: f32, particle: 
 }
 
 /// One thread a middle hit with seeds. Its rank is 0 unless one makes a track that is good enough for this round.
-#[kernel(block = 64)]
+#[kernel(block = 64, blocks = 8)]
 pub fn follow_seeds(
     item: u32,
     layout: Layout,
@@ -60,6 +60,7 @@ pub fn follow_seeds(
     surfaces: In<Surface>,
     grids: In<Grid>,
     starts: In<u32>,
+    loose: In<u32>,
     hits: In<Hit>,
     origins: In<Origin>,
     seeds: In<Seed>,
@@ -75,7 +76,7 @@ pub fn follow_seeds(
     let grid = origins.at(best.hits[1]).grid;
     let mut walker = Walker {
         geometry: Geometry { layout, surfaces },
-        index: Index { grids, starts, hits, origins },
+        index: Index { grids, starts, loose, hits, origins },
         cuts,
         beam,
         particle,

@@ -57,12 +57,13 @@ pub fn find(
     setup: &Setup,
     clock: Clock,
     hits: &mut Hits,
-    grids: &Grids,
+    grids: &mut Grids,
     counters: &mut Buffer<u32>,
 ) -> Result<(Buffer<u32>, Buffer<u32>, Buffer<Trajectory>)> {
     let (mut sizes, mut lists, mut lines) = (Vec::new(), Vec::new(), Vec::new());
-    for batch in batches(stream, setup, &grids.group_starts) {
-        for (number, round) in setup.rounds.iter().enumerate() {
+    let batches = batches(stream, setup, &grids.group_starts);
+    for (number, round) in setup.rounds.iter().enumerate() {
+        for batch in &batches {
             let (seeds, chosen) = seed(stream, setup, hits, grids, batch.clone(), *round, counters)?;
             if number == 0 && setup.layout.telescope == 0 {
                 lines.push(pointers::draw(stream, setup, clock, hits, &seeds)?);
@@ -83,6 +84,7 @@ pub fn find(
             sizes.push(selection.sizes);
             lists.push(listed);
         }
+        grids.thin(stream, hits)?;
     }
     Ok((join(stream, sizes)?, join(stream, lists)?, join(stream, lines)?))
 }
@@ -114,7 +116,7 @@ fn seed(
     counters: &mut Buffer<u32>,
 ) -> Result<(Buffer<Seed>, Buffer<u32>)> {
     let Setup { layout, cuts, beam, medium, surfaces, links, link_starts, .. } = setup;
-    let (Hits { hits, origins, .. }, Grids { grids, starts, depths, .. }) = (hits, grids);
+    let (Hits { hits, origins, .. }, Grids { grids, loose, depths, .. }) = (hits, grids);
     stream.stage("its seeding");
     let mut flags = stream.buffer(batch.len() as u32)?;
     flag_middle_hits::launch(stream, flags.len(), batch.start, round, hits, depths, &mut flags)?;
@@ -134,7 +136,8 @@ fn seed(
         links,
         link_starts,
         grids,
-        starts,
+        &loose.starts,
+        &loose.places,
         hits,
         origins,
         &middles,
@@ -155,7 +158,7 @@ fn follow(
     counters: &mut Buffer<u32>,
 ) -> Result<Candidates> {
     let Setup { layout, cuts, beam, medium, surfaces, .. } = setup;
-    let (Hits { hits, origins, .. }, Grids { grids, starts, .. }) = (hits, grids);
+    let (Hits { hits, origins, .. }, Grids { grids, loose, .. }) = (hits, grids);
 
     stream.stage("its following");
     let mut found = Candidates::new(stream, setup, chosen.len())?;
@@ -170,7 +173,8 @@ fn follow(
         medium.particle,
         surfaces,
         grids,
-        starts,
+        &loose.starts,
+        &loose.places,
         hits,
         origins,
         seeds,

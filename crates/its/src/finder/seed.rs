@@ -166,13 +166,13 @@ impl Seeder<'_> {
             let mut scan = grid
                 .scan(surface.window_of(&there, ahead, left, spread, self.cuts.gate), surface.kind != PLANE);
             loop {
-                let at = scan.next(self.index.starts, &mut self.trials);
+                let at = scan.next(self.index, &mut self.trials);
                 if at == NONE {
                     break;
                 }
                 let hit = self.index.hits.at(at);
                 let chi2 = weight.weigh(there.residual(hit.x, hit.y, hit.z));
-                if hit.room > 0.0 && chi2 < self.cuts.gate {
+                if chi2 < self.cuts.gate {
                     let odds = worth * hit.room * falloff(chi2);
                     self.keep(Seed { hits: [at, seed.hits[1], seed.hits[2]], odds });
                 }
@@ -209,6 +209,7 @@ pub fn find_seeds(
     link_starts: In<u32>,
     grids: In<Grid>,
     starts: In<u32>,
+    loose: In<u32>,
     hits: In<Hit>,
     origins: In<Origin>,
     middles: In<u32>,
@@ -220,7 +221,7 @@ pub fn find_seeds(
     let own = origins.at(middle).grid;
     let mut seeder = Seeder {
         geometry: Geometry { layout, surfaces },
-        index: Index { grids, starts, hits, origins },
+        index: Index { grids, starts, loose, hits, origins },
         cuts,
         round: round.around(hits.at(middle)),
         beam,
@@ -242,17 +243,15 @@ pub fn find_seeds(
         let Some(window) = seeder.pair_window(&surface) else { continue };
         let mut scan = grids.at(seeder.grids + link.surface).scan(window, surface.kind != PLANE);
         loop {
-            let at = scan.next(starts, &mut seeder.trials);
+            let at = scan.next(seeder.index, &mut seeder.trials);
             if at == NONE {
                 break;
             }
             let outer = hits.at(at);
-            if outer.room > 0.0 {
-                let pair = Pair::new(beam, particle.has_field(), seeder.middle, outer);
-                let odds = seeder.pair_odds(&pair, &surface, outer);
-                if odds > 0.0 {
-                    seeder.complete(&pair, &surface, Seed { hits: [NONE, middle, at], odds }, link.chance);
-                }
+            let pair = Pair::new(beam, particle.has_field(), seeder.middle, outer);
+            let odds = seeder.pair_odds(&pair, &surface, outer);
+            if odds > 0.0 {
+                seeder.complete(&pair, &surface, Seed { hits: [NONE, middle, at], odds }, link.chance);
             }
         }
     }

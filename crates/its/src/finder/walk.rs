@@ -185,7 +185,8 @@ impl Walker<'_> {
         response.scattering *= self.scattering;
         let mut last = *state;
         loop {
-            let before = walk;
+            // With a `continue`, a GPU would make two loops of this one, and threads would wait at the inner one's end.
+            let (before, mut may_end) = (walk, true);
             let next = if given[0] != NONE {
                 let (hit, grid) = (self.index.hits.at(given[0]), self.index.origins.at(given[0]).grid);
                 let step = walk.state.helix.step_towards(hit.x, hit.y);
@@ -228,14 +229,12 @@ impl Walker<'_> {
                     }
                 }
                 given = [given[1], given[2], NONE];
-                if !took || given[0] != NONE {
-                    continue;
-                }
+                may_end = took && given[0] == NONE;
             }
             // A track may stop after any hit, or run out of layers.
             let ending = if next.is_some() { course.stop_score } else { walk.gap };
             let score = walk.haul.score + walk.pointing + ending;
-            if score > best.score {
+            if may_end & (score > best.score) {
                 let unlisted = if branches == 1 { best.hits } else { start.hits };
                 for place in unlisted..walk.haul.hits {
                     list.set(place, scratch.get(place));

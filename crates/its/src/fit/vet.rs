@@ -40,12 +40,12 @@ impl Expectation {
         let window = surface.window_of(&self.helix, ahead, left, self.spread, RIVAL_CHI2);
         let (mut scan, mut trials, mut sum) = (grid.scan(window, surface.kind != PLANE), RIVAL_TRIALS, 0.0);
         loop {
-            let at = scan.next(index.starts, &mut trials);
+            let at = scan.next(index, &mut trials);
             if at == NONE {
                 return sum;
             }
             let other = index.hits.at(at);
-            if other.room > 0.0 && !surface.are_apart(surface.depth_of(hit), surface.depth_of(other)) {
+            if !surface.are_apart(surface.depth_of(hit), surface.depth_of(other)) {
                 sum += falloff(self.chi2(other));
             }
         }
@@ -60,6 +60,7 @@ pub fn vet_tracks(
     surfaces: In<Surface>,
     grids: In<Grid>,
     cell_starts: In<u32>,
+    loose: In<u32>,
     hits: In<Hit>,
     origins: In<Origin>,
     tracks: In<Trajectory>,
@@ -86,7 +87,7 @@ pub fn vet_tracks(
         }
     }
 
-    let index = Index { grids, starts: cell_starts, hits, origins };
+    let index = Index { grids, starts: cell_starts, loose, hits, origins };
     let (mut layers, mut last_grid, mut doubted) = (0, NONE, 0);
     for place in first..=last {
         let (own, expected) = (listed.at(place), expectations.at(place));

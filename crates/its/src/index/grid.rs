@@ -157,7 +157,7 @@ impl Grid {
     }
 }
 
-/// The hits in a window, one by one.
+/// The loose hits in a window, one by one.
 #[derive(Clone, Copy)]
 pub struct Scan {
     grid_cell: u32,
@@ -174,11 +174,11 @@ pub struct Scan {
 impl Scan {
     /// The next hit, or `NONE`. Each takes one of `trials`, and there are none once those are spent.
     #[inline(always)]
-    pub fn next(&mut self, starts: In<u32>, trials: &mut u32) -> u32 {
+    pub fn next(&mut self, index: Index, trials: &mut u32) -> u32 {
         while self.at == self.end && self.columns > 0 {
             let cell = self.grid_cell + (self.column & self.mask) * self.bins;
-            self.at = starts.at(cell + self.first_bin);
-            self.end = starts.at(cell + self.end_bin);
+            self.at = index.starts.at(cell + self.first_bin);
+            self.end = index.starts.at(cell + self.end_bin);
             self.column += 1;
             self.columns -= 1;
         }
@@ -187,7 +187,7 @@ impl Scan {
         }
         *trials -= 1;
         self.at += 1;
-        self.at - 1
+        index.loose.at(self.at - 1)
     }
 }
 
@@ -195,8 +195,10 @@ impl Scan {
 #[derive(Clone, Copy)]
 pub struct Index<'a> {
     pub grids: In<'a, Grid>,
-    /// Each cell's first hit.
+    /// Where each cell starts in `loose`.
     pub starts: In<'a, u32>,
+    /// The hits that no track has taken.
+    pub loose: In<'a, u32>,
     pub hits: In<'a, Hit>,
     pub origins: In<'a, Origin>,
 }

@@ -2,6 +2,7 @@
 
 pub mod grid;
 pub mod groups;
+mod loose;
 mod place;
 pub mod sort;
 
@@ -13,6 +14,7 @@ use crate::setup::Setup;
 use crate::{Input, RawHit, Upload};
 use grid::{Grid, Hit, Origin};
 use groups::{Group, flag_groups, list_group_keys, number_groups};
+use loose::Loose;
 use place::{SURVEY_WORDS, place_grids, place_hits, size_grids};
 use sort::{MAX_CELL_HITS, count_cell_hits, find_group_starts, list_cell_hits, sort_cell_hits};
 
@@ -29,11 +31,21 @@ pub struct Hits {
 /// The way to the hits.
 pub struct Grids {
     pub grids: Buffer<Grid>,
-    pub starts: Buffer<u32>,
+    /// Each cell's first hit.
+    starts: Buffer<u32>,
+    pub loose: Loose,
     /// For each hit, the layers inside it.
     pub depths: Buffer<u32>,
     /// Each group's first hit, and their total.
     pub group_starts: Vec<u32>,
+}
+
+impl Grids {
+    /// Takes the hits that are marked as used out of the way of later searches.
+    pub fn thin(&mut self, stream: &Stream, hits: &Hits) -> Result<()> {
+        self.loose = Loose::among(stream, &hits.hits, &self.starts)?;
+        Ok(())
+    }
 }
 
 /// The groups, and each hit's.
@@ -144,5 +156,6 @@ pub fn sort(
         error => error.into(),
     })?;
     let group_starts = stream.read(&group_starts)?;
-    Ok((Hits { hits, origins, groups: placed.groups }, Grids { grids, starts, depths, group_starts }))
+    let loose = Loose::among(stream, &hits, &starts)?;
+    Ok((Hits { hits, origins, groups: placed.groups }, Grids { grids, starts, loose, depths, group_starts }))
 }

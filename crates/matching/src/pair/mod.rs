@@ -8,14 +8,14 @@ mod search;
 use driftline_detector::Detector;
 use driftline_kernel::math::{ln, square};
 use driftline_runtime::primitives::{bits_for, sort};
-use driftline_runtime::{Buffer, Device, Result, Segments, Stream, Tally};
+use driftline_runtime::{Buffer, Device, Result, Stream, Tally};
 use driftline_track::{Hypothesis, Medium, NONE, Sheet, State, Trajectory};
 
 use crate::{Match, MatchingConfig, SOURCES};
 use choose::{accept_bids, bid_for_silicon, record_matches};
 use index::{CELLS, Entry, carry_silicon_tracks, fill_entries, find_cell_starts};
 use odds::MatchCuts;
-use search::{Candidate, KEPT, find_candidates};
+use search::{Candidate, KEPT, REACH_BITS, find_candidates, find_reaches};
 
 /// Times that tracks which were outbid may bid.
 const ROUNDS: u32 = 6;
@@ -129,19 +129,31 @@ impl Matcher {
         counters: &mut Buffer<u32>,
     ) -> Result<Buffer<Candidate>> {
         let Index { states, starts, entries } = self.index(stream, silicon)?;
-        let mut candidates = stream.buffer(tpc.len() * KEPT)?;
-        find_candidates::launch(
+        let (mut reaches, mut keys) = (stream.buffer(tpc.len())?, stream.buffer(tpc.len())?);
+        find_reaches::launch(
             stream,
             tpc.len(),
             self.cuts,
             self.medium,
             &self.sheets,
             tpc,
+            &mut reaches,
+            &mut keys,
+        )?;
+        let mut candidates = stream.buffer(tpc.len() * KEPT)?;
+        find_candidates::launch(
+            stream,
+            tpc.len(),
+            self.cuts,
+            self.medium.particle,
+            &sort(stream, &keys, REACH_BITS, None)?,
+            &reaches,
+            tpc,
             silicon,
             &states,
             &starts,
             &entries,
-            Segments::fixed(&mut candidates, KEPT),
+            &mut candidates,
             counters,
         )?;
         Ok(candidates)
