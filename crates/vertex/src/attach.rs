@@ -53,7 +53,8 @@ fn likeliest_vertex(
     vertices: In<Vertex>,
 ) -> u32 {
     let timing = track.timing;
-    let (mut from, mut to) = timing.allowed(ATTACH_SIGMAS, 0.0);
+    let margin = if timing.drift == 0.0 { 0.0 } else { rules.attach_distance / timing.drift.abs() };
+    let (mut from, mut to) = timing.allowed(ATTACH_SIGMAS, margin);
     let sharp = timing.sigma > 0.0 && timing.drift == 0.0;
     if sharp && timing.earliest < timing.latest {
         from = from.min(timing.earliest);

@@ -7,7 +7,7 @@ use super::odds::{falloff, peak_density};
 use super::walk::Walker;
 use crate::surfaces::{PLANE, Surface};
 
-/// A layer is not searched if the track is so vague that no hit could have better odds.
+/// A layer is not searched if the track is so vague that no hit near it could have better odds.
 const LEAST_USEFUL_ODDS: f32 = 0.3;
 
 /// A layer's likeliest hit.
@@ -19,6 +19,12 @@ pub struct Choice {
     pub rival: f32,
     /// Whether one on another module fits too.
     pub overlaps: bool,
+}
+
+/// Whether a track is too vague for hits that each have so much room.
+#[inline(always)]
+fn is_useless(room: f32, weight: Spread) -> bool {
+    room * peak_density(weight) < LEAST_USEFUL_ODDS
 }
 
 impl Walker<'_> {
@@ -63,7 +69,7 @@ impl Walker<'_> {
         let coarse = widest.inverse();
         let mut choice = Choice { hit: NONE, odds: 0.0, rival: 0.0, overlaps: false };
         let mut chosen_depth = 0.0;
-        if grid.room * steepness * peak_density(coarse) < LEAST_USEFUL_ODDS {
+        if is_useless(grid.room * steepness, coarse) {
             return choice;
         }
         loop {
@@ -71,6 +77,9 @@ impl Walker<'_> {
             let mut at = scan.next(self.index, &mut self.trials);
             while at != NONE {
                 let hit = self.index.hits.at(at);
+                if is_useless(hit.room * steepness, coarse) {
+                    return choice;
+                }
                 if coarse.weigh(helix.residual(hit.x, hit.y, hit.z)) <= self.cuts.gate {
                     break;
                 }

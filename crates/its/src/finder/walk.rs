@@ -16,7 +16,7 @@ const LONGEST_GAP: f32 = -8.5;
 /// The chance that a track leaves another hit in a layer of overlapping modules.
 const OVERLAP_CHANCE: f32 = 0.1;
 /// Another choice is tried if it is at least this likely against the one taken.
-const RIVAL_SHARE: f32 = 0.02;
+const RIVAL_SHARE: f32 = 0.1;
 /// The least chance of no hit where a track is near a layer's end.
 const RIM_MISS: f32 = 0.5;
 

@@ -43,20 +43,14 @@ pub struct Half {
     pub timing: Timing,
 }
 
-/// False for triggered tracks and those of points, which agree with any time.
-#[inline(always)]
-pub fn has_clock(timing: Timing) -> bool {
-    timing.earliest != 0 || timing.latest != 0 || timing.sigma > 0.0 || timing.drift != 0.0
-}
-
 /// When a pair's collision was, and the χ² of its lying outside what both tracks allow. `rise` is the
 /// silicon track's z less the TPC track's, and `variance` its variance.
 #[inline(always)]
 fn shared_time(cuts: MatchCuts, tpc: Timing, silicon: Timing, rise: f32, variance: f32) -> (Timing, f32) {
-    if !has_clock(tpc) {
+    if !tpc.has_clock() {
         return (silicon, 0.0);
     }
-    let frame = if has_clock(silicon) { silicon } else { tpc };
+    let frame = if silicon.has_clock() { silicon } else { tpc };
     let (mut time, mut sigma) = (tpc.estimate, tpc.sigma);
     if tpc.drift != 0.0 {
         time += to_ticks(rise / tpc.drift);

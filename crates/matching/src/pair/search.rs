@@ -8,7 +8,7 @@ use driftline_track::{Hypothesis, Matter, Medium, NONE, Sheet, State, Timing, Tr
 use super::index::{
     AZIMUTH_BINS, Entry, azimuth_bin, carried_to, dip_bin, first_entry_from, moment, time_key,
 };
-use super::odds::{Half, MatchCuts, has_clock, weigh_pair};
+use super::odds::{Half, MatchCuts, weigh_pair};
 use crate::Match;
 
 /// Candidates kept for a TPC track.
@@ -51,7 +51,7 @@ fn keep_candidate(kept: Scatter<Candidate>, first: u32, candidate: Candidate) {
 /// The keys of the first and last readout frame that a TPC track's time allows.
 #[inline(always)]
 fn frames_for(cuts: MatchCuts, tpc: Timing, silicon: Timing) -> (u32, u32) {
-    if !(has_clock(tpc) && has_clock(silicon)) {
+    if !(tpc.has_clock() && silicon.has_clock()) {
         return (0, u32::MAX);
     }
     let margin = to_ticks((cuts.max_chi2 * (square(tpc.sigma) + square(cuts.time_tolerance))).sqrt());

@@ -15,7 +15,7 @@ use crate::{Buffer, Error, Result, Stream};
 /// Enough blocks to fill a large GPU, and few enough that each can add up the totals of those before it.
 const MAX_SPANS: u32 = 2048;
 /// The fewest and the most items of a slice.
-const SLICE_ITEMS: (u64, u64) = (1 << 8, 1 << 21);
+const SLICE_ITEMS: (u64, u64) = (1 << 6, 1 << 21);
 
 /// The exclusive prefix sums of `values`, wrapping around: one element longer, and ending with the total.
 pub fn scan(stream: &Stream, values: &Buffer<u32>) -> Result<Buffer<u32>> {
@@ -44,9 +44,12 @@ pub fn offsets(stream: &Stream, counts: &Buffer<u32>) -> Result<(Buffer<u32>, u3
 }
 
 /// Cuts `0..count` into slices whose items, of so many bytes each, take at most half of the free memory.
+/// The CPU that runs backwards for tests gets the shortest.
 pub fn slices(stream: &Stream, count: u32, item_bytes: u64) -> impl Iterator<Item = Range<u32>> + use<> {
     let free = stream.device().memory_budget().saturating_sub(stream.device().used_bytes());
-    let step = (free / 2 / item_bytes).clamp(SLICE_ITEMS.0, SLICE_ITEMS.1) as u32;
+    let is_testing = stream.device().cpu().is_some_and(|cpu| cpu.backwards);
+    let fitting = if is_testing { 0 } else { free / 2 / item_bytes };
+    let step = fitting.clamp(SLICE_ITEMS.0, SLICE_ITEMS.1) as u32;
     (0..count).step_by(step as usize).map(move |first| first..first + step.min(count - first))
 }
 
