@@ -7,7 +7,7 @@ use driftline_tpc::MAX_TIME_BINS;
 
 use crate::chamber::{ORBIT, STREAMS, TIME_BIN};
 use crate::error::{Error, Result};
-use crate::header::{HEADER_VERSIONS, Header};
+use crate::header::{HEADER_BYTES, HEADER_VERSIONS, Header};
 use crate::version::{DENSE_LINK, ROW_LINK, SPARSE_LINK, Version};
 
 /// Pages of each stream that vote on the version.
@@ -60,7 +60,7 @@ fn mostly(votes: impl Iterator<Item = bool>) -> bool {
 fn vote(page: &[u8]) -> Option<Vote> {
     let header = Header::read(page);
     if !header.is_sound(page.len()) {
-        let is_other = header.version != 0 && !HEADER_VERSIONS.contains(&header.version);
+        let is_other = usize::from(page[1]) == HEADER_BYTES && !HEADER_VERSIONS.contains(&header.version);
         return Some(if is_other { Vote::Header(header.version) } else { Vote::Damaged });
     }
     let of_payload = |number| {

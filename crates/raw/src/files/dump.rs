@@ -7,11 +7,12 @@ use driftline_runtime::Device;
 use driftline_tpc::Cluster;
 use rayon::prelude::*;
 
+use super::cursor::{Cursor, Section};
 use super::flat::COUNTS;
 use super::records::{DigitColumns, RECORD_BYTES, read_clusters};
-use super::{bytes_at, counts_at, length_of, read_at, total};
+use super::{bytes_at, length_of, read_at, total};
 use crate::chamber::{Chamber, SECTORS, STREAMS};
-use crate::error::{Error, Result, in_file};
+use crate::error::{Result, in_file};
 use crate::header::PAGE_BYTES;
 use crate::pages::Shelved;
 use crate::report::Losses;
@@ -46,12 +47,6 @@ pub enum Content {
     Clusters,
 }
 
-/// Records from a byte on, with their counts.
-struct Section {
-    start: u64,
-    counts: Vec<u32>,
-}
-
 /// Where the sections of a file are.
 pub struct Dump {
     path: PathBuf,
@@ -62,52 +57,6 @@ pub struct Dump {
     stated: Stated,
     /// What a user should know of the parts that are not read.
     pub notes: Vec<String>,
-}
-
-/// A place in a file.
-struct Cursor<'a> {
-    path: &'a Path,
-    at: u64,
-    length: u64,
-}
-
-impl Cursor<'_> {
-    fn error(&self, cause: String) -> Error {
-        in_file(self.path, format!("byte {}: {cause}", self.at))
-    }
-
-    /// Passes `count` records, and returns where they start.
-    fn skip(&mut self, count: u64, size: usize, what: &str) -> Result<u64> {
-        let (needed, left) = (u128::from(count) * size as u128, self.length - self.at);
-        if needed > left.into() {
-            return Err(self.error(format!("{needed} bytes of {what} should follow, but only {left} do")));
-        }
-        self.at += needed as u64;
-        Ok(self.at - needed as u64)
-    }
-
-    fn words(&mut self, count: usize, what: &str) -> Result<Vec<u32>> {
-        counts_at(self.path, self.skip(count as u64, 4, what)?, count)
-    }
-
-    /// Passes a count of `words` words and its records. Returns where they start, and the count.
-    fn block(&mut self, words: usize, size: usize, what: &str) -> Result<(u64, u64)> {
-        let count =
-            self.words(words, "a count")?.iter().rev().fold(0, |high, &low| high << 32 | u64::from(low));
-        Ok((self.skip(count, size, what)?, count))
-    }
-
-    /// Reads the table that follows `records` of them.
-    fn section(&mut self, start: u64, records: u64, entries: usize, what: &str) -> Result<Section> {
-        let counts = self.words(entries, "a table of counts")?;
-        match total(&counts) {
-            sum if sum == records => Ok(Section { start, counts }),
-            sum => {
-                Err(self
-                    .error(format!("the table that ends here counts {sum} {what}, but there are {records}")))
-            }
-        }
-    }
 }
 
 impl Dump {

@@ -1,5 +1,6 @@
 //! O2's files. All are little-endian, and none says how long it is: each count is checked against the bytes left.
 
+mod cursor;
 pub mod dump;
 pub mod flat;
 mod pad_map;

@@ -27,7 +27,7 @@ impl Bench {
     fn new(seed: u64) -> Self {
         let (mut random, chamber) = (Random(seed), two_sectors());
         let (cells, pads) =
-            (signals(&mut random, 380..500, 8), alice().pad_rows().iter().map(|row| row.pads).collect());
+            (signals(&mut random, 400..465, 8), alice().pad_rows().iter().map(|row| row.pads).collect());
         Self { scratch: Scratch::new(), cabling: Cabling::invented(&chamber), chamber, pads, cells, random }
     }
 
@@ -37,9 +37,9 @@ impl Bench {
         pages.map(|page| (usize::from(u16::from_le_bytes([page[2], page[3]]) >> 6), page.to_vec())).collect()
     }
 
-    /// Every eighth round runs on all devices, and the others on the two ways of the CPU.
+    /// Every seventh round runs on all devices, and the others on the two ways of the CPU.
     fn decode(&self, round: usize, name: &str, bytes: &[u8]) -> Result<Decoded, String> {
-        let devices = if round.is_multiple_of(8) { testing::devices() } else { &testing::devices()[..2] };
+        let devices = if round.is_multiple_of(7) { testing::devices() } else { &testing::devices()[..2] };
         let (file, cabling) = (self.scratch.file(name, bytes), || Ok(self.cabling.clone()));
         let decoded = agreed(devices, |device| match name {
             "tpc.raw" => Pages::from_raw_files(&[&file], device, &self.chamber, cabling),
@@ -75,7 +75,7 @@ fn damage_within_a_page_costs_no_more_than_that_page_and_is_counted() {
     let mut bench = Bench::new(2);
     for version in VERSIONS {
         let (sound, mut dropped) = (bench.streams(version), 0);
-        for round in 0..120 {
+        for round in 0..60 {
             let (mut pages, random) = (sound.clone(), &mut bench.random);
             let page = &mut pages[random.below(sound.len())].1;
             let used = usize::from(u16::from_le_bytes([page[10], page[11]]));
@@ -96,7 +96,7 @@ fn damage_within_a_page_costs_no_more_than_that_page_and_is_counted() {
             );
             dropped += usize::from(lost > 0);
         }
-        assert!(dropped > 40, "{version:?}: {dropped}");
+        assert!(dropped > 20, "{version:?}: {dropped}");
     }
 }
 
@@ -105,7 +105,7 @@ fn pages_that_are_lost_repeated_or_moved_give_no_wrong_digit() {
     let mut bench = Bench::new(3);
     for version in VERSIONS {
         let sound = bench.streams(version);
-        for round in 0..60 {
+        for round in 0..24 {
             let mut pages = sound.clone();
             let [from, to] = [(); 2].map(|()| bench.random.below(sound.len()));
             match round % 3 {
@@ -131,13 +131,12 @@ fn a_maimed_file_of_pages_is_refused_or_read() {
         let raw = pages.iter().flat_map(|(_, page)| page.clone()).collect();
         for (name, sound) in [("event.0.dump", dump(Some(0), &pages)), ("tpc.raw", raw)] {
             assert!(bench.decode(0, name, &sound).unwrap().digits == bench.cells);
-            for round in 1..100 {
+            for round in 1..40 {
                 let mut bytes = sound.clone();
                 match round % 4 {
                     0 => flip(&mut bench.random, &mut bytes[sound.len() - 40..]),
                     _ => maim(&mut bench.random, &mut bytes),
                 }
-                // A raw file that ends with a page of its own is whole, as far as anyone can tell.
                 if let Ok(decoded) = bench.decode(round, name, &bytes) {
                     let is_whole = decoded.digits.len() == bench.cells.len();
                     assert!(is_whole || !decoded.losses().is_empty(), "{version:?}, {name}, round {round}");

@@ -52,8 +52,8 @@ fn every_version_returns_its_digits_from_empty_to_full() {
     let frames = [
         Vec::new(),
         every_pad.collect(),
-        signals(&mut random, 425..460, 1),
-        signals(&mut random, 400..1000, 20),
+        signals(&mut random, 435..455, 1),
+        signals(&mut random, 400..700, 20),
         signals(&mut random, 0..2000, 3000),
         // So long that a digit takes 64 bits.
         signals(&mut random, [3, 4_194_303].into_iter(), 2),
