@@ -28,6 +28,9 @@ pub struct Habits {
     pub counts_packets: bool,
     pub closes_orbits: bool,
     pub fills_streams: bool,
+    /// The orbits in which nearly all streams start and end, if the writer closes orbits.
+    pub first_orbit: Option<u32>,
+    pub last_orbit: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +58,12 @@ fn commonest<T: Ord + Copy>(votes: impl Iterator<Item = T>) -> Option<T> {
 
 fn mostly(votes: impl Iterator<Item = bool>) -> bool {
     commonest(votes) == Some(true)
+}
+
+/// What nine in ten agree on.
+fn usual<T: Ord + Copy>(votes: impl Iterator<Item = T> + Clone) -> Option<T> {
+    let others = |winner: T| votes.clone().filter(|&vote| vote != winner).count();
+    commonest(votes.clone()).filter(|&winner| 10 * others(winner) <= votes.clone().count())
 }
 
 fn vote(page: &[u8]) -> Option<Vote> {
@@ -114,10 +123,14 @@ impl Survey {
         let closes = |pages: &Vec<&[u8]>| {
             (!pages.is_empty()).then(|| pages.iter().filter_map(sound).any(|header| header.closes_orbit))
         };
+        let end = |pages: &Vec<&[u8]>| pages.iter().rev().find_map(sound).map(|header| header.orbit);
+        let closes_orbits = mostly(streams.iter().filter_map(closes));
         let habits = Habits {
             counts_packets: mostly(streams.iter().filter_map(counts_packets)),
-            closes_orbits: mostly(streams.iter().filter_map(closes)),
-            fills_streams: streams.iter().filter(|pages| pages.is_empty()).count() * 10 <= streams.len(),
+            closes_orbits,
+            fills_streams: usual(streams.iter().map(Vec::is_empty)) == Some(false),
+            first_orbit: usual(streams.iter().filter_map(start)).filter(|_| closes_orbits),
+            last_orbit: usual(streams.iter().filter_map(end)).filter(|_| closes_orbits),
         };
         let orbits = orbits.min((MAX_TIME_BINS * TIME_BIN).div_ceil(ORBIT));
         Ok(Self { version, first_orbit: first_orbit.unwrap_or(0), orbits, habits })

@@ -77,15 +77,16 @@ pub fn encode(
         streams.iter_mut().zip(parts).for_each(|(stream, part)| stream.push(part));
     }
     let digits = streams.iter().flatten().map(|part| part.len() as u64).sum();
+    let last_time =
+        streams.par_iter().flatten().filter_map(|part| part.iter().max()).max().map_or(0, |last| last.time());
     let write = |(stream, parts): (usize, Vec<Vec<Sample>>)| {
         let mut samples = parts.concat();
         drop(parts);
         samples.sort_unstable();
-        Ok((encoder.pages(&samples, stream)?, samples.last().map_or(0, |last| last.time())))
+        encoder.pages(&samples, stream, orbit_of(last_time))
     };
     let written: Vec<Result<_>> = streams.into_par_iter().enumerate().with_max_len(1).map(write).collect();
-    let (streams, last_times): (Vec<_>, Vec<_>) = written.into_iter().collect::<Result<_>>()?;
-    let last_time = last_times.into_iter().max().unwrap_or(0);
+    let streams: Vec<_> = written.into_iter().collect::<Result<_>>()?;
     let (head, tail) =
         around_pages(streams.iter().map(|pages| pages.len() as u32).collect(), orbit_of(last_time) + 1);
     Ok(Encoded { streams, head, tail, digits, last_time, tallies })
@@ -133,7 +134,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// The samples are in order.
-    fn pages(&self, samples: &[Sample], stream: usize) -> Result<Vec<Vec<u8>>> {
+    fn pages(&self, samples: &[Sample], stream: usize, last_orbit: u32) -> Result<Vec<Vec<u8>>> {
         let is_twice =
             |pair: &&[Sample]| (pair[0].time(), pair[0].place()) == (pair[1].time(), pair[1].place());
         if let Some(&[twice, _]) = samples.windows(2).find(is_twice) {
@@ -145,16 +146,22 @@ impl<'a> Encoder<'a> {
             return Err(Error::Unsuited(cause));
         }
         let mut pages = Vec::new();
-        // A reader without the frame's settings takes its start from a stream's first page.
-        if samples.first().is_none_or(|first| orbit_of(first.time()) > 0) {
-            pages.push(blank_page());
-            sign(&mut pages, self.version, stream, 0, 0);
+        let mut add = |mut more: Vec<_>, orbit| {
+            sign(&mut more, self.version, stream, orbit, pages.len());
+            pages.append(&mut more);
+        };
+        // With a page in the frame's first and last orbit, a reader can tell if any is lost.
+        let [first, last] =
+            [samples.first(), samples.last()].map(|end| end.map(|sample| orbit_of(sample.time())));
+        if first != Some(0) {
+            add(vec![blank_page()], 0);
         }
         let write = if self.version.is_dense() { dense::dense_pages } else { rows::row_pages };
         for orbit in samples.chunk_by(|a, b| orbit_of(a.time()) == orbit_of(b.time())) {
-            let mut more = write(orbit, self.version, stream);
-            sign(&mut more, self.version, stream, orbit_of(orbit[0].time()), pages.len());
-            pages.append(&mut more);
+            add(write(orbit, self.version, stream), orbit_of(orbit[0].time()));
+        }
+        if last.unwrap_or(0) < last_orbit {
+            add(vec![blank_page()], last_orbit);
         }
         Ok(pages)
     }

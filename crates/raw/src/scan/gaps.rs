@@ -15,6 +15,11 @@ pub struct Gaps {
     neighbour: Option<Header>,
 }
 
+/// Orbits wrap.
+fn is_before(orbit: u32, other: u32) -> bool {
+    other.wrapping_sub(orbit).cast_signed() > 0
+}
+
 impl Gaps {
     pub fn new(habits: Habits, neighbour: Option<Header>) -> Self {
         Self { habits, last: None, is_first: false, damaged: 0, neighbour }
@@ -33,7 +38,8 @@ impl Gaps {
 
     /// The pages missing after the last, at the least.
     pub fn at_end(&self) -> u32 {
-        let is_open = |last: Header| self.habits.closes_orbits && !last.closes_orbit;
+        let is_early = |last: Header| self.habits.last_orbit.is_some_and(|end| is_before(last.orbit, end));
+        let is_open = |last: Header| self.habits.closes_orbits && !last.closes_orbit || is_early(last);
         u32::from(self.damaged == 0 && self.last.map_or(self.habits.fills_streams, is_open))
     }
 
@@ -41,7 +47,10 @@ impl Gaps {
         let counts_on = |other: Header| {
             !self.habits.closes_orbits && other.orbit == page.orbit && other.counter < page.counter
         };
-        if page.is_empty() || self.neighbour.is_some_and(counts_on) { 0 } else { page.counter.into() }
+        let is_late = self.habits.first_orbit.is_some_and(|start| is_before(start, page.orbit));
+        let in_orbit =
+            if page.is_empty() || self.neighbour.is_some_and(counts_on) { 0 } else { page.counter };
+        u32::from(is_late) + u32::from(in_orbit)
     }
 
     fn between(&self, last: Header, page: Header) -> u32 {

@@ -2,7 +2,7 @@
 //!
 //! The CPU checks every index, and running backwards it poisons what a kernel has not written.
 
-use driftline_raw::{Cabling, Chamber, Dump, Pages, read_flat_clusters};
+use driftline_raw::{Cabling, Chamber, Dump, Pages, Version, read_flat_clusters};
 use driftline_runtime::testing;
 
 use crate::files::{dump_of_digits, flat};
@@ -11,7 +11,7 @@ use crate::support::{Cell, Decoded, Random, Scratch, agreed, alice, chamber, dum
 
 const PAGE: usize = 8192;
 
-/// The pages of sector 1's last two streams, each with its stream.
+/// Pages, each with its stream.
 type Streams = Vec<(usize, Vec<u8>)>;
 
 struct Bench {
@@ -31,9 +31,14 @@ impl Bench {
         Self { scratch: Scratch::new(), cabling: Cabling::invented(&chamber), chamber, pads, cells, random }
     }
 
-    fn streams(&self, version: driftline_raw::Version) -> Streams {
+    /// The two that have digits.
+    fn streams(&self, version: Version) -> Streams {
+        self.all_streams(version).into_iter().filter(|(stream, _)| *stream >= 38).collect()
+    }
+
+    fn all_streams(&self, version: Version) -> Streams {
         let (encoded, dump) = encoded(&self.cells, version).unwrap();
-        let pages = dump[20..][..encoded.pages() as usize * PAGE].chunks(PAGE).skip(38);
+        let pages = dump[20..][..encoded.pages() as usize * PAGE].chunks(PAGE);
         pages.map(|page| (usize::from(u16::from_le_bytes([page[2], page[3]]) >> 6), page.to_vec())).collect()
     }
 
@@ -101,16 +106,29 @@ fn damage_within_a_page_costs_no_more_than_that_page_and_is_counted() {
 }
 
 #[test]
-fn pages_that_are_lost_repeated_or_moved_give_no_wrong_digit() {
+fn any_page_that_is_lost_is_counted() {
+    let bench = Bench::new(6);
+    for version in [Version::Rows, Version::Dense] {
+        let sound = bench.all_streams(version);
+        for lost in (0..sound.len()).filter(|&page| !(1..38).contains(&sound[page].0)) {
+            let pages = [&sound[..lost], &sound[lost + 1..]].concat();
+            let decoded = bench.decode(lost, "event.0.dump", &dump(Some(0), &pages)).unwrap();
+            assert_eq!(decoded.losses()[..1], [("missing_pages", 1)], "{version:?}, page {lost}");
+            assert!(decoded.digits.iter().all(|digit| bench.cells.binary_search(digit).is_ok()));
+        }
+    }
+}
+
+#[test]
+fn pages_that_are_repeated_or_moved_give_no_wrong_digit() {
     let mut bench = Bench::new(3);
     for version in VERSIONS {
         let sound = bench.streams(version);
-        for round in 0..24 {
+        for round in 0..16 {
             let mut pages = sound.clone();
             let [from, to] = [(); 2].map(|()| bench.random.below(sound.len()));
-            match round % 3 {
-                0 => drop(pages.remove(from)),
-                1 => pages.insert(to, (sound[to].0, sound[from].1.clone())),
+            match round % 2 {
+                0 => pages.insert(to, (sound[to].0, sound[from].1.clone())),
                 _ => (pages[from].1, pages[to].1) = (sound[to].1.clone(), sound[from].1.clone()),
             }
             let decoded = bench.decode(round, "event.0.dump", &dump(Some(0), &pages)).unwrap();
