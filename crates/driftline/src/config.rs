@@ -87,6 +87,8 @@ impl Config {
                 config.refit_notes =
                     Some(conditions::differences(&stored.parse()?, &Document::from(&config)));
             }
+            let note = config.calibration.note_on_pads(&stored.parse()?.calibration);
+            config.refit_notes.get_or_insert_default().extend(note);
             config
         } else {
             Self::load(detector, Some(result), overrides)?

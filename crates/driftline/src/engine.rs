@@ -1,16 +1,17 @@
 //! Settings made ready on one device.
 
 use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Instant;
 use std::{panic, thread};
 
+use driftline_calibration::Maps;
 use driftline_runtime::{BackendList, Device, DeviceOptions};
 use serde::Serialize;
 
 use crate::frame::Contents;
 use crate::pipeline::Stages;
-use crate::{Config, Error, Frame, Plan, Progress, Results, Step, Trace};
+use crate::{Config, Error, Frame, Plan, Progress, Results, Step, Trace, calibration};
 
 /// Where to compute. None of it changes a result.
 #[derive(Clone, Debug)]
@@ -62,6 +63,9 @@ pub(crate) struct Setup {
     /// Back ends that were tried first and failed.
     pub(crate) fallbacks: Vec<String>,
     pub(crate) overlap: bool,
+    maps: Mutex<Option<Arc<Maps>>>,
+    /// Shared with the setups that differ from it only by a later calibration.
+    lineage: Arc<()>,
 }
 
 impl Setup {
@@ -71,7 +75,18 @@ impl Setup {
         fallbacks: Vec<String>,
         options: &EngineOptions,
     ) -> Arc<Self> {
-        Arc::new(Self { config, device, fallbacks, overlap: options.overlap })
+        let (maps, lineage) = Default::default();
+        Arc::new(Self { config, device, fallbacks, overlap: options.overlap, maps, lineage })
+    }
+
+    /// The calibration. It is read when first needed, so that a file decompresses without its tables.
+    pub(crate) fn maps(&self) -> Result<Arc<Maps>, Error> {
+        let mut maps = self.maps.lock().expect("reading tables does not panic");
+        let read = || {
+            Ok::<_, Error>(Maps::new(&self.device, &self.config.detector, &calibration::read(&self.config)?)?)
+        };
+        let known = maps.clone().map_or_else(|| read().map(Arc::new), Ok)?;
+        Ok(maps.insert(known).clone())
     }
 
     fn open(config: Config, options: &EngineOptions) -> Result<Arc<Self>, Error> {
@@ -155,11 +170,28 @@ impl Engine {
         Contents::find(path, config)?.decode(config, progress)?.pin(self.setup.clone())
     }
 
+    /// Changes the calibration between frames, also for those that are loaded already. Each of `overrides` is
+    /// `key=value`, for a key in `calibration`, `tpc.drift_velocity` or `tpc.time_offset`. All tables are read
+    /// again. After an error the engine is as it was.
+    pub fn recalibrate(&mut self, overrides: &[String]) -> Result<(), Error> {
+        let Setup { config, device, fallbacks, overlap, lineage, .. } = &*self.setup;
+        let config = config.recalibrated(overrides)?;
+        let (device, fallbacks, lineage) = (device.clone(), fallbacks.clone(), lineage.clone());
+        let setup = Setup { config, device, fallbacks, overlap: *overlap, maps: Mutex::default(), lineage };
+        setup.maps()?;
+        self.setup = Arc::new(setup);
+        // The device keeps the stages' kernels.
+        self.stages = Stages::default();
+        Ok(())
+    }
+
     /// Runs `steps` and what they need; with none, all that the frame allows.
     pub fn reconstruct(&self, frame: &Frame, steps: &[Step], progress: Progress) -> Result<Results, Error> {
-        if !Arc::ptr_eq(&self.setup, &frame.setup) {
+        if !Arc::ptr_eq(&self.setup.lineage, &frame.setup.lineage) {
             return Err(Error::ForeignFrame);
         }
+        let frame =
+            &Frame { inputs: frame.inputs.clone(), setup: self.setup.clone(), origin: frame.origin.clone() };
         let tables: Vec<_> = frame.origin.tables.iter().map(|table| &table.source).collect();
         let plan = Plan::new(&tables, &self.setup.config, steps)?;
         let startup_seconds = self.opening_seconds + self.stages.prepare(&self.setup, &plan)?;

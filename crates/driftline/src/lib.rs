@@ -21,6 +21,7 @@
 //! Files are decoded and encoded on the threads of the current `rayon` pool.
 
 mod batch;
+mod calibration;
 mod config;
 mod devices;
 mod encoding;

@@ -13,6 +13,8 @@ pub(crate) struct Plan {
     steps: BTreeSet<Step>,
     /// Whether the detectors' tracks are combined and fitted again.
     pub(crate) combines: bool,
+    /// Whether clusters are made from digits, and not just decompressed.
+    pub(crate) finds_clusters: bool,
 }
 
 /// What a frame and its detector offer.
@@ -45,7 +47,8 @@ impl Plan {
         let has = |step| steps.contains(&step);
         let has_hits = has(Step::Tpc) || has(Step::Its);
         let combines = has_hits && (has(Step::Vertices) || has(Step::Trd) || config.tables.residuals);
-        Ok(Self { steps, combines })
+        let finds_clusters = has(Step::Clusters) && offer.has(Kind::Digits);
+        Ok(Self { steps, combines, finds_clusters })
     }
 
     pub(crate) fn has(&self, step: Step) -> bool {

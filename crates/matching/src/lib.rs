@@ -31,7 +31,8 @@ pub static SOURCES: Sources = Sources {
         source!("pair/search.rs"),
         source!("records.rs"),
         source!("refit/filter.rs"),
+        source!("refit/retime.rs"),
         source!("refit/route.rs"),
     ],
-    dependencies: &[&driftline_track::SOURCES],
+    dependencies: &[&driftline_calibration::SOURCES, &driftline_track::SOURCES],
 };

@@ -7,7 +7,7 @@ use driftline_codegen::Setting;
 pub(crate) type Fixed = Vec<(usize, Vec<u8>)>;
 
 /// Structs that kernels are launched with together, for [`Device::specialise`](crate::Device::specialise).
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Constants {
     /// With the bare names of their types, by which kernel files know them.
     values: Vec<(&'static str, Vec<u8>)>,

@@ -23,6 +23,8 @@ pub(crate) struct Programs {
     specialised_launches: AtomicU64,
     /// By the address of their `Sources`, since two crates may use one kernel name.
     crates: Mutex<HashMap<usize, Kernels>>,
+    /// The roots' addresses and the sets of each call of `prepare`, as translating again would take long.
+    prepared: Mutex<Vec<(Vec<usize>, Vec<Constants>)>>,
 }
 
 /// The variants of one crate's own kernels, by name.
@@ -45,6 +47,7 @@ impl Programs {
             specialise,
             specialised_launches: AtomicU64::new(0),
             crates: Mutex::default(),
+            prepared: Mutex::default(),
         }
     }
 
@@ -66,6 +69,10 @@ impl Programs {
     /// Compiles what `sets` call for of every kernel of `roots` and of all that they depend on.
     pub fn prepare(&self, roots: &[&'static Sources], sets: &[Constants]) -> Result<()> {
         let sets = if self.specialise { sets } else { &[] };
+        let call = (roots.iter().copied().map(address).collect(), sets.to_vec());
+        if lock(&self.prepared).contains(&call) {
+            return Ok(());
+        }
         let mut programs = Vec::new();
         for sources in reachable(roots) {
             programs.extend(self.register(sources, sets)?);
@@ -74,7 +81,9 @@ impl Programs {
         programs.sort_by_key(|program| {
             Reverse(program.variant.translation.as_ref().map_or(usize::MAX, |text| text.source.len()))
         });
-        in_parallel(&programs, |program| self.compile(program).map(drop))
+        in_parallel(&programs, |program| self.compile(program).map(drop))?;
+        lock(&self.prepared).push(call);
+        Ok(())
     }
 
     /// Specialised launches and compilations so far.

@@ -2,6 +2,7 @@
 
 use driftline_detector::Shape;
 
+use crate::flaws::Flaws;
 use crate::layout::Layout;
 use crate::matter::Medium;
 use crate::random::Random;
@@ -28,6 +29,7 @@ pub(crate) struct Segment {
 /// The TPC as particles meet it.
 pub(crate) struct Chamber<'a> {
     layout: &'a Layout<'a>,
+    flaws: &'a Flaws<'a>,
     /// Whether segments are kept, for digits.
     digits: bool,
     gas: Medium,
@@ -39,17 +41,17 @@ pub(crate) struct Chamber<'a> {
 }
 
 impl<'a> Chamber<'a> {
-    pub fn new(layout: &'a Layout, digits: bool) -> Self {
+    pub fn new(layout: &'a Layout, flaws: &'a Flaws, digits: bool) -> Self {
         let tpc = layout.tpc;
         let gas = Medium::gas(tpc.gas.density.into());
         let step = ((layout.outer - layout.inner) / 100.0).max(layout.radius / 1000.0);
         let margin = step + 3.0 * f64::from(tpc.gas.diffusion_transverse * tpc.drift_length.sqrt());
-        Self { layout, digits, gas, least_ionisation: gas.least_ionisation(), step, margin }
+        Self { layout, flaws, digits, gas, least_ionisation: gas.least_ionisation(), step, margin }
     }
 
     /// Whether a position is further from the z axis than any gas.
     pub fn is_beyond(&self, position: [f64; 3]) -> bool {
-        radius(position) > self.layout.radius + self.margin
+        radius(position) > self.layout.radius + self.margin + self.flaws.reach
     }
 
     /// Takes a particle along one step; false if it stops.
@@ -65,38 +67,60 @@ impl<'a> Chamber<'a> {
         if self.is_beyond(from.position) {
             return true;
         }
-        let wedges = [from.position, to.position].map(|position| self.layout.wedge(position));
-        self.cross_rows(particle, from, to, step, wedges[0], trace, random);
+        let (layout, ends) = (self.layout, [from.position, to.position]);
+        let z = 0.5 * (ends[0][2] + ends[1][2]);
+        let side = u32::from(z < 0.0 && layout.tpc.sides == 2);
+        let seen = ends.map(|position| self.flaws.seen(side, position));
+        let wedges = seen.map(|position| layout.wedge(position));
+        self.cross_rows(particle, from, seen, step, side, wedges[0], trace, random);
         if wedges[1] != wedges[0] {
-            self.cross_rows(particle, from, to, step, wedges[1], trace, random);
+            self.cross_rows(particle, from, seen, step, side, wedges[1], trace, random);
         }
-        self.cross_gas(particle, from, to, step, wedges, trace, random)
+        if self.digits {
+            let charge = f64::from(particle.charge);
+            let relative =
+                self.gas.ionisation(from.momentum / f64::from(particle.mass)) / self.least_ionisation;
+            self.ionise((step * charge * charge * relative) as f32, z, seen, wedges, trace);
+        }
+        let in_gas = layout.sector(wedges[0], z).is_some()
+            && self.is_near_pads(ends.map(|position| layout.local(wedges[0], position)));
+        let gas = &layout.tpc.gas;
+        let (x_over_x0, areal_density) =
+            (step / f64::from(gas.radiation_length), step * f64::from(gas.density));
+        !in_gas || to.cross(particle, self.gas, x_over_x0, areal_density, random)
     }
 
+    /// `seen` is where the pads of `side` see the step's ends.
     fn cross_rows(
         &self,
         particle: &Particle,
         from: &State,
-        to: &State,
+        seen: [[f64; 3]; 2],
         step: f64,
+        side: u32,
         wedge: u32,
         trace: &mut Trace,
         random: &mut Random,
     ) {
         let layout = self.layout;
-        let [start, end] = [from, to].map(|state| {
-            let across = layout.across(wedge, state.position);
+        let [start, end] = seen.map(|position| {
+            let across = layout.across(wedge, position);
             layout.rows.partition_point(|row| f64::from(row.x) <= across)
         });
         for count in 0..start.abs_diff(end) {
             let number = if start < end { start + count } else { start - 1 - count };
             let row = &layout.rows[number];
-            let state = from.advanced(
-                from.path_to_zero(step, |position| layout.across(wedge, position) - f64::from(row.x)),
-            );
-            let [across, along, z] = layout.local(wedge, state.position);
-            let Some(sector) = layout.sector(wedge, z) else { continue };
-            if along.abs() > f64::from(row.half_length()) || layout.wedge(state.position) != wedge {
+            let to_row = |position| layout.across(wedge, self.flaws.seen(side, position)) - f64::from(row.x);
+            let state = from.advanced(from.path_to_zero(step, to_row));
+            let on_row = self.flaws.seen(side, state.position);
+            let [across, along, z] = layout.local(wedge, on_row);
+            let Some(sector) = layout.sector(wedge, state.position[2]) else { continue };
+            if along.abs() > f64::from(row.half_length()) || layout.wedge(on_row) != wedge {
+                continue;
+            }
+            let way = if layout.tpc.mirror_pads && sector != wedge { -1.0 } else { 1.0 };
+            let pad = (way * along as f32 + row.half_length()) / row.pad_width;
+            if self.flaws.pad(sector, number, (pad as usize).min(row.pads as usize - 1)).dead {
                 continue;
             }
             let particle_id = particle.particle_id;
@@ -124,58 +148,38 @@ impl<'a> Chamber<'a> {
         }
     }
 
-    /// False if the particle stops.
-    fn cross_gas(
-        &self,
-        particle: &Particle,
-        from: &State,
-        to: &mut State,
-        step: f64,
-        wedges: [u32; 2],
-        trace: &mut Trace,
-        random: &mut Random,
-    ) -> bool {
-        let layout = self.layout;
-        let [start, end] = [from.position, to.position].map(|position| layout.local(wedges[0], position));
-        let [across, along, z] = std::array::from_fn(|axis| 0.5 * (start[axis] + end[axis]));
+    /// Whether the middle of a step, given in local coordinates, is over the pads or near them.
+    fn is_near_pads(&self, [start, end]: [[f64; 3]; 2]) -> bool {
+        let (layout, across, along) = (self.layout, 0.5 * (start[0] + end[0]), 0.5 * (start[1] + end[1]));
         let beside_plane =
             across > layout.outer + self.margin || along.abs() > layout.half_length + self.margin;
-        if across < layout.inner - self.margin || (layout.tpc.shape == Shape::Plane && beside_plane) {
-            return true;
+        across >= layout.inner - self.margin && !(layout.tpc.shape == Shape::Plane && beside_plane)
+    }
+
+    /// Notes the charge that a step frees at height `z`, given where its ends are seen.
+    fn ionise(&self, ionisation: f32, z: f64, seen: [[f64; 3]; 2], wedges: [u32; 2], trace: &mut Trace) {
+        let layout = self.layout;
+        let [start, end] = seen.map(|position| layout.local(wedges[0], position));
+        let Some(sector) = layout.sector(wedges[0], z).filter(|_| self.is_near_pads([start, end])) else {
+            return;
+        };
+        let mut add = |sector, ends: [[f64; 3]; 2]| {
+            let [from, to] = ends.map(|end| end.map(|x| x as f32));
+            trace.segments.push(Segment { sector, from, to, ionisation });
+        };
+        // A step over a sector's edge goes to both sectors: each keeps what lands on its own pads.
+        if wedges[0] != wedges[1] {
+            add(sector, [start, end]);
+            add(sector - wedges[0] + wedges[1], seen.map(|end| layout.local(wedges[1], end)));
+        } else if layout.tpc.shape == Shape::Cylindrical
+            && (end[1] - start[1]).abs() > 0.5 * (start[0] + end[0])
+        {
+            // The same for the seam of a single sector that goes all the way round.
+            let round = std::f64::consts::TAU.copysign(start[1]);
+            add(sector, [start, [end[0], end[1] + round * end[0], end[2]]]);
+            add(sector, [[start[0], start[1] - round * start[0], start[2]], end]);
+        } else {
+            add(sector, [start, end]);
         }
-        let Some(sector) = layout.sector(wedges[0], z) else { return true };
-        if self.digits {
-            let charge = f64::from(particle.charge);
-            let relative =
-                self.gas.ionisation(from.momentum / f64::from(particle.mass)) / self.least_ionisation;
-            let ionisation = (step * charge * charge * relative) as f32;
-            let mut add = |sector, ends: [[f64; 3]; 2]| {
-                let [from, to] = ends.map(|end| end.map(|x| x as f32));
-                trace.segments.push(Segment { sector, from, to, ionisation });
-            };
-            // A step over a sector's edge goes to both sectors: each keeps what lands on its own pads.
-            if wedges[0] != wedges[1] {
-                add(sector, [start, end]);
-                add(
-                    sector - wedges[0] + wedges[1],
-                    [from.position, to.position].map(|end| layout.local(wedges[1], end)),
-                );
-            } else if layout.tpc.shape == Shape::Cylindrical && (end[1] - start[1]).abs() > across {
-                // The same for the seam of a single sector that goes all the way round.
-                let round = std::f64::consts::TAU.copysign(start[1]);
-                add(sector, [start, [end[0], end[1] + round * end[0], end[2]]]);
-                add(sector, [[start[0], start[1] - round * start[0], start[2]], end]);
-            } else {
-                add(sector, [start, end]);
-            }
-        }
-        let gas = &layout.tpc.gas;
-        to.cross(
-            particle,
-            self.gas,
-            step / f64::from(gas.radiation_length),
-            step * f64::from(gas.density),
-            random,
-        )
     }
 }

@@ -5,6 +5,7 @@ use driftline_detector::Shape;
 
 use crate::Particle;
 use crate::chamber::Segment;
+use crate::flaws::Flaws;
 use crate::layout::Layout;
 use crate::random::{Quantiles, Random};
 use crate::response::{PAD_REACH, Response};
@@ -38,7 +39,9 @@ struct Electron {
 /// The signal of one sector, summed particle by particle.
 pub(crate) struct Signal<'a> {
     layout: &'a Layout<'a>,
+    flaws: &'a Flaws<'a>,
     response: &'a Response,
+    sector: u32,
     /// The sign of z on this side.
     side: f32,
     /// For each row, the present particle's electrons that are not yet in `deposits`.
@@ -48,10 +51,12 @@ pub(crate) struct Signal<'a> {
 }
 
 impl<'a> Signal<'a> {
-    pub fn new(layout: &'a Layout, response: &'a Response, sector: u32) -> Self {
+    pub fn new(layout: &'a Layout, flaws: &'a Flaws, response: &'a Response, sector: u32) -> Self {
         Self {
             layout,
+            flaws,
             response,
+            sector,
             side: if sector < layout.tpc.sectors { 1.0 } else { -1.0 },
             waiting: vec![Vec::new(); layout.rows.len()],
             deposits: vec![Vec::new(); layout.rows.len()],
@@ -89,6 +94,9 @@ impl<'a> Signal<'a> {
             (particle.time + f64::from(tpc.time_offset)) / f64::from(tpc.time_bin) + 0.5 - response.lead;
         let mean_gap = 1.0 / f64::from(segment.ionisation * response.clusters_per_cm);
 
+        let tan_lambda = (to[2] - from[2]) / libm::hypotf(to[0] - from[0], to[1] - from[1]).max(1e-6);
+        let (mut gain_row, mut gain) = (usize::MAX, 0.0);
+
         let mut travelled = 0.0;
         loop {
             let bits = random.bits();
@@ -108,6 +116,9 @@ impl<'a> Signal<'a> {
                 let Some(pads) = layout.row_at(x + spread * response.normal.draw(field(0)), row) else {
                     continue;
                 };
+                if gain_row != *row {
+                    (gain_row, gain) = (*row, response.gain * self.flaws.dedx_gain(*row, drift, tan_lambda));
+                }
                 // On arcs a pad covers a range of azimuth.
                 let y = if tpc.shape == Shape::Cylindrical && x > 0.0 { y * pads.x / x } else { y };
                 let y = y + spread * response.normal.draw(field(1));
@@ -119,7 +130,7 @@ impl<'a> Signal<'a> {
                     pad: pad_sign * y / pads.pad_width + 0.5 * pads.pads as f32,
                     bin,
                     fraction: (time - f64::from(bin)) as f32,
-                    adc: response.gain * response.exponential.draw(field(3)),
+                    adc: gain * response.exponential.draw(field(3)),
                 });
                 if self.waiting[*row].len() == MAX_WAITING {
                     self.induce(particle.particle_id, *row);
@@ -179,7 +190,10 @@ impl<'a> Signal<'a> {
         }
 
         for (pad, samples) in patch_pads.zip(self.patch.chunks(bins)) {
-            for (time, &adc) in (i64::from(early)..).zip(samples) {
+            let status = self.flaws.pad(self.sector, row, pad);
+            for (time, adc) in
+                (i64::from(early)..).zip(samples.iter().map(|adc| adc * status.gain * status.residual_gain))
+            {
                 if adc >= NEGLIGIBLE && (0..response.time_bins.into()).contains(&time) {
                     self.deposits[row].push(Deposit {
                         cell: time as u64 * pads as u64 + pad as u64,

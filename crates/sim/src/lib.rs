@@ -7,6 +7,7 @@
 mod beam;
 mod chamber;
 mod drift;
+mod flaws;
 mod generator;
 mod layout;
 mod limits;
@@ -32,6 +33,7 @@ pub use options::{Launch, Options, System};
 pub use tables::{Collision, Crossing, Digit, Particle, Point, SiliconHit, Simulated, Tracklet};
 
 use chamber::Segment;
+use flaws::Flaws;
 use generator::Generated;
 use layout::Layout;
 use limits::Length;
@@ -48,7 +50,7 @@ pub fn simulate(
     progress: &(dyn Fn(f32) + Sync),
 ) -> Result<Simulated, Error> {
     limits::check_settings(detector, options)?;
-    let scene = Scene::new(detector);
+    let scene = Scene::new(detector, &options.calibration);
     let events = if scene.continuous { 1 } else { options.collisions };
     let times = generator::collision_times(&scene, options);
     let (particles, last_time) = (generator::mean_particles(&scene, options), times.last().copied());
@@ -57,7 +59,7 @@ pub fn simulate(
 }
 
 /// Simulates the given particles, all in one event; `particle_id` is the position in `launches`.
-/// Of the options, only `seed`, `digits`, `max_path` and `silicon_noise` matter.
+/// Of the options, only `seed`, `digits`, `max_path`, `silicon_noise` and `calibration` matter.
 pub fn simulate_particles(
     detector: &Detector,
     launches: &[Launch],
@@ -66,7 +68,7 @@ pub fn simulate_particles(
 ) -> Result<Simulated, Error> {
     limits::check_settings(detector, options)?;
     limits::check_launches(launches)?;
-    let scene = Scene::new(detector);
+    let scene = Scene::new(detector, &options.calibration);
     let last_time = launches.iter().map(|launch| launch.time).fold(0.0, f64::max);
     let length = limits::measure(&scene, options, launches.len() as f64, 1, last_time)?;
     Ok(respond(&scene, options, generator::listed(launches), length, progress))
@@ -96,7 +98,8 @@ fn respond(
     if let Some(layout) = digitised {
         let sectors = events as usize * layout.tpc.all_sectors() as usize;
         let meter = Meter::new(progress, transport_share, 1.0, sectors);
-        digits = digitise(layout, options.seed, &particles, &traces, sectors, time_bins, &meter);
+        digits =
+            digitise(layout, &scene.flaws, options.seed, &particles, &traces, sectors, time_bins, &meter);
     }
     progress(1.0);
 
@@ -123,6 +126,7 @@ fn respond(
 /// Reads out `sectors` sectors, counted through all events, each with its own random stream.
 fn digitise(
     layout: &Layout,
+    flaws: &Flaws,
     seed: u64,
     particles: &[Particle],
     traces: &[Trace],
@@ -147,12 +151,13 @@ fn digitise(
     let read_sector = |index: usize| {
         let (event, sector) = ((index / per_event) as u32, (index % per_event) as u32);
         let mut random = Random::new(seed, Stream::Sector, index as u64);
-        let mut signal = drift::Signal::new(layout, &response, sector);
+        let mut signal = drift::Signal::new(layout, flaws, &response, sector);
         let first = visits.partition_point(|visit| visit.0 < index);
         for (_, particle, segments) in visits[first..].iter().take_while(|visit| visit.0 == index) {
             signal.add(particle, segments, &mut random);
         }
-        let digits = readout::read(layout, time_bins, event, sector, signal.into_deposits(), &mut random);
+        let digits =
+            readout::read(layout, flaws, time_bins, event, sector, signal.into_deposits(), &mut random);
         meter.tick();
         digits
     };

@@ -73,7 +73,7 @@ pub(crate) fn check_settings(detector: &Detector, options: &Options) -> Result<(
     within("rate_khz", options.rate(), 1e-3..=1e6)?;
     within("secondaries", options.secondaries, 0.0..=100.0)?;
     within("silicon_noise", options.silicon_noise, 0.0..=1e6)?;
-    let longest = 1000.0 * (0.25 * Scene::new(detector).usual_path()).ceil();
+    let longest = 1000.0 * (0.25 * Scene::new(detector, &Default::default()).usual_path()).ceil();
     options.max_path.map_or(Ok(()), |path| within("max_path", path, 0.0..=longest))
 }
 
@@ -122,7 +122,7 @@ pub(crate) fn measure(
     let crossings = particles * rows.max(scene.detector.silicon.layers.len()).max(100) as f64;
     at_most("row crossings", crossings, limit, FEWER)?;
     if let Some(layout) = scene.layout.as_ref().filter(|_| options.digits) {
-        check_digits(layout, particles, events, bins)?;
+        check_digits(layout, scene.flaws.noisy_digits_per_bin(), particles, events, bins)?;
     }
     let frames = sensors::readout_frame(scene, end).map_or(0.0, |last| f64::from(last) + 1.0);
     let readouts = if scene.continuous { frames } else { events.into() };
@@ -141,7 +141,13 @@ fn time_bins(layout: &Layout, last_time: f64) -> Result<u32, Error> {
     Ok(bins as u32)
 }
 
-fn check_digits(layout: &Layout, particles: f64, events: u32, time_bins: u32) -> Result<(), Error> {
+fn check_digits(
+    layout: &Layout,
+    of_noisy_pads: f64,
+    particles: f64,
+    events: u32,
+    time_bins: u32,
+) -> Result<(), Error> {
     let (tpc, limit) = (layout.tpc, MAX_DIGITS as f64);
     let rows = layout.rows.len() as f64;
     let narrowest = layout.rows.iter().map(|row| row.pad_width).fold(f32::MAX, f32::min);
@@ -153,6 +159,7 @@ fn check_digits(layout: &Layout, particles: f64, events: u32, time_bins: u32) ->
     at_most("pad rows to read", sectors * rows, limit, FEWER)?;
     let pads: f64 = layout.rows.iter().map(|row| f64::from(row.pads)).sum();
     let noise = sectors * pads * f64::from(time_bins) * noise_occupancy(&tpc.electronics);
+    let noise = noise + f64::from(events) * f64::from(time_bins) * of_noisy_pads;
     at_most("noise digits", noise, limit, "ask for fewer collisions, a higher rate or a higher threshold")?;
     // About half of the cells that a signal touches pass the threshold.
     at_most("digits", noise + particles * rows * 0.5 * cells, limit, FEWER)

@@ -1,5 +1,9 @@
 //! What to simulate.
 
+use std::sync::Arc;
+
+use driftline_calibration::Calibration;
+
 /// What collides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum System {
@@ -32,6 +36,8 @@ pub struct Options {
     /// Noise hits per cm² of silicon in each readout frame or event. Default: 0.00127, as when one in 10⁸
     /// pixels of 28 µm fires.
     pub silicon_noise: f64,
+    /// The flaws that the detector has. They must have been made for it. Default: none.
+    pub calibration: Arc<Calibration>,
 }
 
 impl Default for Options {
@@ -46,6 +52,7 @@ impl Default for Options {
             max_path: None,
             digits: true,
             silicon_noise: 1.27e-3,
+            calibration: Arc::default(),
         }
     }
 }

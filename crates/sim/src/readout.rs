@@ -4,11 +4,14 @@ use driftline_detector::Electronics;
 
 use crate::Digit;
 use crate::drift::Deposit;
+use crate::flaws::{Flaws, NOISY_OCCUPANCY};
 use crate::layout::Layout;
 use crate::random::{Random, normal_below};
 
 /// A digit with less signal than this many times the noise is labelled as noise.
 const LEAST_LABELLED: f32 = 0.5;
+/// By how many times the threshold and the noise a noisy pad's digits pass them, on average.
+const NOISY_EXCESS: f32 = 2.0;
 
 /// The chance that noise alone passes the threshold.
 pub(crate) fn noise_occupancy(electronics: &Electronics) -> f64 {
@@ -22,6 +25,7 @@ pub(crate) fn noise_occupancy(electronics: &Electronics) -> f64 {
 /// The digits of a sector, by row, time and pad.
 pub(crate) fn read(
     layout: &Layout,
+    flaws: &Flaws,
     time_bins: u32,
     event: u32,
     sector: u32,
@@ -40,7 +44,7 @@ pub(crate) fn read(
         let pads = u64::from(layout.rows[row].pads);
         let mut keep = |cell: u64, value: f32, particle_id: i32| {
             let adc = (value + pedestal).round().min(adc_max) as u16;
-            if f32::from(adc) > pedestal {
+            if f32::from(adc) > pedestal && !flaws.pad(sector, row, (cell % pads) as usize).dead {
                 let (pad, time) = ((cell % pads) as u16, (cell / pads) as u32);
                 digits.push(Digit {
                     event,
@@ -53,6 +57,14 @@ pub(crate) fn read(
                 });
             }
         };
+        for pad in (0..pads).filter(|&pad| flaws.has_pads() && flaws.pad(sector, row, pad as usize).noisy) {
+            for time in 0..u64::from(time_bins) {
+                if random.uniform() < NOISY_OCCUPANCY {
+                    let adc = (threshold + noise) * (1.0 + NOISY_EXCESS * random.gamma(1) as f32);
+                    deposits.push(Deposit { cell: time * pads + pad, particle_id: -1, adc });
+                }
+            }
+        }
         // Stable, so a cell's deposits stay in the order of their particles.
         deposits.sort_by_key(|deposit| deposit.cell);
         let mut cells = deposits.chunk_by(|a, b| a.cell == b.cell);

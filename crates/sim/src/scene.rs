@@ -1,7 +1,9 @@
 //! The detector as a whole: how far it reaches, and how it is read out.
 
+use driftline_calibration::Calibration;
 use driftline_detector::{Detector, Readout, Shape, SiliconLayer};
 
+use crate::flaws::Flaws;
 use crate::layout::Layout;
 
 /// Where particles come from.
@@ -19,6 +21,7 @@ pub(crate) struct Scene<'a> {
     pub detector: &'a Detector,
     /// The TPC, if there is one.
     pub layout: Option<Layout<'a>>,
+    pub flaws: Flaws<'a>,
     pub source: Source,
     /// Whether collisions come at random times in one frame, not as triggered events.
     pub continuous: bool,
@@ -31,7 +34,7 @@ pub(crate) struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(detector: &'a Detector) -> Self {
+    pub fn new(detector: &'a Detector, calibration: &'a Calibration) -> Self {
         let layout = detector.has_tpc().then(|| Layout::new(&detector.tpc));
         let (layers, trd) = (&detector.silicon.layers, &detector.trd);
         let is_solid_disc = |layer: &SiliconLayer| layer.is_disc() && layer.extent()[0] == 0.0;
@@ -57,6 +60,7 @@ impl<'a> Scene<'a> {
         let zs = silicon_zs.chain(trd_zs).map(f64::from).chain(tpc_zs);
         Self {
             detector,
+            flaws: Flaws::new(detector, calibration),
             source,
             continuous,
             radius: radii.chain(corners).fold(0.0, f32::max).into(),

@@ -1,4 +1,4 @@
-//! A particle in flight through a uniform field.
+//! A particle in flight through a field along z, or nearly so.
 
 use crate::Particle;
 use crate::matter::{self, Medium};
@@ -38,6 +38,16 @@ impl State {
         Self { position, direction: turned(midway), ..*self }
     }
 
+    /// Turns the direction by the Lorentz force of a field across z, over `path`. The field is given as the
+    /// `bending` that it would cause if it lay along z.
+    pub fn push(&mut self, [bx, by]: [f64; 2], path: f64) {
+        let ([x, y, z], turn) = (self.direction, path / self.momentum);
+        let change = [turn * z * by, -turn * z * bx, turn * (y * bx - x * by)];
+        let turned = [x + change[0], y + change[1], z + change[2]];
+        let norm = length(turned);
+        self.direction = turned.map(|component| component / norm);
+    }
+
     /// The path within the next `step` at which `distance`, which changes sign over it, is zero.
     pub fn path_to_zero(&self, step: f64, distance: impl Fn([f64; 3]) -> f64) -> f64 {
         let mut ends = [(0.0, distance(self.position)), (step, distance(self.advanced(step).position))];
@@ -46,7 +56,7 @@ impl State {
             let [(near, before), (far, after)] = ends;
             path = near + (far - near) * before / (before - after);
             let miss = distance(self.advanced(path).position);
-            if miss.abs() < 1e-6 {
+            if miss.abs() < 1e-6 || path == near || path == far {
                 break;
             }
             ends[usize::from((miss < 0.0) != (before < 0.0))] = (path, miss);

@@ -41,7 +41,7 @@ pub(crate) struct Transport<'a> {
 
 impl<'a> Transport<'a> {
     pub fn new(scene: &'a Scene, options: &Options) -> Self {
-        let chamber = scene.layout.as_ref().map(|layout| Chamber::new(layout, options.digits));
+        let chamber = scene.layout.as_ref().map(|layout| Chamber::new(layout, &scene.flaws, options.digits));
         let path = scene.usual_path() + chamber.as_ref().map_or(0.0, |chamber| chamber.margin) + 1.0;
         let trd = &scene.detector.trd;
         Self {
@@ -58,11 +58,16 @@ impl<'a> Transport<'a> {
     pub fn follow(&self, particle: &Particle) -> Trace {
         let random = &mut Random::new(self.seed, Stream::Particle, particle.particle_id as u64);
         let mut state = State::at_production(particle, self.scene.detector.field.bz);
+        let uniform = state.bending;
         let (mut trace, mut left, mut was_inside) = (Trace::default(), self.path, false);
         let mut moving = state.momentum >= matter::SLOWEST * f64::from(particle.mass);
         while moving && left > 0.0 && !self.has_left(&state, &mut was_inside) {
             let mut step =
                 (MAX_TURN * state.momentum / state.bending.abs()).clamp(0.1 * self.step, self.step).min(left);
+            let field = self.scene.flaws.field(|| state.advanced(0.5 * step).position);
+            if let Some([_, _, bz]) = field {
+                state.bending = uniform * bz;
+            }
             let mut next = state.advanced(step);
             let nearest = self.surfaces.crossed(&state, &next, step).map(|(path, _)| path).reduce(f64::min);
             if let Some(path) = nearest {
@@ -74,6 +79,9 @@ impl<'a> Transport<'a> {
             moving = self.chamber.as_ref().is_none_or(in_gas)
                 && (nearest.is_none()
                     || self.cross_surfaces(particle, &state, &mut next, step, &mut trace, random));
+            if let Some([bx, by, _]) = field {
+                next.push([uniform * bx, uniform * by], step);
+            }
             (state, left) = (next, left - step);
         }
         trace

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use driftline_calibration::{Calibration, Maps};
 use driftline_detector::{Detector, Readout};
 use driftline_runtime::{Buffer, Device, HostBuffer};
 
@@ -64,10 +65,25 @@ pub struct Chain {
 impl Chain {
     /// Derives the cuts and compiles the kernels. The detector must be valid.
     pub fn new(device: &Device, detector: &Detector, config: &Config) -> Result<Self> {
+        Self::calibrated(
+            device,
+            detector,
+            config,
+            &Arc::new(Maps::new(device, detector, &Calibration::default())?),
+        )
+    }
+
+    /// The same, with a calibration that is on this device.
+    pub fn calibrated(
+        device: &Device,
+        detector: &Detector,
+        config: &Config,
+        maps: &Arc<Maps>,
+    ) -> Result<Self> {
         config.validate()?;
 
         let stream = device.stream()?;
-        let setup = |signal| Setup::new(&stream, detector, config, signal);
+        let setup = |signal| Setup::new(&stream, detector, config, signal, maps.clone());
         let both = || Ok::<_, Error>([setup(Signal::Clusters)?, setup(Signal::Points)?]);
         let (searching, fitting) = (both()?, both()?.map(Setup::keeping_all_hits));
         stream.synchronize()?;

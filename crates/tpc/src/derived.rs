@@ -1,5 +1,8 @@
 //! What the kernels need, derived from a detector and the settings.
 
+use std::sync::Arc;
+
+use driftline_calibration::Maps;
 use driftline_detector::{Detector, PadRow, Shape, Tpc};
 use driftline_kernel::math::{ln, sin_cos, square};
 use driftline_runtime::{Buffer, Constants, Stream};
@@ -16,6 +19,7 @@ use crate::geometry::{Axis, CYLINDRICAL, FLAT, Layout, PLANE, Row};
 use crate::hits::convert::Drift;
 use crate::hits::resolution::{Blur, Resolution};
 use crate::merge::gap::{MergeCuts, Wall};
+use crate::pads::PadPlane;
 use crate::tracks::dedx::DedxCuts;
 use crate::{ChargeScale, Config, MAX_TIME_BINS};
 
@@ -37,8 +41,12 @@ pub struct Setup {
     /// For each sector of every side; empty if none is moved.
     pub poses: Buffer<Pose>,
     pub walls: Buffer<Wall>,
+    pub maps: Arc<Maps>,
+    pub plane: PadPlane,
     pub columns: Columns,
     pub particle: Hypothesis,
+    /// The mean distance between rows, in cm.
+    pub pitch: f32,
     pub drift: Drift,
     pub drift_bins: u32,
     pub window_bins: u32,
@@ -57,7 +65,13 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn new(stream: &Stream, detector: &Detector, config: &Config, signal: Signal) -> Result<Self> {
+    pub fn new(
+        stream: &Stream,
+        detector: &Detector,
+        config: &Config,
+        signal: Signal,
+        maps: Arc<Maps>,
+    ) -> Result<Self> {
         let Config { tracking, merging, fit, dedx, .. } = config;
         let tpc = &detector.tpc;
         let walls = walls(detector);
@@ -99,20 +113,24 @@ impl Setup {
         let outermost = if tpc.shape == Shape::Plane { depth } else { outer.x };
         let drift_bins = tpc.drift_length / tpc.bin_length();
         let bins = |drifts: f32| ((drifts * drift_bins).ceil() as u32).clamp(1, MAX_TIME_BINS);
+        let columns = Columns::new(rows.iter().map(|row| row.pads).fold(0, u32::max));
+        let far_side_pads = if tpc.mirror_pads { -1.0 } else { 1.0 };
         Ok(Self {
             layout,
             axes: stream.upload(&axes(tpc))?,
             poses: stream.upload(&tpc.sector_alignments().into_iter().map(Pose::new).collect::<Vec<_>>())?,
             walls: stream.upload(&walls)?,
-            columns: Columns::new(rows.iter().map(|row| row.pads).fold(0, u32::max)),
+            plane: PadPlane { stride: columns.pads, sides: tpc.sides, far_side_pads },
+            columns,
             particle,
+            pitch,
             rows: stream.upload(&rows)?,
             drift: Drift {
                 length: tpc.drift_length,
                 velocity: tpc.drift_velocity,
                 time_bin: tpc.time_bin,
                 time_offset: tpc.time_offset,
-                far_side_pads: if tpc.mirror_pads { -1.0 } else { 1.0 },
+                far_side_pads,
             },
             drift_bins: bins(1.0),
             window_bins: bins(tracking.window_length),
@@ -155,6 +173,7 @@ impl Setup {
                 } else {
                     SLOW_IONISATION * tpc.gas.electrons_per_cm * tpc.electronics.adc_per_electron
                 },
+                in_field: maps.has_field.into(),
             },
             merging: MergeCuts {
                 gas: layout.gas,
@@ -180,6 +199,7 @@ impl Setup {
                     tpc.gas.attachment / tpc.drift_velocity
                 },
             },
+            maps,
         })
     }
 
@@ -193,7 +213,7 @@ impl Setup {
     pub fn constants(&self) -> Constants {
         let tracking =
             Constants::default().with(self.layout).with(self.seeding).with(self.search).with(self.fit);
-        tracking.with(self.merging).with(self.columns).with(self.clusters)
+        tracking.with(self.merging).with(self.columns).with(self.clusters).with(self.plane)
     }
 
     pub fn lines_per_event(&self) -> u32 {

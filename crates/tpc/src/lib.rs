@@ -8,6 +8,7 @@
 //! | `clusters` | digits to clusters, in tiles of one pad row |
 //! | `hits` | clusters or points to indexed positions, one window at a time |
 //! | `finder` | seeds, followed row by row into pieces of track |
+//! | `correct` | distortions, the field and charges, once a track gives its hits their z |
 //! | `fit` | Kalman fit with outlier rejection |
 //! | `merge` | pieces joined across gaps, the cathode and the turns of loopers |
 //! | `tracks` | collision time, dE/dx and the results |
@@ -17,6 +18,7 @@
 mod chain;
 mod clusters;
 mod config;
+mod correct;
 mod derived;
 mod digits;
 mod error;
@@ -31,6 +33,7 @@ mod launch;
 mod lines;
 mod lists;
 mod merge;
+mod pads;
 mod pass;
 mod plan;
 mod records;
@@ -63,6 +66,7 @@ pub static DIGIT_SOURCES: Sources =
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {
     files: &[
+        source!("clusters/equalise.rs"),
         source!("clusters/find.rs"),
         source!("clusters/image.rs"),
         source!("clusters/moments.rs"),
@@ -70,6 +74,8 @@ pub static SOURCES: Sources = Sources {
         source!("clusters/peaks.rs"),
         source!("clusters/tile.rs"),
         source!("clusters/tiles.rs"),
+        source!("correct/apply.rs"),
+        source!("correct/locate.rs"),
         source!("digits/format.rs"),
         source!("finder/choice.rs"),
         source!("finder/follow.rs"),
@@ -96,6 +102,7 @@ pub static SOURCES: Sources = Sources {
         source!("merge/link.rs"),
         source!("merge/pairs.rs"),
         source!("merge/road.rs"),
+        source!("pads.rs"),
         source!("records.rs"),
         source!("tally/kinds.rs"),
         source!("tracks/dedx.rs"),
@@ -104,5 +111,5 @@ pub static SOURCES: Sources = Sources {
         source!("tracks/members.rs"),
         source!("tracks/shares.rs"),
     ],
-    dependencies: &[&driftline_track::SOURCES],
+    dependencies: &[&driftline_calibration::SOURCES, &driftline_track::SOURCES],
 };

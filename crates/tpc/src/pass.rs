@@ -18,7 +18,7 @@ use crate::merge::Chains;
 use crate::plan::{self, Plan, Task};
 use crate::store::Store;
 use crate::tally::Tallies;
-use crate::{Until, clusters, finder, fit, merge, tracks};
+use crate::{Until, clusters, correct, finder, fit, merge, tracks};
 
 pub struct Pass<'a> {
     device: &'a Device,
@@ -199,11 +199,20 @@ fn track_window(
     };
     let Some(hits) = hits? else { return Ok(None) };
     let mut counters = Tallies::counters(stream)?;
-    let (pieces, fits) = fit::fit_pieces(stream, setup, finder::find(stream, setup, hits, &mut counters)?)?;
+    let (triggered, pieces) = (window.stretch.is_none(), finder::find(stream, setup, hits, &mut counters)?);
+    let (pieces, fits) = fit::fit_pieces(stream, setup, triggered, pieces)?;
     let volumes = window.events.len() as u32 * setup.layout.sides;
-    let mut chains =
-        merge::merge(stream, setup, window.stretch.is_none(), volumes, pieces, &fits, &mut counters)?;
-    fit::fit(stream, setup, &chains.runs.runs, &mut chains.runs.slots, &mut chains.fits)?;
+    let mut chains = merge::merge(stream, setup, triggered, volumes, pieces, &fits, &mut counters)?;
+    let fields = correct::chains(stream, setup, triggered, &chains.chains, &mut chains.runs)?;
+    fit::fit(
+        stream,
+        setup,
+        setup.particle,
+        &chains.runs.runs,
+        &fields,
+        &mut chains.runs.slots,
+        &mut chains.fits,
+    )?;
     stream.synchronize()?;
     Ok(Some((chains, counters)))
 }

@@ -14,6 +14,7 @@
 
 mod covariance;
 pub mod factors;
+mod field;
 mod helix;
 mod kalman;
 mod material;
@@ -27,6 +28,7 @@ mod timing;
 use driftline_kernel::{Sources, source};
 
 pub use covariance::{Agreement, Bend, Covariance};
+pub use field::FieldStep;
 pub use helix::{CURVATURE_PER_TESLA, Helix, Step};
 pub use kalman::{HitError, Residual, Spread, State};
 pub use material::{Hypothesis, LEAST_MOMENTUM, Layer, Response};
@@ -43,6 +45,7 @@ pub static SOURCES: Sources = Sources {
     files: &[
         source!("covariance.rs"),
         source!("factors.rs"),
+        source!("field.rs"),
         source!("helix.rs"),
         source!("kalman.rs"),
         source!("material.rs"),

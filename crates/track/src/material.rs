@@ -54,6 +54,8 @@ pub struct Hypothesis {
     pub q_over_pt_per_curvature: f32,
     /// With no field, 1/p in 1/GeV; else 0.
     pub inverse_momentum: f32,
+    /// Added to [`Response::scattering`], for hits that are displaced in a way that is not known yet.
+    pub jitter: f32,
 }
 
 /// How matter acts on one track.
@@ -84,7 +86,7 @@ impl Hypothesis {
         let logarithm = ln(LOSS_RANGE * beta_gamma * min(beta_gamma, DENSITY_ONSET));
         let energy_loss = LOSS_SCALE * max(logarithm * inverse_beta2 - 1.0, 0.0);
         Response {
-            scattering: square(SCATTERING_SCALE) * inverse_p2 * inverse_beta2 * secant2.sqrt(),
+            scattering: square(SCATTERING_SCALE) * inverse_p2 * inverse_beta2 * secant2.sqrt() + self.jitter,
             loss: energy_loss * (inverse_p2 * inverse_beta2 * secant2).sqrt(),
         }
     }
@@ -130,11 +132,7 @@ mod tests {
 
     #[test]
     fn a_minimum_ionising_pion_has_the_known_response() {
-        let pion = Hypothesis {
-            mass: 0.139_57,
-            q_over_pt_per_curvature: 1.0 / CURVATURE_PER_TESLA,
-            inverse_momentum: 0.0,
-        };
+        let pion = Hypothesis::new(1.0, 0.139_57, 1.0);
         let response = pion.response(&Helix { curvature: CURVATURE_PER_TESLA / 0.5, ..Helix::default() });
         let beta = 0.5 / 0.5_f32.hypot(pion.mass);
         assert!((response.scattering.sqrt() - 0.0141 / (beta * 0.5)).abs() < 1e-5);

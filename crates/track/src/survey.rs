@@ -15,9 +15,9 @@ impl Hypothesis {
     /// A particle of `mass` GeV in `bz` tesla. With no field, it has `momentum` GeV.
     pub fn new(bz: f32, mass: f32, momentum: f32) -> Self {
         if (Field { bz }).bends() {
-            Self { mass, q_over_pt_per_curvature: 1.0 / (CURVATURE_PER_TESLA * bz), inverse_momentum: 0.0 }
+            Self { mass, q_over_pt_per_curvature: 1.0 / (CURVATURE_PER_TESLA * bz), ..Self::default() }
         } else {
-            Self { mass, q_over_pt_per_curvature: 0.0, inverse_momentum: 1.0 / momentum }
+            Self { mass, inverse_momentum: 1.0 / momentum, ..Self::default() }
         }
     }
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod barrel;
 mod batch;
+mod calibration;
 mod commands;
 mod compression;
 mod foreign;

@@ -13,7 +13,10 @@ use driftline_runtime::Device;
 use super::{Batch, Job, Status, receipt};
 use crate::engine::Setup;
 use crate::frame::Contents;
-use crate::{Config, Engine, Error, Frame, Results, Summary};
+use crate::{Config, Engine, Error, Frame, Results, Summary, calibration};
+
+/// The last frame's setup, and the fingerprint of its calibration.
+type LastSetup = Option<(Arc<Setup>, String)>;
 
 /// Work on its way, with the recipe for its receipt.
 type Parcel<'a, T> = (&'a Job, String, T);
@@ -51,15 +54,16 @@ impl<'a> Lane<'a> {
         }
     }
 
-    /// `None` if the result is there already. Successive frames with equal settings share `setup`.
-    fn load(&self, job: &'a Job, setup: &mut Option<Arc<Setup>>) -> Result<Option<Parcel<'a, Frame>>, Error> {
+    /// `None` if the result is there already. Successive frames with equal settings and calibration share a setup.
+    fn load(&self, job: &'a Job, last: &mut LastSetup) -> Result<Option<Parcel<'a, Frame>>, Error> {
         let Batch { detector, overrides, steps, .. } = self.batch;
         // Else a mistyped path would be reported as a frame that names no detector.
         job.input.metadata().map_err(|cause| driftline_io::Error::new(&job.input, cause))?;
         let config = Config::load(detector.as_deref(), Some(&job.input), overrides)?;
         let mut contents = Contents::find(&job.input, &config)?;
         let plan = contents.plan(&config, steps)?;
-        let recipe = receipt::recipe(&contents, &config, &plan)?;
+        let tables = calibration::fingerprint(&config)?;
+        let recipe = receipt::recipe(&contents, &config, &plan)? + &tables;
         if job.output.is_dir() {
             driftline_io::clear_unfinished(&job.output)?;
             if receipt::is_made(&job.output, &recipe) {
@@ -67,11 +71,12 @@ impl<'a> Lane<'a> {
             }
         }
         let decoded = contents.decode(&config, &|_| {})?;
-        setup.take_if(|setup| setup.config != config);
-        let setup = setup.get_or_insert_with(|| {
-            Setup::new(config, self.device.clone(), self.fallbacks.clone(), &self.batch.options)
-        });
-        Ok(Some((job, recipe, decoded.pin(setup.clone())?)))
+        let setup = match last.take().filter(|(setup, known)| setup.config == config && *known == tables) {
+            Some((setup, _)) => setup,
+            None => Setup::new(config, self.device.clone(), self.fallbacks.clone(), &self.batch.options),
+        };
+        *last = Some((setup.clone(), tables));
+        Ok(Some((job, recipe, decoded.pin(setup)?)))
     }
 
     fn reconstruct_all(

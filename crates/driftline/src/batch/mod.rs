@@ -36,7 +36,7 @@ pub struct Batch {
 pub enum Status {
     /// Its results were written.
     Made(Box<Summary>),
-    /// The same tables, settings, steps and version had made its results, and they are whole.
+    /// The same tables, settings, calibration, steps and version had made its results, and they are whole.
     Skipped,
     /// Nothing was written for it.
     Failed(Error),

@@ -5,8 +5,13 @@ use std::path::{self, Path, PathBuf};
 use driftline_detector::{Invalid, within};
 use serde::{Deserialize, Serialize};
 
+use super::{Change, Config, ConfigError, Document};
+
 /// In place of a path, it takes back a table that an earlier layer of settings named.
 const NO_TABLE: &str = "none";
+
+/// The settings outside `[calibration]` that a live engine takes too.
+const DRIFT_KEYS: [&str; 2] = ["tpc.drift_velocity", "tpc.time_offset"];
 
 /// The table `[calibration]` of a detector file. Paths are absolute once the settings are loaded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,8 +48,32 @@ impl CalibrationConfig {
         }
     }
 
+    /// What a refit says if these settings name other pads than those that a result was made with.
+    pub(super) fn note_on_pads(&self, stored: &Self) -> Option<String> {
+        let note = "calibration.pads has changed, but saved clusters keep the `gain` that they were found with; \
+                    `residual_gain` rescales them";
+        (self.pads != stored.pads).then(|| note.into())
+    }
+
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         within("calibration.field_scale", self.field_scale.unwrap_or(1.0), -1e6..=1e6)?;
         within("calibration.interaction_rate", self.interaction_rate.unwrap_or(0.0), 0.0..=1e5)
+    }
+}
+
+impl Config {
+    /// These settings after `overrides`, which may only concern the calibration.
+    pub(crate) fn recalibrated(&self, overrides: &[String]) -> Result<Self, ConfigError> {
+        let mut config = self.clone();
+        for text in overrides {
+            let change = Change::parse(text)?;
+            if !change.key.starts_with("calibration.") && !DRIFT_KEYS.contains(&change.key.as_str()) {
+                let cause = format!("a live engine takes only calibration.*, {}", DRIFT_KEYS.join(" and "));
+                return Err(ConfigError::at(&change.origin, cause));
+            }
+            let changed = change.apply(&Document::from(&config))?.to_config();
+            config = changed.map_err(|fault| ConfigError::at(&change.origin, fault))?;
+        }
+        Ok(Self { refit_notes: self.refit_notes.clone(), ..config })
     }
 }

@@ -40,7 +40,7 @@ use crate::engine::Setup;
 /// The tables of one input: checked, and packed in the memory that the device reads fastest. It can be
 /// reconstructed any number of times.
 pub struct Frame {
-    pub(crate) inputs: Inputs,
+    pub(crate) inputs: Arc<Inputs>,
     pub(crate) setup: Arc<Setup>,
     pub(crate) origin: Arc<Origin>,
 }

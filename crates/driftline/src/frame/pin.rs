@@ -43,7 +43,7 @@ impl Decoded {
             tracks: self.tracks(device)?,
         };
         self.origin.load_seconds += start.elapsed().as_secs_f64();
-        Ok(Frame { inputs, setup, origin: Arc::new(self.origin) })
+        Ok(Frame { inputs: Arc::new(inputs), setup, origin: Arc::new(self.origin) })
     }
 
     fn events(&self) -> Option<u32> {

@@ -34,8 +34,9 @@ impl Stages {
         let (detector, particle) = (&config.detector, config.particle());
         let mut seconds = self.seconds.lock().expect("preparing does not panic");
         let jobs = [
-            self.tpc.job(plan.has(Step::Clusters) || plan.has(Step::Tpc), || {
-                let mut chain = driftline_tpc::Chain::new(device, detector, &config.tpc)?;
+            self.tpc.job(plan.finds_clusters || plan.has(Step::Tpc), || {
+                let mut chain =
+                    driftline_tpc::Chain::calibrated(device, detector, &config.tpc, &setup.maps()?)?;
                 chain.set_overlap(setup.overlap);
                 Ok(chain)
             }),
@@ -52,7 +53,13 @@ impl Stages {
                 Ok(driftline_trd::Tracker::new(device, detector, &config.trd, particle)?)
             }),
             self.refitter.job(plan.combines, || {
-                Ok(driftline_matching::Refitter::new(device, detector, &config.refit, particle)?)
+                Ok(driftline_matching::Refitter::calibrated(
+                    device,
+                    detector,
+                    &config.refit,
+                    particle,
+                    &setup.maps()?,
+                )?)
             }),
             self.compressor.job(plan.has(Step::Compress), || {
                 Ok(driftline_compress::Compressor::new(

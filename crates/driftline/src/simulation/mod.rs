@@ -9,7 +9,8 @@ use std::str::FromStr;
 use driftline_io::{Folder, Format};
 use serde::Serialize;
 
-use crate::{Config, Error, Progress};
+use crate::config::CalibrationConfig;
+use crate::{Config, Error, Progress, calibration};
 
 const FORMAT: Format = Format { name: "driftline-simulation", version: 1, tables: tables::NAMES };
 const DETECTOR_FILE: &str = "detector.toml";
@@ -75,6 +76,12 @@ struct Conditions {
     seed: u64,
 }
 
+/// The end of the detector file.
+#[derive(Serialize)]
+struct Tables<'a> {
+    calibration: Option<&'a CalibrationConfig>,
+}
+
 #[derive(Serialize)]
 struct DriftConditions {
     drift_velocity: f32,
@@ -97,8 +104,9 @@ impl Simulation {
         progress: Progress,
     ) -> Result<Vec<(&'static str, u64)>, Error> {
         let detector = &config.detector;
-        let frame =
-            driftline_sim::simulate(detector, &self.options(), &|share| progress(SIMULATING_SHARE * share))?;
+        let frame = driftline_sim::simulate(detector, &self.options(config)?, &|share| {
+            progress(SIMULATING_SHARE * share)
+        })?;
         let conditions = Conditions {
             format: FORMAT.name,
             format_version: FORMAT.version,
@@ -114,7 +122,10 @@ impl Simulation {
             collisions: self.collisions,
             seed: self.seed,
         };
-        let description = toml::to_string(detector).expect("a detector holds only what TOML can");
+        let calibration = Some(&config.calibration).filter(|&named| *named != CalibrationConfig::default());
+        let description = toml::to_string(detector)
+            .and_then(|text| Ok(text + &toml::to_string(&Tables { calibration })?))
+            .expect("a detector holds only what TOML can");
         let texts = [
             (DETECTOR_FILE, format!("# {}: the detector used\nversion = 1\n{description}", FORMAT.name)),
             ("frame.json", crate::to_json(&conditions)),
@@ -125,12 +136,22 @@ impl Simulation {
         Ok(tables.iter().map(|table| (table.name(), table.rows() as u64)).collect())
     }
 
-    fn options(&self) -> driftline_sim::Options {
+    fn options(&self, config: &Config) -> Result<driftline_sim::Options, Error> {
         let system = match self.system {
             System::Pp => driftline_sim::System::Pp,
             System::PbPb => driftline_sim::System::PbPb,
         };
         let (collisions, seed, digits) = (self.collisions, self.seed, !self.points);
-        driftline_sim::Options { system, collisions, seed, digits, ..Default::default() }
+        let rate_khz = config.calibration.interaction_rate.filter(|&rate| rate > 0.0).map(f64::from);
+        let calibration = calibration::read(config)?.into();
+        Ok(driftline_sim::Options {
+            system,
+            collisions,
+            seed,
+            digits,
+            rate_khz,
+            calibration,
+            ..Default::default()
+        })
     }
 }

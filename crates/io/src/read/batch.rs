@@ -148,6 +148,7 @@ impl Batch {
 fn numbers(column: &'static str, array: &ArrayRef) -> Result<Numbers, Flaw> {
     use Numbers::{Integers, Reals};
     Ok(match array.data_type() {
+        DataType::Boolean => Integers(array.as_boolean().values().iter().map(i64::from).collect()),
         DataType::Int8 => Integers(convert::<Int8Type, _>(array, i64::from)),
         DataType::Int16 => Integers(convert::<Int16Type, _>(array, i64::from)),
         DataType::Int32 => Integers(convert::<Int32Type, _>(array, i64::from)),

@@ -1,10 +1,11 @@
 //! The Kalman filter over a route: inward, and then outward if asked.
 
 use bytemuck::{Pod, Zeroable};
+use driftline_calibration::{Atlas, Chart, Knot, Span};
 use driftline_kernel::math::{max, square};
 use driftline_kernel::{In, Scatter, kernel};
 use driftline_track::{
-    Covariance, Helix, Matter, Measurement, Medium, NONE, Residual, Sheet, State, Trajectory,
+    Covariance, FieldStep, Helix, Matter, Measurement, Medium, NONE, Residual, Sheet, State, Trajectory,
 };
 
 use super::route::{Lists, Route};
@@ -26,6 +27,8 @@ pub struct RefitCuts {
     pub outward: u32,
     /// 1 if residuals are wanted.
     pub residuals: u32,
+    /// 1 if there is a field map.
+    pub in_field: u32,
 }
 
 /// The start of a pass: a helix at its first hit, with errors too wide to count.
@@ -49,6 +52,8 @@ fn is_usable(state: &State) -> bool {
 #[derive(Clone, Copy)]
 struct Journey<'a> {
     matter: Matter<'a>,
+    in_field: bool,
+    atlas: Atlas<'a>,
     lists: Lists<'a, Measurement>,
     route: Route,
     /// Where its predictions and residuals start; `NONE` if none are wanted.
@@ -74,7 +79,18 @@ impl Journey<'_> {
                 response = particle.response(&state.helix);
             }
             let hit = route.hit(self.lists, place);
+            let mut step = FieldStep::zeroed();
+            if self.in_field {
+                let Helix { x, y, z, .. } = state.helix;
+                let field =
+                    self.atlas.relative_field([0.5 * (x + hit.x), 0.5 * (y + hit.y), 0.5 * (z + hit.z)]);
+                step = FieldStep::new(&state.helix, hit.x, hit.y, field);
+                state = step.enter(&state);
+            }
             state = self.matter.carry_to(&state, from, &hit, response, if inward { -1.0 } else { 1.0 });
+            if self.in_field {
+                state = step.leave(&state);
+            }
             from = hit.place();
             if count > 0 && place + u32::from(inward) == route.tpc_from {
                 state.covariance.z_z += route.rise_variance;
@@ -112,6 +128,9 @@ pub fn refit_routes(
     cuts: RefitCuts,
     medium: Medium,
     sheets: In<Sheet>,
+    charts: In<Chart>,
+    spans: In<Span>,
+    knots: In<Knot>,
     order: In<u32>,
     routes: In<Route>,
     places: In<u32>,
@@ -131,7 +150,8 @@ pub fn refit_routes(
     }
     let (matter, lists) = (Matter { medium, sheets }, Lists { silicon, extensions, tpc, trd });
     let first_slot = if cuts.residuals == 1 { places.at(number) } else { NONE };
-    let journey = Journey { matter, lists, route, first_slot, predictions, residuals };
+    let (in_field, atlas) = (cuts.in_field == 1, Atlas { charts, spans, knots });
+    let journey = Journey { matter, in_field, atlas, lists, route, first_slot, predictions, residuals };
     let mut guess = tracks.get(number).outer.helix;
     for pass in 0..1 + (cuts.outward | cuts.residuals) {
         let (state, chi2) = journey.pass(&guess.reversed(), pass == 0);

@@ -1,10 +1,13 @@
 //! Fits each combined track over all its hits, at its final time.
 
 mod filter;
+mod retime;
 mod route;
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use driftline_calibration::{Calibration, Maps};
 use driftline_detector::Detector;
 use driftline_runtime::primitives::{bits_for, offsets, sort};
 use driftline_runtime::{Buffer, Constants, Device, Error, HostBuffer, Result, Stream, Tally};
@@ -12,6 +15,7 @@ use driftline_track::{Hypothesis, Measurement, Medium, Sheet, State, Timing, Tra
 
 use crate::{Added, Combined, Direction, HitResidual, Hits, RefitConfig, SOURCES};
 use filter::{RefitCuts, name_residuals, refit_routes};
+use retime::retime_hits;
 use route::{LONGEST_KEY, Route, plan_routes};
 
 /// Device memory for each track of a launch, and for each of its hits if residuals are wanted.
@@ -26,6 +30,7 @@ pub struct Refitter {
     fits_trd: bool,
     medium: Medium,
     sheets: Buffer<Sheet>,
+    maps: Arc<Maps>,
     no_indices: Buffer<u32>,
     no_measurements: Buffer<Measurement>,
     no_timings: Buffer<Timing>,
@@ -84,8 +89,24 @@ impl Refitter {
         config: &RefitConfig,
         particle: Hypothesis,
     ) -> Result<Self> {
+        let maps = Arc::new(Maps::new(device, detector, &Calibration::default())?);
+        Self::calibrated(device, detector, config, particle, &maps)
+    }
+
+    /// The same, with the calibration that the TPC's hits were corrected by.
+    pub fn calibrated(
+        device: &Device,
+        detector: &Detector,
+        config: &RefitConfig,
+        particle: Hypothesis,
+        maps: &Arc<Maps>,
+    ) -> Result<Self> {
         // Without residuals, a GPU needs far fewer registers.
-        let cuts = RefitCuts { outward: (config.direction == Direction::Outward).into(), residuals: 0 };
+        let cuts = RefitCuts {
+            outward: (config.direction == Direction::Outward).into(),
+            residuals: 0,
+            in_field: maps.has_field.into(),
+        };
         device.specialise(&SOURCES, &[Constants::default().with(cuts)])?;
         let (stream, (medium, sheets)) = (device.stream()?, Medium::survey(detector, particle));
         Ok(Self {
@@ -93,6 +114,7 @@ impl Refitter {
             fits_trd: config.trd,
             medium,
             sheets: stream.upload(&sheets)?,
+            maps: maps.clone(),
             no_indices: stream.buffer(0)?,
             no_measurements: stream.buffer(0)?,
             no_timings: stream.buffer(0)?,
@@ -218,18 +240,35 @@ impl Refit<'_> {
             trd.rows,
             &mut residuals,
         )?;
+        let Maps { charts, spans, knots, distorts, .. } = &*refitter.maps;
+        let mut retimed = stream.buffer(if *distorts { tpc.measurements.len() } else { 0 })?;
+        if !retimed.is_empty() {
+            retime_hits::launch(
+                stream,
+                count,
+                charts,
+                spans,
+                knots,
+                &routes,
+                tpc.measurements,
+                &mut retimed,
+            )?;
+        }
         refit_routes::launch(
             stream,
             count,
             RefitCuts { residuals: wanted.into(), ..refitter.cuts },
             refitter.medium,
             &refitter.sheets,
+            charts,
+            spans,
+            knots,
             &order,
             &routes,
             &places,
             silicon.measurements,
             extensions.measurements,
-            tpc.measurements,
+            if *distorts { &retimed } else { tpc.measurements },
             trd.measurements,
             &mut tracks,
             &mut predictions,

@@ -30,6 +30,8 @@ pub struct Route {
     pub rise: f32,
     /// The variance of that, in cm².
     pub rise_variance: f32,
+    /// The side that saw them, unless `rise` is 0.
+    pub side: u32,
 }
 
 /// One kind of thing for each hit of each detector.
@@ -127,6 +129,7 @@ pub fn plan_routes(
         let placed = first_timings.at(source.tpc);
         let doubt = if source.silicon == NONE { 1.0 } else { FREE_TIME };
         route.rise = rise_between(placed, track.timing);
+        route.side = u32::from(placed.drift < 0.0);
         route.rise_variance = square(doubt * placed.drift * track.timing.sigma);
         if source.silicon != NONE {
             track.inner = silicon.at(source.silicon).inner;

@@ -1,5 +1,6 @@
 //! From digits to clusters in canonical order.
 
+mod equalise;
 pub mod find;
 mod image;
 mod lanes;
@@ -23,6 +24,7 @@ use crate::error::Result;
 use crate::launch::offsets;
 use crate::pass::Pass;
 use crate::tally::Tallies;
+use equalise::{equalise_digits, forget_masked_pads};
 use find::find_clusters;
 use lanes::binning::{ARMFUL, count_bucket_digits_in_lanes, fill_buckets_in_lanes};
 use lanes::find::find_clusters_in_lanes;
@@ -123,6 +125,16 @@ impl Section<'_> {
                 &mut pad_counts,
             )?)
         })?;
+        if !setup.maps.pads.is_empty() {
+            forget_masked_pads::launch(
+                stream,
+                pad_counts.len(),
+                columns,
+                tiling,
+                &setup.maps.pads,
+                &mut pad_counts,
+            )?;
+        }
         tally_noisy_pads::launch(stream, pad_counts.len(), watch, &pad_counts, counters)?;
         let (starts, total) = offsets(stream, &counts)?;
 
@@ -156,10 +168,24 @@ impl Section<'_> {
         counters: &mut Buffer<u32>,
     ) -> Result<Buffer<Cluster>> {
         let Self { stream, setup, tiling, .. } = *self;
-        let (starts, entries) = self.bin(supply, chunks, counters)?;
+        let (starts, mut entries) = self.bin(supply, chunks, counters)?;
         let mut flags = stream.buffer(starts.len() / CORE_BUCKETS)?;
         flag_tiles::launch(stream, flags.len(), &starts, &mut flags)?;
         let tiles = primitives::compact(stream, &flags)?;
+        let (columns, gains) = (setup.columns, &setup.maps.pads);
+        if !gains.is_empty() {
+            equalise_digits::launch(
+                stream,
+                tiles.len(),
+                columns,
+                tiling,
+                gains,
+                &tiles,
+                &starts,
+                &mut entries,
+                counters,
+            )?;
+        }
 
         let mut found = stream.buffer(entries.len())?;
         let mut count = stream.zeros(1)?;

@@ -10,6 +10,8 @@ use crate::records::NONE;
 
 /// The χ², in gates, within which another track's hit may hold this track's charge.
 const SHADOW_GATES: f32 = 2.0;
+/// See [`Choice::shadowed`].
+pub const BLIND: u32 = 2;
 /// Hits that are asked for together, so that their delays overlap.
 const HITS_AT_ONCE: u32 = 4;
 /// Hits in the 64 bytes that a prefetch brings, and the prefetches for one row.
@@ -46,7 +48,7 @@ impl Window {
 pub struct Choice {
     pub hit: u32,
     pub chi2: f32,
-    /// 1 if another track has a hit that fits.
+    /// 1 if another track has a hit that fits; [`BLIND`] if there is no hit, and the pads could give none.
     pub shadowed: u32,
 }
 

@@ -1,6 +1,7 @@
 //! Follows each seed through the whole chamber.
 
 use bytemuck::{Pod, Zeroable};
+use driftline_calibration::PadGain;
 use driftline_kernel::{In, Scatter, kernel};
 use driftline_track::{Helix, Hypothesis};
 
@@ -8,6 +9,7 @@ use super::seed::Seed;
 use super::walk::{Outcome, Search, SearchCuts, Walk};
 use crate::geometry::{Axis, Geometry, Layout, Row};
 use crate::hits::index::{Cells, Hit, HitIndex, Origin};
+use crate::pads::{PadPlane, Pads};
 
 /// Hits that the first pass collects before it turns.
 const SCOUTED_HITS: u32 = 12;
@@ -87,6 +89,8 @@ pub fn follow_seeds(
     cells: Cells,
     rows: In<Row>,
     axes: In<Axis>,
+    plane: PadPlane,
+    gains: In<PadGain>,
     starts: In<u32>,
     hits: In<Hit>,
     origins: In<Origin>,
@@ -97,7 +101,7 @@ pub fn follow_seeds(
     lists: Scatter<u32>,
 ) {
     let (geometry, index) = (Geometry { layout, rows, axes }, HitIndex { cells, starts, hits });
-    let search = Search { cuts, particle, geometry, index };
+    let search = Search { cuts, particle, geometry, index, pads: Pads { plane, gains } };
     let follower = Follower { search, min_hits, origins, confirmed, seeds, candidates, qualities, lists };
     let (mut walk, mut pass, mut steps) = (follower.begin(number), 0, 0_u32);
     loop {

@@ -2,6 +2,7 @@
 //! are those of [`Search::advance`], and a lane that needs more than its own sector makes that call alone.
 
 use bytemuck::Zeroable;
+use driftline_calibration::PadGain;
 use driftline_kernel::{In, LANES, Lanes, Scatter, kernel, lanes_in};
 use driftline_track::Hypothesis;
 
@@ -11,6 +12,7 @@ use super::seed::Seed;
 use super::walk::{Outcome, Search, SearchCuts, Sight, Walk};
 use crate::geometry::{Axis, Crossing, Geometry, Layout, Row};
 use crate::hits::index::{Cells, Hit, HitIndex, Origin};
+use crate::pads::{PadPlane, Pads};
 use crate::records::NONE;
 
 /// Hits of one row that are rated together.
@@ -112,6 +114,17 @@ impl Party {
     }
 
     #[inline(always)]
+    fn excuse(&mut self, search: Search) {
+        for lane in 0..LANES {
+            let choice = self.choices.get(lane);
+            if self.together[lane] && choice.hit == NONE {
+                let (walk, row, sight) = (self.walks.get(lane), self.rows.get(lane), self.sights.get(lane));
+                self.choices.set(lane, search.excused(&walk, &row, &sight, choice));
+            }
+        }
+    }
+
+    #[inline(always)]
     fn settle(&mut self, search: Search) {
         let mut hits = Lanes::zeroed();
         for lane in 0..LANES {
@@ -180,6 +193,8 @@ pub fn follow_seeds_in_lanes(
     cells: Cells,
     rows: In<Row>,
     axes: In<Axis>,
+    plane: PadPlane,
+    gains: In<PadGain>,
     starts: In<u32>,
     hits: In<Hit>,
     origins: In<Origin>,
@@ -190,7 +205,7 @@ pub fn follow_seeds_in_lanes(
     lists: Scatter<u32>,
 ) {
     let (geometry, index) = (Geometry { layout, rows, axes }, HitIndex { cells, starts, hits });
-    let search = Search { cuts, particle, geometry, index };
+    let search = Search { cuts, particle, geometry, index, pads: Pads { plane, gains } };
     let follower = Follower { search, min_hits, origins, confirmed, seeds, candidates, qualities, lists };
     let share = seeds_per_item(confirmed.len());
     let mut waiting = item * share..confirmed.len().min((item + 1) * share);
@@ -223,6 +238,9 @@ pub fn follow_seeds_in_lanes(
             }
             party.look_ahead(search);
             party.choose(search);
+            if !gains.is_empty() {
+                party.excuse(search);
+            }
             party.settle(search);
             party.step_alone(search);
             party.conclude(follower, &numbers);

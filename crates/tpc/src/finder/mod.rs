@@ -10,6 +10,7 @@ pub mod walk;
 
 use driftline_runtime::{Buffer, Segments, Stream, primitives};
 
+use crate::correct;
 use crate::derived::Setup;
 use crate::error::{Result, within};
 use crate::fit::Runs;
@@ -71,13 +72,15 @@ fn seed(
         stream,
         free.len(),
         *search,
-        setup.particle,
+        correct::searched_particle(setup),
         setup.seeding,
         round.gap,
         *layout,
         *cells,
         rows,
         axes,
+        setup.plane,
+        &setup.maps.pads,
         starts,
         hits,
         origins,
@@ -111,12 +114,14 @@ fn follow(
         stream,
         if in_lanes { count.div_ceil(seeds_per_item(count)) } else { count },
         *search,
-        setup.particle,
+        correct::searched_particle(setup),
         round.min_hits,
         *layout,
         *cells,
         rows,
         axes,
+        setup.plane,
+        &setup.maps.pads,
         starts,
         hits,
         origins,

@@ -1,6 +1,7 @@
 //! Starts tracks from pairs of hits, with no assumption on where they come from.
 
 use bytemuck::{Pod, Zeroable};
+use driftline_calibration::PadGain;
 use driftline_kernel::math::max;
 use driftline_kernel::{In, Scatter, kernel, segment_of};
 
@@ -9,6 +10,7 @@ use driftline_track::Hypothesis;
 use super::walk::{Outcome, Search, SearchCuts};
 use crate::geometry::{Axis, Geometry, Layout, Row};
 use crate::hits::index::{Cells, Hit, HitIndex, Origin};
+use crate::pads::{PadPlane, Pads};
 use crate::records::NONE;
 use crate::tally::kinds::CROWDED_SEEDS;
 
@@ -76,6 +78,8 @@ pub fn find_partners(
     cells: Cells,
     rows: In<Row>,
     axes: In<Axis>,
+    plane: PadPlane,
+    gains: In<PadGain>,
     starts: In<u32>,
     hits: In<Hit>,
     origins: In<Origin>,
@@ -90,6 +94,7 @@ pub fn find_partners(
         particle,
         geometry: Geometry { layout, rows, axes },
         index: HitIndex { cells, starts, hits },
+        pads: Pads { plane, gains },
     };
     let number = seeded.at(free.at(index));
     let (inner, at) = (hits.at(number), origins.at(number));

@@ -4,9 +4,10 @@ use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, square};
 use driftline_track::{Bend, Covariance, Helix, Hypothesis, Layer, Response, State};
 
-use super::choice::{Choice, Window};
+use super::choice::{BLIND, Choice, Window};
 use crate::geometry::{Axis, Crossing, Geometry, Row};
 use crate::hits::index::{Hit, HitIndex, Origin};
+use crate::pads::Pads;
 use crate::records::NONE;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -119,6 +120,7 @@ pub struct Search<'a> {
     pub particle: Hypothesis,
     pub geometry: Geometry<'a>,
     pub index: HitIndex<'a>,
+    pub pads: Pads<'a>,
 }
 
 impl Search<'_> {
@@ -203,6 +205,7 @@ impl Search<'_> {
         self.prefetch_ahead(line, walk.sense, sight.state.helix.z, sight.window);
         let choice = self.choose(walk.volume, walk.row, &row, &sight.state.helix, sight.window);
         if choice.hit == NONE {
+            let choice = self.excused(walk, &row, &sight, choice);
             return self.pass(walk, &row, &sight, choice, max_misses);
         }
         walk.take(&row, sight, choice, self.index.hits.at(choice.hit));
@@ -247,6 +250,19 @@ impl Search<'_> {
         !(grazes | (sight.state.helix.curvature.abs() > self.cuts.max_curvature))
     }
 
+    /// A choice of no hit, marked if the track passes over masked pads.
+    #[inline(always)]
+    pub fn excused(&self, walk: &Walk, row: &Row, sight: &Sight, choice: Choice) -> Choice {
+        if self.pads.gains.is_empty() {
+            return choice;
+        }
+        let (layout, window) = (self.geometry.layout, sight.window);
+        let side = self.pads.plane.side_of(layout, walk.volume, sight.state.helix.z);
+        let blind =
+            self.pads.is_blind(layout, side, layout.line(side, window.sector, walk.row), row, window.lateral);
+        Choice { shadowed: if blind { BLIND } else { choice.shadowed }, ..choice }
+    }
+
     /// Goes past a row that has no hit to take.
     #[inline(always)]
     pub fn pass(
@@ -257,7 +273,8 @@ impl Search<'_> {
         choice: Choice,
         max_misses: u32,
     ) -> Outcome {
-        let live = sight.window.lateral.abs() + 0.5 * sight.window.width < row.live;
+        let live =
+            (sight.window.lateral.abs() + 0.5 * sight.window.width < row.live) & (choice.shadowed != BLIND);
         walk.misses += if choice.shadowed == 1 { 1 } else { 2 * u32::from(live) };
         walk.leave_row(sight.window.sector);
         let lost = max(sight.state.covariance.u_u, sight.state.covariance.z_z) > self.cuts.max_variance;

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, min, square};
 use driftline_track::{
-    Bend, Covariance, Helix, HitError, Hypothesis, Layer, Residual, Response, Spread, State,
+    Bend, Covariance, FieldStep, Helix, HitError, Hypothesis, Layer, Residual, Response, Spread, State,
 };
 
 use crate::geometry::{Axis, Geometry, Row};
@@ -38,6 +38,8 @@ pub struct FitCuts {
     pub kink_chi2: f32,
     /// Charge for a cm of track above which a particle is slow, and bends more than is assumed.
     pub slow_charge: f32,
+    /// 1 if each slot comes with its field.
+    pub in_field: u32,
 }
 
 /// A hit's residual to the track as the hits before it alone give it, and that track's variances.
@@ -153,6 +155,20 @@ impl RunFilter {
         state.scatter(self.response, matter);
         state.lose_energy(self.response, matter, if back { -1.0 } else { 1.0 });
         FitArrival { state, ahead, left }
+    }
+
+    /// The same in `field` times the uniform one.
+    #[inline(always)]
+    pub fn arrive_in_field(
+        &self,
+        geometry: Geometry,
+        hit: &FitHit,
+        field: [f32; 3],
+        back: bool,
+    ) -> FitArrival {
+        let step = FieldStep::new(&self.state.helix, hit.x, hit.y, field);
+        let arrival = RunFilter { state: step.enter(&self.state), ..*self }.arrive(geometry, hit, back);
+        FitArrival { state: step.leave(&arrival.state), ..arrival }
     }
 
     /// Takes in a hit if it fits. Says whether it did, and what was predicted.

@@ -21,6 +21,7 @@ pub fn fit_runs_in_lanes(
     axes: In<Axis>,
     order: In<u32>,
     runs: In<Run>,
+    fields: In<[f32; 3]>,
     slots: Scatter<Slot>,
     predictions: Scatter<Prediction>,
     checkpoints: Scatter<Checkpoint>,
@@ -43,12 +44,12 @@ pub fn fit_runs_in_lanes(
     for lane in filled.clone() {
         filters.set(lane, fitter.begin(&own[lane], own[lane].helix, false));
     }
-    pass::<false>(fitter, checkpoints, &own, &mut filters, &mut kinks);
+    pass::<false>(fitter, fields, checkpoints, &own, &mut filters, &mut kinks);
     for lane in filled.clone() {
         let guess = fitter.turn(numbers[lane], filters.get(lane).state);
         filters.set(lane, fitter.begin(&own[lane], guess, true));
     }
-    pass::<true>(fitter, checkpoints, &own, &mut filters, &mut kinks);
+    pass::<true>(fitter, fields, checkpoints, &own, &mut filters, &mut kinks);
     for lane in filled {
         fitter.finish(numbers[lane], &own[lane], filters.get(lane), kinks[lane]);
     }
@@ -58,6 +59,7 @@ pub fn fit_runs_in_lanes(
 #[inline(always)]
 fn pass<const BACK: bool>(
     fitter: RunFitter,
+    fields: In<[f32; 3]>,
     checkpoints: Scatter<Checkpoint>,
     runs: &[Run; LANES],
     filters: &mut Lanes<RunFilter>,
@@ -80,8 +82,19 @@ fn pass<const BACK: bool>(
                 filters.set(lane, filter);
             }
         }
-        for lane in 0..LANES {
-            arrivals.set(lane, filters.get(lane).arrive(fitter.geometry, &hits.get(lane), BACK));
+        if cuts.in_field == 1 {
+            let mut near = Lanes::zeroed();
+            for lane in busy.clone() {
+                near.set(lane, fields.at(runs[lane].place(passed, BACK)));
+            }
+            for lane in 0..LANES {
+                let (filter, hit) = (filters.get(lane), hits.get(lane));
+                arrivals.set(lane, filter.arrive_in_field(fitter.geometry, &hit, near.get(lane), BACK));
+            }
+        } else {
+            for lane in 0..LANES {
+                arrivals.set(lane, filters.get(lane).arrive(fitter.geometry, &hits.get(lane), BACK));
+            }
         }
         let before = *filters;
         for lane in 0..LANES {

@@ -8,7 +8,9 @@ pub mod runs;
 
 use driftline_kernel::LANES;
 use driftline_runtime::{Buffer, Stream, primitives};
+use driftline_track::Hypothesis;
 
+use crate::correct::{self, Fields};
 use crate::derived::Setup;
 use crate::error::Result;
 
@@ -26,11 +28,18 @@ pub struct Runs {
 }
 
 /// Fits the pieces of a window, after cutting those with a kink in two.
-pub fn fit_pieces(stream: &Stream, setup: &Setup, pieces: Runs) -> Result<(Runs, Buffer<Fit>)> {
+pub fn fit_pieces(
+    stream: &Stream,
+    setup: &Setup,
+    triggered: bool,
+    mut pieces: Runs,
+) -> Result<(Runs, Buffer<Fit>)> {
+    let corrected = correct::pieces(stream, setup, triggered, &mut pieces)?;
+    let (particle, fields) = (correct::piece_particle(setup, triggered), &corrected.fields);
     let Runs { runs, mut slots } = pieces;
     let count = runs.len();
     let mut fits = stream.buffer(count)?;
-    fit(stream, setup, &runs, &mut slots, &mut fits)?;
+    fit(stream, setup, particle, &runs, fields, &mut slots, &mut fits)?;
     let mut flags = stream.buffer(count)?;
     flag_kinks::launch(stream, count, &fits, &mut flags)?;
     let kinked = primitives::compact(stream, &flags)?;
@@ -39,7 +48,8 @@ pub fn fit_pieces(stream: &Stream, setup: &Setup, pieces: Runs) -> Result<(Runs,
     let mut changed = stream.zeros(runs.len())?;
     cut_at_kinks::launch(stream, kinked.len(), count, &kinked, &fits, &slots, &mut runs, &mut changed)?;
     let mut fits = joined(stream, "pieces", vec![fits, stream.buffer(kinked.len())?])?;
-    fit(stream, setup, &changed, &mut slots, &mut fits)?;
+    fit(stream, setup, particle, &changed, fields, &mut slots, &mut fits)?;
+    corrected.undo(stream, &mut slots)?;
     Ok((Runs { runs, slots }, fits))
 }
 
@@ -47,12 +57,14 @@ pub fn fit_pieces(stream: &Stream, setup: &Setup, pieces: Runs) -> Result<(Runs,
 pub fn fit(
     stream: &Stream,
     setup: &Setup,
+    particle: Hypothesis,
     runs: &Buffer<Run>,
+    fields: &Fields,
     slots: &mut Buffer<Slot>,
     fits: &mut Buffer<Fit>,
 ) -> Result<()> {
     stream.stage("fit");
-    let Setup { fit, particle, layout, rows, axes, .. } = setup;
+    let Setup { fit, layout, rows, axes, .. } = setup;
     let mut keys = stream.buffer(runs.len())?;
     measure_runs::launch(stream, runs.len(), layout.rows, runs, &mut keys)?;
     let order = primitives::sort(stream, &keys, bits_for(layout.rows), None)?;
@@ -64,12 +76,13 @@ pub fn fit(
         stream,
         if in_lanes { runs.len().div_ceil(LANES as u32) } else { runs.len() },
         *fit,
-        *particle,
+        particle,
         *layout,
         rows,
         axes,
         &order,
         runs,
+        fields,
         slots,
         &mut predictions,
         &mut checkpoints,

@@ -110,6 +110,7 @@ pub fn fit_runs(
     axes: In<Axis>,
     order: In<u32>,
     runs: In<Run>,
+    fields: In<[f32; 3]>,
     slots: Scatter<Slot>,
     predictions: Scatter<Prediction>,
     checkpoints: Scatter<Checkpoint>,
@@ -135,7 +136,11 @@ pub fn fit_runs(
                 filter.refresh(particle);
             }
             let hit = fitter.hit(&run, slot);
-            let arrival = filter.arrive(geometry, &hit, back);
+            let arrival = if cuts.in_field == 1 {
+                filter.arrive_in_field(geometry, &hit, fields.at(place), back)
+            } else {
+                filter.arrive(geometry, &hit, back)
+            };
             if is_kink_tested(cuts, &run, place) {
                 kinks.test(checkpoints, &run, place, &arrival.state, back);
             }

@@ -1,6 +1,7 @@
 //! Turns the clusters or points of a window into hits.
 
 use bytemuck::{Pod, Zeroable};
+use driftline_calibration::PadGain;
 use driftline_kernel::math::sin_cos;
 use driftline_kernel::{In, kernel, segment_of};
 use driftline_track::Pose;
@@ -8,8 +9,12 @@ use driftline_track::Pose;
 use super::index::{Hit, Origin};
 use super::resolution::Resolution;
 use crate::geometry::{Axis, CYLINDRICAL, Geometry, Layout, Row};
-use crate::records::POSITION_STEPS;
+use crate::pads::{PadPlane, Pads};
+use crate::records::{AT_EDGE, POSITION_STEPS};
 use crate::{Cluster, Point};
+
+/// A cluster with less clearance than this, in pads, may have lost charge to a masked pad.
+const WHOLE_CLEARANCE: f32 = 0.75;
 
 /// From pad and time to position.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -53,17 +58,25 @@ impl Placer<'_> {
         (x, y, z - pads)
     }
 
-    /// A cluster's hit, for a collision at `origin_bin`.
+    /// A cluster's hit for a collision at `origin_bin`, its charge and its flags.
     #[inline(always)]
     pub fn cluster_hit(
         &self,
         resolution: Resolution,
+        pads: Pads,
         cluster: &Cluster,
         side: u32,
         sector: u32,
         row: u32,
         origin_bin: u32,
-    ) -> Hit {
+    ) -> (Hit, f32, u32) {
+        let (mut charge, mut clearance) = (resolution.charge(cluster), f32::MAX);
+        if !pads.gains.is_empty() {
+            let line = self.geometry.layout.line(side, sector, row);
+            charge *= pads.gain(line, (cluster.pad() + 0.5) as u32).cluster_factor;
+            clearance = pads.clearance(line, cluster.pad());
+        }
+        let flags = u32::from(cluster.flags()) | (u32::from(clearance < WHOLE_CLEARANCE) * AT_EDGE);
         let row = self.geometry.rows.at(row);
         let way = if side == 0 { 1.0 } else { self.drift.far_side_pads };
         let along = (cluster.pad() - 0.5 * (row.pads - 1) as f32) * row.pad_width * way;
@@ -76,12 +89,12 @@ impl Placer<'_> {
         let (x, y) = self.geometry.axes.at(sector).global(local_x, local_y);
         let steps = cluster.time_steps as i32 - (origin_bin * POSITION_STEPS) as i32;
         let z = self.drift.z(steps as f32 / POSITION_STEPS as f32);
-        let (y_y, z_z) = resolution.variances(&row, cluster);
+        let (y_y, z_z) = resolution.variances(&row, cluster, clearance);
         if self.poses.is_empty() {
-            return Hit::new(x, y, z, y_y, z_z);
+            return (Hit::new(x, y, z, y_y, z_z), charge, flags);
         }
         let (x, y, rise) = self.aligned(side, sector, x, y);
-        Hit::new(x, y, if side == 0 { z + rise } else { z - rise }, y_y, z_z)
+        (Hit::new(x, y, if side == 0 { z + rise } else { z - rise }, y_y, z_z), charge, flags)
     }
 
     /// A point's hit. Its z says which side it is of.
@@ -167,6 +180,8 @@ pub fn convert_clusters(
     drift: Drift,
     resolution: Resolution,
     origin_bin: u32,
+    plane: PadPlane,
+    gains: In<PadGain>,
     rows: In<Row>,
     axes: In<Axis>,
     poses: In<Pose>,
@@ -181,8 +196,17 @@ pub fn convert_clusters(
     let cluster = clusters.at(place);
     let placer = Placer { geometry: Geometry { layout, rows, axes }, drift, poses };
     let (side, sector, row) = (u32::from(located.volume) % layout.sides, located.sector, located.row);
-    *hit = placer.cluster_hit(resolution, &cluster, side, sector.into(), row.into(), origin_bin);
-    *origin = Origin { charge: resolution.charge(&cluster), flags: u16::from(cluster.flags()), ..located };
+    let (placed, charge, flags) = placer.cluster_hit(
+        resolution,
+        Pads { plane, gains },
+        &cluster,
+        side,
+        sector.into(),
+        row.into(),
+        origin_bin,
+    );
+    *hit = placed;
+    *origin = Origin { charge, flags: flags as u16, ..located };
 }
 
 /// One thread a hit.

@@ -35,6 +35,11 @@ impl Hit {
         Hit { x, y, z, packed: (y_y.to_bits() & 0xffff_0000) | (z_z.to_bits() >> 16) }
     }
 
+    #[inline(always)]
+    pub fn moved_to(&self, x: f32, y: f32, z: f32) -> Hit {
+        Hit { x, y, z, ..*self }
+    }
+
     /// Its error, given its row's.
     #[inline(always)]
     pub fn error(&self, typical: HitError) -> HitError {

@@ -157,6 +157,8 @@ impl Ordered {
                 *drift,
                 *resolution,
                 window.origin_bin(),
+                setup.plane,
+                &setup.maps.pads,
                 rows,
                 axes,
                 poses,

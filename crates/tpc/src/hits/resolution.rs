@@ -68,9 +68,9 @@ pub struct Resolution {
 
 impl Resolution {
     /// Variances of the position along the row and along z, in cm². A cluster that was given without
-    /// a charge has those of its row.
+    /// a charge has those of its row. `clearance` is as for [`crate::pads::Pads::clearance`].
     #[inline(always)]
-    pub fn variances(&self, row: &Row, cluster: &Cluster) -> (f32, f32) {
+    pub fn variances(&self, row: &Row, cluster: &Cluster, clearance: f32) -> (f32, f32) {
         if cluster.total == 0 {
             return (row.error.y_y, row.error.z_z);
         }
@@ -79,7 +79,7 @@ impl Resolution {
             (min(self.adc_per_electron * per_charge, 1.0), self.threshold * per_charge);
         let flags = u32::from(cluster.flags());
         let from_end = min(cluster.pad(), (row.pads - 1) as f32 - cluster.pad());
-        let cut_off = max(1.0 - from_end * (1.0 / EDGE_REACH), 0.0);
+        let cut_off = max(1.0 - min(from_end, max(clearance, 0.0)) * (1.0 / EDGE_REACH), 0.0);
         let pad_extra =
             SPLIT_VARIANCE * f32::from(flags & SPLIT_IN_PAD != 0) + EDGE_VARIANCE * cut_off * square(cut_off);
         let time_extra = SPLIT_VARIANCE * f32::from(flags & SPLIT_IN_TIME != 0);

@@ -6,6 +6,7 @@ use driftline_track::Helix;
 
 use super::order::{height_of, leg_of};
 use crate::fit::runs::{MIRRORED, Slot};
+use crate::hits::index::Hit;
 
 /// A distance that counts as none, in cm.
 const TINY: f32 = 1e-4;
@@ -28,11 +29,17 @@ pub fn end_of_leg(slots: &Out<Slot>, place: u32) -> u32 {
 #[inline(always)]
 pub fn helix_through(slots: &Out<Slot>, first: u32, end: u32, cathode: f32, max_curvature: f32) -> Helix {
     let (start, stop) = (slots.get(first), slots.get(end - 1));
-    let (a, b, c) = (start.hit, slots.get(first + (end - first) / 2).hit, stop.hit);
+    let a = start.hit.moved_to(start.hit.x, start.hit.y, height_of(start, cathode));
+    let c = stop.hit.moved_to(stop.hit.x, stop.hit.y, height_of(stop, cathode));
+    helix_over(a, slots.get(first + (end - first) / 2).hit, c, max_curvature)
+}
+
+/// The helix through three hits, at the first. The second one's z does not count.
+#[inline(always)]
+pub fn helix_over(a: Hit, b: Hit, c: Hit, max_curvature: f32) -> Helix {
     let (near, far) = ((b.x - a.x, b.y - a.y), (c.x - a.x, c.y - a.y));
     let chord = (square(far.0) + square(far.1)).sqrt();
-    let z = height_of(start, cathode);
-    let mut helix = Helix { x: a.x, y: a.y, z, cos: 1.0, sin: 0.0, curvature: 0.0, tan_lambda: 0.0 };
+    let mut helix = Helix { x: a.x, y: a.y, z: a.z, cos: 1.0, sin: 0.0, curvature: 0.0, tan_lambda: 0.0 };
     if chord > TINY {
         let sides = ((square(near.0) + square(near.1)) * (square(c.x - b.x) + square(c.y - b.y))).sqrt();
         let curvature = 2.0 * (near.0 * far.1 - near.1 * far.0) / max(sides * chord, TINY * TINY * TINY);
@@ -41,7 +48,7 @@ pub fn helix_through(slots: &Out<Slot>, first: u32, end: u32, cathode: f32, max_
         let cosine = (1.0 - sine * sine).sqrt();
         helix.cos = (far.0 * cosine + far.1 * sine) / chord;
         helix.sin = (far.1 * cosine - far.0 * sine) / chord;
-        helix.tan_lambda = (height_of(stop, cathode) - z) / max(helix.path_towards(c.x, c.y, BEHIND), chord);
+        helix.tan_lambda = (c.z - a.z) / max(helix.path_towards(c.x, c.y, BEHIND), chord);
     }
     helix
 }

@@ -1,7 +1,7 @@
 //! Fits lists of clusters or points that the user gives, and searches for nothing.
 
 mod arrange;
-mod guess;
+pub mod guess;
 mod order;
 mod place;
 
@@ -24,7 +24,7 @@ use crate::pass::Pass;
 use crate::records::POSITION_STEPS;
 use crate::tally::Tallies;
 use crate::tracks::{self, Placement};
-use crate::{Member, Until, plan};
+use crate::{Member, Until, correct, plan};
 use arrange::{arrange_lists, date_tracks, settle_fits};
 use order::{BY_CONTENT, BY_DEPTH, BY_HEIGHT, BY_LEG, BY_LIST, MAX_LEG, key_slots, number_legs};
 use place::{Head, place_listed_clusters, place_listed_points};
@@ -100,6 +100,8 @@ fn send(pass: &Pass, rows: &Rows, lists: &Lists, chosen: Range<usize>) -> Result
             *layout,
             *drift,
             *resolution,
+            setup.plane,
+            &setup.maps.pads,
             pad_rows,
             axes,
             poses,
@@ -165,8 +167,10 @@ fn fit_batch(pass: &Pass, batch: Batch, order: Buffer<u32>, harvest: &mut Harves
         Segments::at(&mut slots, &starts),
     )?;
     drop((given, order));
-    let mut fits = stream.zeros(count)?;
-    fit::fit(stream, setup, &runs, &mut slots, &mut fits)?;
+    let mut listed = Runs { runs, slots };
+    let fields = correct::lists(stream, setup, triggered == 1, &chains, &mut listed, &mut extents)?;
+    let (Runs { runs, mut slots }, mut fits) = (listed, stream.zeros(count)?);
+    fit::fit(stream, setup, setup.particle, &runs, &fields, &mut slots, &mut fits)?;
 
     stream.stage("tracks");
     let (mut order, mut sizes, mut counters) =

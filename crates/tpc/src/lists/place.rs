@@ -1,6 +1,7 @@
 //! Turns listed clusters or points into slots. Until the lists are arranged, `MIRRORED` marks side 1.
 
 use bytemuck::{Pod, Zeroable};
+use driftline_calibration::PadGain;
 use driftline_kernel::{In, kernel, segment_of};
 use driftline_track::Pose;
 
@@ -10,6 +11,7 @@ use crate::geometry::{Axis, Geometry, Layout, Row};
 use crate::hits::convert::{Drift, Placer};
 use crate::hits::resolution::Resolution;
 use crate::hits::sort::nearest_row;
+use crate::pads::{PadPlane, Pads};
 use crate::{Cluster, Member, Point};
 
 /// What a list's hits share.
@@ -28,6 +30,8 @@ pub fn place_listed_clusters(
     layout: Layout,
     drift: Drift,
     resolution: Resolution,
+    plane: PadPlane,
+    gains: In<PadGain>,
     rows: In<Row>,
     axes: In<Axis>,
     poses: In<Pose>,
@@ -42,13 +46,15 @@ pub fn place_listed_clusters(
     let side = cluster.line / layout.rows / layout.sectors % layout.sides;
     let placer = Placer { geometry: Geometry { layout, rows, axes }, drift, poses };
     let origin_bin = heads.at(segment_of(starts, index).0).origin_bin;
+    let (hit, charge, flags) =
+        placer.cluster_hit(resolution, Pads { plane, gains }, &cluster, side, sector, row, origin_bin);
     *slot = Slot {
-        hit: placer.cluster_hit(resolution, &cluster, side, sector, row, origin_bin),
+        hit,
         cluster: member.cluster,
-        charge: resolution.charge(&cluster),
+        charge,
         row: row as u16,
         sector: sector as u16,
-        marks: u32::from(cluster.flags()) | (side * MIRRORED) | (member.leg.min(MAX_LEG) << LEG_SHIFT),
+        marks: flags | (side * MIRRORED) | (member.leg.min(MAX_LEG) << LEG_SHIFT),
     };
 }
 

@@ -11,6 +11,7 @@ pub const FAILED_FITS: u32 = 7;
 pub const OUTLIERS: u32 = 8;
 pub const CROWDED_ENDS: u32 = 9;
 pub const UNFITTED_LISTS: u32 = 10;
+pub const MASKED_DIGITS: u32 = 11;
 
 /// Copies of the list, each a cache line or more apart, so that busy kernels do not queue for one.
 pub const STRIPES: u32 = 64;

@@ -8,7 +8,7 @@ use crate::error::Result;
 use kinds::{STRIPE_WORDS, STRIPES};
 
 /// In the order of [`kinds`].
-const KINDS: [(&str, &str, bool); 11] = [
+const KINDS: [(&str, &str, bool); 12] = [
     ("noisy_pads", "pads were masked for firing too often (clusters.noisy_occupancy)", true),
     ("noisy_digits", "digits were on noisy pads", false),
     ("merged_peaks", "peaks were taken as part of a higher one beside them", false),
@@ -20,6 +20,7 @@ const KINDS: [(&str, &str, bool); 11] = [
     ("outlier_clusters", "clusters were rejected by their track's fit (fit.outlier_chi2)", false),
     ("crowded_ends", "searches for a piece's continuation met more candidates than were tried", false),
     ("unfitted_lists", "given lists of TPC hits were too short or could not be fitted; their ndf is 0", true),
+    ("masked_digits", "digits were on pads that the calibration lists as dead or noisy", false),
 ];
 
 /// The sums over a frame. A device counts in 32 bits, so it counts one part of the frame at a time.

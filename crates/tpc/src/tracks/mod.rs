@@ -16,7 +16,7 @@ use crate::hits::windows::Window;
 use crate::launch::{bits_for, offsets};
 use crate::merge::Chains;
 use crate::{Member, Track};
-pub use emit::Placement;
+pub use emit::{Placement, collision_shift};
 use emit::{emit_tracks, size_tracks};
 pub use judge::Extent;
 use judge::{Core, judge_chains};

@@ -1,7 +1,9 @@
 //! What the tests share: detectors, frames with truth, and a run with its results in plain lists.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use driftline_calibration::{Calibration, Maps};
 use driftline_detector::{Detector, presets};
 use driftline_runtime::{Device, testing};
 use driftline_sim::{Launch, Options, Simulated};
@@ -46,6 +48,7 @@ pub enum Rows {
 pub struct Job {
     pub detector: Detector,
     pub config: Config,
+    pub calibration: Arc<Calibration>,
     pub rows: Rows,
     pub events: Option<u32>,
     /// Tracks to fit, and whether their legs are given.
@@ -70,6 +73,7 @@ impl Job {
         Self {
             detector: detector.clone(),
             config: Config::default(),
+            calibration: Arc::default(),
             rows,
             events: None,
             lists: None,
@@ -106,7 +110,9 @@ impl Job {
             input = input.with_lists(starts, lists.concat(), *has_legs);
         }
         let until = if self.hand_over { Until::Handover } else { Until::Tracks };
-        let output = Chain::new(device, &self.detector, &self.config)?.run(&input, until, &|_| {})?;
+        let maps = Arc::new(Maps::new(device, &self.detector, &self.calibration)?);
+        let output =
+            Chain::calibrated(device, &self.detector, &self.config, &maps)?.run(&input, until, &|_| {})?;
         Ok(Found {
             handed: output.handover.map_or(Ok(Vec::new()), |handover| read_back(device, &handover))?,
             clusters: output.clusters.iter().flat_map(|part| part.to_vec()).collect(),

@@ -1,6 +1,7 @@
 //! The whole chain, on simulated frames and on digits placed by hand.
 
 mod bench;
+mod calibration;
 mod clusters;
 mod detectors;
 mod given;
