@@ -121,3 +121,9 @@ fn silicon_needs_no_chamber_and_its_faults_are_named() {
     }
     assert_eq!(parse("version = 1\nbeam.sigma_z = 0").validate().unwrap_err().key, "beam.sigma_z");
 }
+
+#[test]
+fn the_silicon_example_is_valid() {
+    let detector = parse(include_str!("../examples/atlas-run1.toml"));
+    assert_eq!((detector.validate().is_ok(), detector.silicon.layers.len()), (true, 31));
+}

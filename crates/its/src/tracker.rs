@@ -28,8 +28,7 @@ pub struct Found {
     /// What was dropped.
     pub tallies: Vec<Tally>,
     pub(crate) hits: Hits,
-    /// None if the lists were given.
-    pub(crate) grids: Option<Grids>,
+    pub(crate) grids: Grids,
     pub(crate) clock: Clock,
 }
 
@@ -54,9 +53,21 @@ impl Tracker {
         let clock = if input.framed { setup.clock } else { Clock::default() };
         let mut counters = stream.zeros(tallies.len() as u32)?;
         let (placed, surveys) = index::place(stream, setup, upload, &mut counters)?;
-        let (hits, grids, lists, seeds) = if let Some((starts, rows)) = &input.lists {
-            let lists = Lists::new(stream, setup, &placed, stream.upload(starts)?, &stream.upload(rows)?)?;
-            (placed, None, lists, stream.buffer(0)?)
+        let fit = |lists: &Lists, hits: &Hits| -> Result<_> {
+            stream.stage("its fit");
+            let described = lists.describe(stream, setup, hits)?;
+            Ok((lists.fit(stream, setup, clock, hits, &described.measurements, false)?.0, described))
+        };
+        let (hits, grids, lists, seeds, fitted) = if let Some((starts, rows)) = &input.lists {
+            let (rows, count) = (stream.upload(rows)?, placed.hits.len());
+            let lists = Lists::new(stream, setup, &placed, stream.upload(starts)?, &rows)?;
+            let fitted = fit(&lists, &placed)?;
+            // The rest are indexed for the tracks from outside. No listed hit is dropped, so none is counted.
+            let (mut hits, mut grids) =
+                index::sort(stream, setup, placed, surveys, &mut stream.zeros(counters.len())?)?;
+            hits.mark_used(stream, &rows, count)?;
+            grids.thin(stream, &hits)?;
+            (hits, grids, lists, stream.buffer(0)?, fitted)
         } else {
             let (mut hits, mut grids) = index::sort(stream, setup, placed, surveys, &mut counters)?;
             let (sizes, listed, seeds) =
@@ -64,11 +75,10 @@ impl Tracker {
             stream.stage("its fit");
             let lists = Lists::found(stream, setup, &hits, &sizes, listed)?;
             let lists = lists.vetted(stream, setup, &hits, &grids, &mut counters)?;
-            (hits, Some(grids), lists, seeds)
+            let fitted = fit(&lists, &hits)?;
+            (hits, grids, lists, seeds, fitted)
         };
-        stream.stage("its fit");
-        let Described { rows, layers, measurements } = lists.describe(stream, setup, &hits)?;
-        let (tracks, _) = lists.fit(stream, setup, clock, &hits, &measurements, false)?;
+        let (tracks, Described { rows, layers, measurements }) = fitted;
         tallies::count_failed_fits::launch(stream, tracks.len(), &tracks, &mut counters)?;
         Tally::add(&mut tallies, stream, &counters)?;
         Ok(Found {

@@ -1,6 +1,6 @@
 //! Gives each track a vertex, and its parameters there.
 
-use driftline_kernel::math::{max, min, square};
+use driftline_kernel::math::{ln, max, min, square};
 use driftline_kernel::{In, kernel};
 use driftline_track::{
     Collision, Matter, Medium, NONE, Sheet, State, Timing, Trajectory, collisions_before, to_microseconds,
@@ -22,7 +22,8 @@ fn shift_for(timing: &Timing, time: i64) -> f32 {
     timing.drift * to_microseconds(time - timing.estimate)
 }
 
-/// The χ² of a vertex's z and time for a track at the beam line, if they are near enough.
+/// Twice the negative log-likelihood of a vertex for a track at the beam line, if they are near enough. In z it has
+/// Cauchy's tails, for decays; and a small vertex, or one whose time is vague, counts less.
 #[inline(always)]
 fn mismatch(state: &State, timing: &Timing, vertex: &Vertex, rules: &Rules) -> Option<f32> {
     let shift = shift_for(timing, vertex.time);
@@ -40,7 +41,8 @@ fn mismatch(state: &State, timing: &Timing, vertex: &Vertex, rules: &Rules) -> O
     // Within its range a track may have any time, if it was matched wrongly.
     let in_range = timing.earliest <= vertex.time && vertex.time <= timing.latest;
     let most = square(ATTACH_SIGMAS);
-    (is_near && (in_range || in_time < most)).then_some(square(distance) / variance + min(in_time, most))
+    let in_z = 2.0 * ln((1.0 + square(distance) / variance) * variance.sqrt() / vertex.tracks as f32);
+    (is_near && (in_range || in_time < most)).then_some(in_z + min(in_time, most))
 }
 
 /// The vertex that fits a track best, or `NONE`.
@@ -69,12 +71,12 @@ fn likeliest_vertex(
     let (mut best, mut least) = (NONE, f32::MAX);
     for index in first.saturating_sub(beyond)..(end + beyond).min(vertices.len()) {
         let vertex = vertices.at(index);
-        if let Some(chi2) = mismatch(state, &timing, &vertex, rules)
-            && chi2 < least
+        if let Some(cost) = mismatch(state, &timing, &vertex, rules)
+            && cost < least
             && vertex.event == track.event
         {
             best = index;
-            least = chi2;
+            least = cost;
         }
     }
     best
@@ -83,7 +85,7 @@ fn likeliest_vertex(
 /// On each side of a sharp time's window, so many vertices are looked at too.
 const NEIGHBOURS: u32 = 8;
 
-/// One item a track. One that cannot be carried to the beam keeps its first state, and gets no vertex.
+/// One item a track. One that has no fit, or cannot be carried to the beam, keeps its first state, and gets no vertex.
 #[kernel]
 pub fn attach_tracks(
     index: u32,
@@ -100,7 +102,7 @@ pub fn attach_tracks(
 ) {
     let (track, source) = (tracks.at(index), sources.at(index));
     let mut state = at_beam(&track.inner, &Matter { medium, sheets }, &rules);
-    if !has_place(&state) {
+    if track.ndf == 0 || !has_place(&state) {
         *attached = AtVertex { state: track.inner, vertex: NONE, ..AtVertex::default() };
         return;
     }
@@ -114,6 +116,7 @@ pub fn attach_tracks(
         let found = vertices.at(vertex);
         target = [found.x, found.y, found.z];
         state.helix.z += shift_for(&track.timing, found.time);
+        state.covariance.z_z += square(track.timing.drift * found.time_error);
     }
     state = state.transported(state.helix.step_towards(target[0], target[1]));
     *attached = AtVertex {

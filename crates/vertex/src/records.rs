@@ -47,7 +47,7 @@ pub struct AtVertex {
     pub d0: f32,
     /// Its z less that of the vertex or of the beam spot's centre, in cm.
     pub z0: f32,
-    /// The track's own error, in cm.
+    /// The track's own error, in cm; 0 if it has no fit, and so no impact parameters.
     pub d0_error: f32,
     /// The track's own error, in cm.
     pub z0_error: f32,

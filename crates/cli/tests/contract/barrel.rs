@@ -89,7 +89,7 @@ fn the_order_of_rows_changes_nothing() {
     let scratch = Scratch::with_barrel("");
     let expected = scratch.run("frame --residuals");
     for (table, id, columns) in
-        [("its_hits", "hit_id", &HIT_COLUMNS[..]), ("trd_tracklets", "tracklet_id", &TRACKLET_COLUMNS)]
+        [("its_hits", "Hit Id", &HIT_COLUMNS[..]), ("trd_tracklets", "tracklet_id", &TRACKLET_COLUMNS)]
     {
         let file = format!("frame/{table}.parquet");
         let mut rows = scratch.rows(&file, columns);
@@ -219,4 +219,36 @@ fn a_table_of_tracks_alone_gives_the_vertices_of_its_hits() {
             |v: &&Vec<f64>| found.iter().any(|other| other[0] == v[0] && (other[1] - v[1]).abs() < 2e-3);
         assert!(!large.is_empty() && large.iter().all(is_found), "{input}: {found:?} for {expected:?}");
     }
+}
+
+#[test]
+fn detectors_whose_clocks_disagree_are_warned_of() {
+    let scratch = Scratch::with_barrel("");
+    assert!(!warns(&scratch.run("frame"), "only"));
+    for (table, columns, clock) in
+        [("its_hits", &HIT_COLUMNS[..], 4), ("trd_tracklets", &TRACKLET_COLUMNS, 2)]
+    {
+        let file = format!("frame/{table}.parquet");
+        let mut rows = scratch.rows(&file, columns);
+        rows.iter_mut().for_each(|row| row[clock] += 1000.0);
+        std::fs::remove_file(scratch.path(&file)).unwrap();
+        scratch.write(&format!("frame/{table}.csv"), csv(columns, &rows));
+    }
+    let summary = scratch.run("frame");
+    assert!(
+        warns(&summary, "silicon tracks match a TPC track") && warns(&summary, "tracklets are on a track")
+    );
+}
+
+#[test]
+fn a_trigger_gives_a_tpc_track_its_time() {
+    let scratch = Scratch::with_barrel("");
+    std::fs::remove_file(scratch.path("frame/its_hits.parquet")).unwrap();
+    scratch.run("frame");
+    let mut tracks = scratch.rows(TRACKS, &["trd_tracklets", "trd_time", "t0"]);
+    tracks.retain(|track| track[0] > 0.0);
+    let timed = tracks.iter().filter(|track| track[1] == track[2]).count();
+    // The others cross the cathode, which gives them a time of their own.
+    assert!(10 * timed > 8 * tracks.len() && timed > 0, "{timed} of {}", tracks.len());
+    assert!(tracks.iter().all(|track| (track[1] - track[2]).abs() < 2.0));
 }

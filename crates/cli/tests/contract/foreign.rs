@@ -37,6 +37,8 @@ fn trackml_events_give_the_same_tracks_and_a_submission() {
     scratch.write("in/event000000000-hits.csv", file(0));
     scratch.write("in/event000000001-hits.csv.gz", gzip(&file(1)));
     scratch.write("in/event000000001-truth.csv", "hit_id,particle_id,tx,ty,tz,tpx\n");
+    scratch.fail("run in -o out --submission in/event000000000-hits.csv", "is the input");
+    scratch.fail("run in -o out --submission mine.csv.gz", "plain text");
     let summary = scratch.run("in --submission mine.csv");
     assert_eq!(scratch.rows(TRACKS, &["event", "q_over_pt"]), expected);
 

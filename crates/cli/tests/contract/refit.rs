@@ -41,6 +41,8 @@ fn refitting_twice_changes_nothing_and_another_mass_only_the_fits() {
         let [once, twice, proton] =
             ["again", "third", "proton"].map(|name| scratch.json(&format!("{name}/summary.json")));
         assert!(count(&once, "residuals") > 0 && count(&once, "trd_track_tracklets") > 0);
+        let loose = count(&scratch.json("out/summary.json"), "its_loose_hits");
+        assert!(loose > 0 && 4 * count(&once, "its_loose_hits") > 3 * loose);
         assert!(once["checksum"] == twice["checksum"] && once["checksum"] != proton["checksum"]);
         let lists = |folder| sorted(scratch.rows(&format!("{folder}/{HIT_LISTS}"), &["track_id", "hit_id"]));
         assert!(lists("out") == lists("proton"));

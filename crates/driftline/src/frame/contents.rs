@@ -187,7 +187,7 @@ impl Contents {
             _ => true,
         };
         let fits = |kind: &Kind| match kind {
-            Kind::Tracks => has_any(&["cov_u_u"]),
+            Kind::Tracks => has_any(&["cov_u_u", "cov_slope_x_slope_x"]),
             _ => kind.columns(Dialect::Own).needed.iter().all(|column| reader.has(column)),
         };
         let kinds = [Kind::Digits, Kind::Clusters, Kind::Tracks, Kind::Tracklets, Kind::Hits, Kind::Points];

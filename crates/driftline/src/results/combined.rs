@@ -44,12 +44,13 @@ pub(super) fn tracks<'a>(
     let closest = StateColumns { prefix: "", place, rows, state };
     closest.add_parameters(&mut table);
     closest.add_kinematics(&mut table);
-    table.field(["d0", "cm", "how far it passes to the left of its vertex or the beam line"], rows, |at| {
-        at.d0
-    });
-    table.field(["z0", "cm", "its z less that of its vertex or the beam's centre"], rows, |at| at.z0);
-    table.field(["d0_error", "cm", "the track's own error of d0"], rows, |at| at.d0_error);
-    table.field(["z0_error", "cm", "the track's own error of z0"], rows, |at| at.z0_error);
+    let mut add_impact = |about, value: fn(&AtVertex) -> f32| {
+        table.field(about, rows, move |at| (at.d0_error > 0.0).then(|| value(at)));
+    };
+    add_impact(["d0", "cm", "how far it passes to the left of its vertex or the beam line"], |at| at.d0);
+    add_impact(["z0", "cm", "its z less that of its vertex or the beam's centre"], |at| at.z0);
+    add_impact(["d0_error", "cm", "the track's own error of d0"], |at| at.d0_error);
+    add_impact(["z0_error", "cm", "the track's own error of z0"], |at| at.z0_error);
     add_quality(&mut table, fits);
     add_parts(&mut table, outcome, sources);
     add_times(&mut table, fits, |fit| fit.timing);

@@ -55,13 +55,7 @@ impl Results {
         let Some(compressed) = &self.outcome.compressed else {
             return Err(driftline_io::Error::new(file, format!("needs the step `{}`", Step::Compress)).into());
         };
-        let is_same = |input: &&Path| {
-            file.canonicalize().is_ok_and(|file| input.canonicalize().is_ok_and(|input| input == file))
-        };
-        if self.input_files().iter().any(is_same) {
-            return Err(driftline_io::Error::new(file, "is the input, and would be replaced").into());
-        }
-        Ok(driftline_io::write_whole(file, &compressed.archive.pieces())?)
+        self.write_file(file, &compressed.archive.pieces())
     }
 }
 

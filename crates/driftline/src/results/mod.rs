@@ -4,6 +4,7 @@ mod columns;
 mod combined;
 mod compressed;
 pub(crate) mod copies;
+mod doubts;
 mod silicon;
 mod summary;
 mod tpc;
@@ -106,7 +107,17 @@ impl Results {
                 driftline_io::Error::new(file, "a submission needs the step `its`, on silicon hits").into()
             );
         };
-        Ok(driftline_io::write_whole(file, &[silicon::submission(&self.origin, hits, found).as_bytes()])?)
+        if file.extension().is_some_and(|ending| ending == "gz" || ending == "parquet") {
+            return Err(driftline_io::Error::new(file, "a submission is plain text; name it .csv").into());
+        }
+        self.write_file(file, &[silicon::submission(&self.origin, hits, found).as_bytes()])
+    }
+
+    fn write_file(&self, file: &Path, content: &[&[u8]]) -> Result<(), Error> {
+        if is_among(file, &self.input_files()) {
+            return Err(driftline_io::Error::new(file, "is the input, and would be replaced").into());
+        }
+        Ok(driftline_io::write_whole(file, content)?)
     }
 
     /// Writes all but the summary, out of sight.
@@ -187,8 +198,10 @@ fn settings_text(settings: &str) -> String {
 
 /// Whether the table of this name in `folder` is one of `inputs`.
 fn is_input(folder: &Path, table: &str, inputs: &[&Path]) -> bool {
-    let there = find_table(folder, table).ok().flatten().and_then(|file| file.canonicalize().ok());
-    there.is_some_and(|there| {
-        inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == there))
-    })
+    find_table(folder, table).ok().flatten().is_some_and(|file| is_among(&file, inputs))
+}
+
+fn is_among(file: &Path, others: &[&Path]) -> bool {
+    file.canonicalize()
+        .is_ok_and(|file| others.iter().any(|other| other.canonicalize().is_ok_and(|other| other == file)))
 }

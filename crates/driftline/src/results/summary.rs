@@ -87,6 +87,7 @@ impl Summary {
         let losses = tallies().filter(|tally| tally.warns && tally.count > 0);
         let mut warnings = [setup.fallbacks.as_slice(), &origin.warnings, &outcome.warnings].concat();
         warnings.extend(losses.map(|tally| format!("{} {}", tally.count, tally.meaning)));
+        warnings.extend(super::doubts::of(results));
         if outcome.compressed.is_some() && first.ids.is_some() {
             warnings.push("a compressed file keeps neither the cluster_id nor the order of its input".into());
         }

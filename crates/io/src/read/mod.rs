@@ -131,7 +131,7 @@ impl Reader {
 }
 
 fn normalise(name: &str) -> String {
-    name.trim().to_lowercase()
+    name.trim().to_lowercase().replace(' ', "_")
 }
 
 enum Failure {

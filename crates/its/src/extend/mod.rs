@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::finder::walk::SearchCuts;
 use crate::finder::{self, Candidates, list_won_hits};
 use crate::fit::{Described, Lists};
-use crate::index::{Grids, Hits};
+use crate::index::Hits;
 use crate::setup::Setup;
 use crate::tallies::CROWDED_SEARCHES;
 use crate::{Found, Tracker};
@@ -36,7 +36,7 @@ pub struct Extensions {
 
 impl Tracker {
     /// Follows each track whose partner is [`driftline_track::NONE`] inward, from each collision that it may
-    /// belong to. Given lists of hits leave none loose.
+    /// belong to.
     pub fn extend(
         &self,
         stream: &Stream,
@@ -47,12 +47,16 @@ impl Tracker {
     ) -> Result<Extensions> {
         stream.stage("its extension");
         let (mut counters, mut timings) = (stream.zeros(CROWDED_SEARCHES + 1)?, stream.zeros(tracks.len())?);
-        let lists = match found.grids.as_ref().filter(|_| self.setup.extension_layers > 0) {
-            Some(grids) => {
-                let outer = Outer { tracks, partners, collisions };
-                outer.follow(stream, &self.setup, found, grids, &mut timings, &mut counters)?
-            }
-            None => Lists { starts: stream.zeros(tracks.len() + 1)?, listed: stream.buffer(0)? },
+        let lists = if self.setup.extension_layers > 0 {
+            Outer { tracks, partners, collisions }.follow(
+                stream,
+                &self.setup,
+                found,
+                &mut timings,
+                &mut counters,
+            )?
+        } else {
+            Lists { starts: stream.zeros(tracks.len() + 1)?, listed: stream.buffer(0)? }
         };
         let Described { rows, layers, measurements } = lists.describe(stream, &self.setup, &found.hits)?;
         let count = stream.read_at(&counters, CROWDED_SEARCHES)?.into();
@@ -75,7 +79,6 @@ impl Outer<'_> {
         stream: &Stream,
         setup: &Setup,
         found: &Found,
-        grids: &Grids,
         timings: &mut Buffer<Timing>,
         counters: &mut Buffer<u32>,
     ) -> Result<Lists> {
@@ -83,7 +86,7 @@ impl Outer<'_> {
         let mut flags = stream.buffer(count)?;
         flag_leftovers::launch(stream, count, setup.outer_radius, self.tracks, self.partners, &mut flags)?;
         let leftovers = primitives::compact(stream, &flags)?;
-        let candidates = self.search(stream, setup, (found, grids), &leftovers, timings, counters)?;
+        let candidates = self.search(stream, setup, found, &leftovers, timings, counters)?;
 
         let mut marked = stream.buffer(hits.len())?;
         stream.copy(hits, 0, &mut marked, 0, hits.len())?;
@@ -116,7 +119,7 @@ impl Outer<'_> {
         &self,
         stream: &Stream,
         setup: &Setup,
-        (found, grids): (&Found, &Grids),
+        found: &Found,
         leftovers: &Buffer<u32>,
         timings: &mut Buffer<Timing>,
         counters: &mut Buffer<u32>,
@@ -157,9 +160,9 @@ impl Outer<'_> {
                 found.clock,
                 setup.material_scale,
                 surfaces,
-                &grids.grids,
-                &grids.loose.starts,
-                &grids.loose.places,
+                &found.grids.grids,
+                &found.grids.loose.starts,
+                &found.grids.loose.places,
                 hits,
                 origins,
                 groups,

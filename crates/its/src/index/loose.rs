@@ -4,7 +4,8 @@ use driftline_kernel::{In, Scatter, kernel};
 use driftline_runtime::primitives::scan;
 use driftline_runtime::{Buffer, Result, Stream};
 
-use super::grid::Hit;
+use super::Hits;
+use super::grid::{Hit, Origin};
 
 pub struct Loose {
     /// Where each cell starts among `places`.
@@ -31,6 +32,29 @@ fn list_loose_hits(at: u32, before: In<u32>, places: Scatter<u32>) {
 #[kernel]
 fn find_loose_starts(cell: u32, cell_starts: In<u32>, before: In<u32>, start: &mut u32) {
     *start = before.at(cell_starts.at(cell));
+}
+
+/// One thread a listed hit.
+#[kernel]
+fn flag_listed_rows(at: u32, rows: In<u32>, listed: Scatter<u32>) {
+    listed.or(rows.at(at), 1);
+}
+
+/// One thread a hit.
+#[kernel]
+fn mark_listed_hits(at: u32, origins: In<Origin>, listed: In<u32>, hit: &mut Hit) {
+    if listed.at(origins.at(at).row) == 1 {
+        hit.room = 0.0;
+    }
+}
+
+impl Hits {
+    /// Marks some `rows` of an input that has `count` as used.
+    pub fn mark_used(&mut self, stream: &Stream, rows: &Buffer<u32>, count: u32) -> Result<()> {
+        let mut listed = stream.zeros(count)?;
+        flag_listed_rows::launch(stream, rows.len(), rows, &mut listed)?;
+        mark_listed_hits::launch(stream, self.hits.len(), &self.origins, &listed, &mut self.hits)
+    }
 }
 
 impl Loose {

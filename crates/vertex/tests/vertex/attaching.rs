@@ -54,3 +54,21 @@ fn a_track_takes_the_vertex_that_fits_its_time_and_z_or_else_the_beam_line() {
         assert!((track.d0 - 0.3).abs() < 0.01 && (track.z0 - z0).abs() < 0.2, "{track:?}");
     }
 }
+
+#[test]
+fn a_vague_vertex_does_not_draw_the_decays_of_a_sharp_one_and_a_failed_fit_has_none() {
+    let (mut bench, mut random) = (Bench::new(), Random(3));
+    let mut tracks = Vec::new();
+    for (count, time, share) in [(20, 12.0, 1.0), (3, 25.0, 0.0)] {
+        let collision = random.collision([0.0; 3], count);
+        tracks.extend(random.timed(collision, time, share));
+    }
+    let [estimate, earliest, latest] = [12.0, 0.0, 50.0].map(to_ticks);
+    let timing = Timing { estimate, earliest, latest, sigma: 0.0, drift: 2.5 };
+    let decay = Trajectory { timing, ..random.track([0.0, 0.0, -1.0], 0.0) };
+    bench.others = vec![decay, Trajectory { ndf: 0, ..decay }];
+    let found = bench.run(&tracks);
+    let others = &found.attached[tracks.len()..];
+    assert_eq!((found.vertices.len(), others[0].vertex), (2, 0));
+    assert_eq!((others[1].vertex, others[1].d0_error), (NONE, 0.0));
+}
