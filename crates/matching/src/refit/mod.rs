@@ -45,7 +45,7 @@ pub struct Others<'a> {
     pub silicon_hits: Option<Hits<'a>>,
     /// As given to [`crate::Matcher::combine`].
     pub extensions: Option<Added<'a>>,
-    /// The TRD's tracklets. They are fitted only if the settings say so.
+    /// The TRD's tracklets. They give a time, but are fitted only if the settings say so.
     pub trd: Option<Added<'a>>,
 }
 
@@ -134,7 +134,7 @@ impl Refitter {
             refitter: self,
             stream,
             combined,
-            others: Others { trd: others.trd.filter(|_| self.fits_trd), ..others },
+            others,
             done: 0,
             tracks: stream.buffer(combined.sources.len())?,
             residuals: residuals.then(Vec::new),
@@ -204,6 +204,7 @@ impl Refit<'_> {
             count,
             rows.start,
             first_list,
+            refitter.fits_trd.into(),
             &combined.sources,
             &combined.tpc,
             &combined.first_timings,

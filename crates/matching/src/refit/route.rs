@@ -93,6 +93,7 @@ pub fn plan_routes(
     index: u32,
     first_row: u32,
     first_list: u32,
+    fits_trd: u32,
     sources: In<Source>,
     tpc: In<Trajectory>,
     first_timings: In<Timing>,
@@ -136,7 +137,7 @@ pub fn plan_routes(
         }
     }
     route.trd_from = silicon_hits + tpc_hits;
-    route.count = if track.ndf == 0 { 0 } else { route.trd_from + trd_hits };
+    route.count = if track.ndf == 0 { 0 } else { route.trd_from + fits_trd * trd_hits };
     *count = route.count;
     *key = LONGEST_KEY.saturating_sub(route.count);
 }
