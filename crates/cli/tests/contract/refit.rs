@@ -174,8 +174,6 @@ fn a_list_too_short_to_fit_keeps_its_row() {
         assert_eq!(rows, [[3.0, 0.0], [8.0, 0.0]], "{table}");
     }
     // Reading refuses what is not finite.
-    assert_eq!(
-        scratch.rows("out/tracks.parquet", &["x", "phi", "eta", "d0", "d0_error", "cov_u_u"]).len(),
-        4
-    );
+    assert_eq!(scratch.rows("out/tracks.parquet", &["x", "phi", "eta", "cov_u_u"]).len(), 4);
+    assert_eq!(scratch.nullable_rows("out/tracks.parquet", &["d0", "z0", "d0_error"]), [[None; 3]; 4]);
 }
