@@ -8,7 +8,7 @@ use driftline_runtime::{Backend, Device, Stream};
 use crate::error::Result;
 
 /// One block has too few streams to fill a large GPU, and waits for the host now and then.
-const MAX_IN_FLIGHT: u64 = 6;
+const MAX_IN_FLIGHT: u64 = 12;
 /// What coding or decoding needs, with some to spare: for each cluster, and for any block.
 const CLUSTER_BYTES: u64 = 90;
 const BLOCK_BYTES: u64 = 2 << 20;

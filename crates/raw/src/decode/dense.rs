@@ -44,6 +44,19 @@ fn link_head(bytes: &Local<u8, PAGE_ROOM>, at: u32) -> (u32, u32, u32) {
     }
 }
 
+/// In a run of bytes. Most runs are short, so the first four are read with no loop.
+#[inline(always)]
+fn bits_set(bytes: &Local<u8, PAGE_ROOM>, first: u32, end: u32) -> u32 {
+    let four = two_bytes_at(bytes, first) | (two_bytes_at(bytes, first + 2) << 16);
+    let mut count = ((u64::from(four) << (32 - 8 * (end - first).min(4))) as u32).count_ones();
+    let mut at = first + 4;
+    while at < end {
+        count += byte_at(bytes, at).count_ones();
+        at += 1;
+    }
+    count
+}
+
 /// Lists the links that have samples, and returns the flaw that stops it.
 ///
 /// A link is listed as its time bin, above its distance from the bin's start (8 bits) and its first sample in the
@@ -83,9 +96,7 @@ fn walk_links(
                 return WRONG_LAYOUT;
             }
             let before = samples;
-            for mask in masks..at {
-                samples += byte_at(bytes, mask).count_ones();
-            }
+            samples += bits_set(bytes, masks, at);
             listed += u32::from(samples > before);
             repeated |= seen & (1 << card);
             seen |= 1 << card;

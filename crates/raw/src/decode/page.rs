@@ -7,7 +7,8 @@ use driftline_tpc::{Digit, DigitFormat};
 
 /// The most bytes by which a time bin goes on in the next page: fifteen full links.
 pub const MOST_SPILL: u32 = 2048;
-pub const PAGE_ROOM: usize = 8192 + MOST_SPILL as usize;
+/// With a word to spare, for reading ahead.
+pub const PAGE_ROOM: usize = 8192 + MOST_SPILL as usize + 4;
 
 /// The table of channels has so many for each link, and so many links for each region.
 pub const LINK_CHANNELS: u32 = 80;
