@@ -26,6 +26,10 @@ use crate::{ChargeScale, Config, MAX_TIME_BINS};
 const KINK_CHI2: f32 = 40.0;
 /// A particle is slow if most of its clusters hold this many times the mean charge of a fast one.
 const SLOW_IONISATION: f32 = 1.5;
+/// Below this, in GeV, the energy lost in the gas matters.
+const SLOW_MOMENTUM: f32 = 0.1;
+/// In errors of a hit: with less bend than this, such a momentum is not told from far lower ones.
+const LEAST_SAGITTA: f32 = 25.0;
 
 /// What hits are made from.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,7 +80,7 @@ impl Setup {
         let tpc = &detector.tpc;
         let walls = walls(detector);
         let rows: Vec<_> = tpc.pad_rows().iter().map(|pads| row(tpc, config, signal, &walls, pads)).collect();
-        let layout = layout(tpc, signal, rows.len() as u32);
+        let mut layout = layout(tpc, signal, rows.len() as u32);
 
         for (key, count) in [
             ("tracking.min_piece_clusters", tracking.min_piece_clusters),
@@ -110,6 +114,11 @@ impl Setup {
         let max_curvature = if has_field { 1.0 / tracking.min_radius.unwrap_or(10.0 * pitch) } else { 0.0 };
         let max_curvature =
             max_curvature.min((CURVATURE_PER_TESLA * detector.field.bz).abs() / LEAST_MOMENTUM);
+        // A weak field reads noise as a slow particle, whose loss of energy would curl it up.
+        let sagitta = (CURVATURE_PER_TESLA * detector.field.bz).abs() / SLOW_MOMENTUM * square(depth) / 8.0;
+        if has_field && sagitta < LEAST_SAGITTA * hit_error {
+            layout.gas.areal_density = 0.0;
+        }
         let outermost = if tpc.shape == Shape::Plane { depth } else { outer.x };
         let drift_bins = tpc.drift_length / tpc.bin_length();
         let bins = |drifts: f32| ((drifts * drift_bins).ceil() as u32).clamp(1, MAX_TIME_BINS);

@@ -94,9 +94,11 @@ fn sectors_with_no_field() {
 #[test]
 fn a_weak_field_loses_no_track() {
     let mut detector = preset("mpd");
-    detector.field.bz = 0.001;
-    let frame = simulate(&detector, &Options { digits: false, ..few_collisions() });
-    let found = Job::points(&detector, &frame).run();
-    assert!(found.tracks.len() > 50 && found.tally("failed_fits") == 0, "{:?}", found.tallies);
-    assert!(found.tracks.iter().flat_map(|track| track.covariance).all(f32::is_finite));
+    for bz in [0.001, 0.01] {
+        detector.field.bz = bz;
+        let frame = simulate(&detector, &Options { digits: false, collisions: 20, ..few_collisions() });
+        let found = Job::points(&detector, &frame).run();
+        assert!(found.tracks.len() > 500 && found.tally("failed_fits") == 0, "{bz} T: {:?}", found.tallies);
+        assert!(found.tracks.iter().flat_map(|track| track.covariance).all(f32::is_finite));
+    }
 }
