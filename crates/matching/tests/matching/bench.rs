@@ -89,7 +89,7 @@ impl Job {
             tpc_hits,
             silicon_hits: particles.iter().map(|p| hits_of(&p.silicon)).collect(),
             extension_hits: Vec::new(),
-            trd_hits: particles.iter().map(|p| hits_of(&p.trd)).collect(),
+            trd_hits: Vec::new(),
             true_timings: particles.iter().map(known).collect(),
             batch: usize::MAX,
         };
@@ -97,6 +97,7 @@ impl Job {
         let mut alone = job.on(&testing::devices()[0]).tracks;
         job.silicon = alone.split_off(particles.len());
         job.tpc = alone;
+        job.trd_hits = particles.iter().map(|p| hits_of(&p.trd)).collect();
         job
     }
 
