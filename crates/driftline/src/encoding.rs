@@ -151,6 +151,12 @@ impl Job<'_> {
         if self.inputs().iter().any(is_output) {
             return Err(driftline_io::Error::new(self.output, "is the input, and would be replaced").into());
         }
+        // A flat buffer has no signature.
+        if self.output.is_file() && self.output.extension().is_none_or(|ending| ending != "bin") {
+            return Err(
+                driftline_io::Error::new(self.output, "would be replaced, but is not named .bin").into()
+            );
+        }
         let origin = &self.frame.origin;
         let clusters = origin.clusters.concat();
         let flat = flat_clusters(&clusters, self.chamber).map_err(|error| self.explain(error))?;

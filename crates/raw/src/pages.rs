@@ -157,6 +157,13 @@ impl Pages {
         self.survey.version
     }
 
+    /// The sectors with no page at all, as after the end of a file that was cut.
+    pub fn silent_sectors(&self) -> Vec<u32> {
+        let is_heard = |part: &&Part| part.slots.iter().any(|slots| !slots.is_empty());
+        let heard: Vec<_> = self.parts.iter().filter(is_heard).map(|part| part.sector).collect();
+        (0..self.chamber.sectors).filter(|sector| !heard.contains(sector)).collect()
+    }
+
     /// Reads all headers, on all cores.
     pub fn scan(&self) -> Result<Decoding> {
         let streams: Vec<_> =

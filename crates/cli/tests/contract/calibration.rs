@@ -120,6 +120,9 @@ fn bad_tables_are_refused_by_file_row_and_cause() {
         ("pads", "sector,row,pad\n0,0,1", "it needs a column `gain`"),
         ("dedx", "row,gain\n0,1\n9,NaN", "line 3, column `gain`"),
         ("dedx", "row,gain\n0,1\n9,1\n0,1", "line 4: the node row = 0 is repeated: line 2"),
+        ("pads", "sector,row,pad,gain,is_dead\n0,0,1,1,1", "`is_dead` is unknown, and `dead` is missing"),
+        ("distortions", "r,dr,rdphi\n50,1,1", "`rdphi` is unknown, and `drphi` is missing"),
+        ("distortions", "z,dr\n-2100,0\n0,1\n2100,0", "is it in mm?"),
         ("dedx", "row,gain", "no rows"),
         (
             "distortions",

@@ -102,6 +102,7 @@ fn bad_requests_and_damaged_files_are_refused() {
     scratch.succeed("simulate -o points --detector star --collisions 1 --points");
     scratch.fail("compress points -o other.dlc", "it needs digits or clusters");
     scratch.fail("compress file.dlc -o file.dlc", "is the input");
+    scratch.fail("compress frame -o frame/detector.toml", "is a file of another kind");
     scratch.fail("compress frame -o other.dlc --set compression.charge_bits=0", "compression.charge_bits");
     scratch.fail("run file.dlc -o out --detector mpd", "other sectors, rows or pads");
     scratch.fail("decompress frame/tpc_digits.parquet -o out", "is not a file of compressed clusters");

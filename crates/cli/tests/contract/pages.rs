@@ -133,3 +133,12 @@ fn what_cannot_be_encoded_is_refused_or_counted() {
         assert!(report.contains("1 digits were rounded"), "{report}");
     }
 }
+
+#[test]
+fn sectors_with_no_page_are_named() {
+    let scratch = small_frame();
+    scratch.succeed("encode frame -o pages --format rows");
+    let dump = fs::read(scratch.path("pages/event.0.dump")).unwrap();
+    scratch.write("cut.raw", &dump[20..20 + PAGE]);
+    assert!(warns(&scratch.run("cut.raw --steps clusters"), "no raw page is of the sectors [1, 2, "));
+}

@@ -10,6 +10,8 @@ use super::nodes::{Columns, Node, Nodes, distinct};
 
 /// In cm.
 const MAX_DISTORTION: f64 = 50.0;
+/// A map ends within so many drift lengths of the cathode.
+const MOST_LENGTHS: f32 = 5.0;
 const MAX_RATES: usize = 64;
 /// Places among a node's labels.
 const RATE: usize = 0;
@@ -84,6 +86,12 @@ fn side_grid(nodes: &Nodes, tpc: &Tpc, side: u32, blend: &[(f32, f32)]) -> Resul
     }
     let (grid, rows) = sum.expect("a table has a rate");
     nodes.check_covers(&grid, tpc, side..side + 1)?;
+    if let Some(z) = grid.rulers[2].nodes.iter().find(|z| z.abs() > MOST_LENGTHS * tpc.drift_length) {
+        return Err(refuse(format!(
+            "z reaches {z}, but the chamber ends at {} cm; is it in mm?",
+            tpc.drift_length
+        )));
+    }
     let is_plausible = |shift: &[f32; 3]| shift.iter().all(|part| f64::from(part.abs()) <= MAX_DISTORTION);
     if let Some(node) = grid.values.iter().position(|shift| !is_plausible(shift)) {
         let cause =

@@ -30,6 +30,20 @@ pub(crate) fn read(config: &Config) -> Result<Calibration, Error> {
     {
         return Err(Error::new(path, format!("the detector `{}` has no TPC to calibrate", detector.name)));
     }
+    let tables = [
+        ("pads", &named.pads),
+        ("dedx", &named.dedx),
+        ("distortions", &named.distortions),
+        ("field_map", &named.field_map),
+    ];
+    for (key, path) in tables {
+        if let Some(path) = path.as_ref().filter(|path| !path.exists()) {
+            return Err(Error::new(
+                path,
+                format!("is not found; set calibration.{key} to where it is, or to `none`"),
+            ));
+        }
+    }
     let distortions = |path| distortions::read(path, &detector.tpc, named.interaction_rate);
     let field = |path| read_field(path, detector, named.field_scale.unwrap_or(1.0));
     Ok(Calibration {
@@ -47,6 +61,14 @@ pub(crate) fn fingerprint(config: &Config) -> Result<String, Error> {
         .into_iter()
         .flatten()
         .try_fold(String::new(), |hash, path| hash_file(path, &hash))
+}
+
+/// For a column that would be ignored, though it may be meant as one that the table lacks.
+fn misnamed(path: &Path, unknown: &str, lacking: &str) -> Error {
+    Error::new(
+        path,
+        format!("the column `{unknown}` is unknown, and `{lacking}` is missing; rename or remove it"),
+    )
 }
 
 /// Every row of a table, from those of `columns` that it has.

@@ -10,7 +10,7 @@ use driftline_io::{Batch, Error, Reader};
 use driftline_tpc::MAX_COORDINATE;
 use rayon::prelude::*;
 
-use super::read_rows;
+use super::{misnamed, read_rows};
 
 /// Azimuths that lie a turn apart to within this are the same, in radians.
 const TURN_TOLERANCE: f32 = 1e-3;
@@ -62,6 +62,12 @@ impl Columns {
                 [round, straight].map(|kind| [&kind.axes, kind.values].concat().join(", "));
             let cause = format!("its columns must be either of {round} or of {straight}, not of both");
             return Err(Error::new(path, cause));
+        }
+        let known = [&own.axes, own.values, &other.axes, labels].concat();
+        if let Some(lacking) = own.values.iter().find(|name| !reader.has(name))
+            && let Some(unknown) = reader.columns().find(|name| !known.contains(name))
+        {
+            return Err(misnamed(path, unknown, lacking));
         }
         Ok((reader, own))
     }

@@ -6,7 +6,7 @@ use driftline_calibration::{PadStatus, PadTable};
 use driftline_detector::Tpc;
 use driftline_io::{Batch, Error, Flaw, Reader};
 
-use super::{GAINS, read_rows};
+use super::{GAINS, misnamed, read_rows};
 
 const ADDRESS: [&str; 3] = ["sector", "row", "pad"];
 const STATUS: [&str; 4] = ["gain", "residual_gain", "dead", "noisy"];
@@ -18,6 +18,12 @@ pub(super) fn read(path: &Path, tpc: &Tpc) -> Result<PadTable, Error> {
     if columns.len() == ADDRESS.len() {
         let (wanted, found) = (STATUS.join("` or `"), reader.describe_columns());
         return Err(Error::new(path, format!("it needs a column `{wanted}` (found: {found})")));
+    }
+    for lacking in STATUS.into_iter().filter(|name| !reader.has(name)) {
+        if let Some(unknown) = reader.columns().find(|name| name.contains(lacking) && !STATUS.contains(name))
+        {
+            return Err(misnamed(path, unknown, lacking));
+        }
     }
     let too_many = || format!("a table of pads serves chambers of up to {} pads", PadTable::MAX_PLACES);
     let mut table = PadTable::new(tpc).ok_or_else(|| Error::new(path, too_many()))?;

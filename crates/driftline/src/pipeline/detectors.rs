@@ -33,6 +33,10 @@ impl Pipeline<'_> {
             self.outcome.tallies.extend(report.tallies);
             self.outcome.warnings.extend(report.warnings);
         }
+        let silent = pages.map(|pages| pages.silent_sectors()).filter(|sectors| !sectors.is_empty());
+        self.outcome
+            .warnings
+            .extend(silent.map(|sectors| format!("no raw page is of the sectors {sectors:?}")));
         let handover = tpc.as_mut().and_then(|output| output.handover.take());
         self.outcome.tallies.extend(tpc.iter().flat_map(|output| &output.tallies).cloned());
         self.outcome.tpc = tpc.map(|output| self.compress(output)).transpose()?;

@@ -55,7 +55,7 @@ impl Results {
         let Some(compressed) = &self.outcome.compressed else {
             return Err(driftline_io::Error::new(file, format!("needs the step `{}`", Step::Compress)).into());
         };
-        self.write_file(file, &compressed.archive.pieces())
+        self.write_file(file, MAGIC, &compressed.archive.pieces())
     }
 }
 

@@ -110,12 +110,23 @@ impl Results {
         if file.extension().is_some_and(|ending| ending == "gz" || ending == "parquet") {
             return Err(driftline_io::Error::new(file, "a submission is plain text; name it .csv").into());
         }
-        self.write_file(file, &[silicon::submission(&self.origin, hits, found).as_bytes()])
+        self.write_file(
+            file,
+            silicon::SUBMISSION_HEADER.as_bytes(),
+            &[silicon::submission(&self.origin, hits, found).as_bytes()],
+        )
     }
 
-    fn write_file(&self, file: &Path, content: &[&[u8]]) -> Result<(), Error> {
+    /// An earlier file is replaced only if it starts with `signature` too.
+    fn write_file(&self, file: &Path, signature: &[u8], content: &[&[u8]]) -> Result<(), Error> {
         if is_among(file, &self.input_files()) {
             return Err(driftline_io::Error::new(file, "is the input, and would be replaced").into());
+        }
+        let has_content = file.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+        if has_content && !driftline_io::start_of(file).starts_with(signature) {
+            return Err(
+                driftline_io::Error::new(file, "would be replaced, but is a file of another kind").into()
+            );
         }
         Ok(driftline_io::write_whole(file, content)?)
     }

@@ -14,6 +14,7 @@ pub(super) const TRACKS: &str = "its_tracks";
 pub(super) const HIT_ID: [&str; 3] =
     ["hit_id", "", "a hit on it, in flight order: its id, or else its row number from 0"];
 pub(super) const LAYER: [&str; 3] = ["layer", "", "the hit's place in silicon.layers"];
+pub(super) const SUBMISSION_HEADER: &str = "event_id,hit_id,track_id\n";
 const TRACK_ID: [&str; 3] = ["track_id", "", "the track"];
 /// A line's slope is taken to be at least this, which keeps its η finite.
 const LEAST_SLOPE: f32 = 1e-9;
@@ -90,5 +91,5 @@ pub(super) fn submission(origin: &Origin, hits: &Given, found: &SiliconTracks) -
     let rows = (0..).zip(origin.hits.iter().flatten()).zip(owners);
     let lines =
         rows.map(|((row, hit), (_, track))| format!("{},{},{track}\n", event(hit.event), hits.id(row)));
-    ["event_id,hit_id,track_id\n".to_owned()].into_iter().chain(lines).collect()
+    [SUBMISSION_HEADER.to_owned()].into_iter().chain(lines).collect()
 }

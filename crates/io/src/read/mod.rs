@@ -61,6 +61,13 @@ impl Reader {
         self.names.iter().any(|name| name == column)
     }
 
+    /// The lower-case names of the columns, but for an index that pandas has added.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        let is_index =
+            |name: &str| name.is_empty() || name.starts_with("unnamed") || name.starts_with("__index");
+        self.names.iter().map(String::as_str).filter(move |name| !is_index(name))
+    }
+
     /// The columns' names, for a message.
     pub fn describe_columns(&self) -> String {
         const SHOWN: usize = 30;
