@@ -124,10 +124,6 @@ impl Job<'_> {
         o2::explain(self.input, error)
     }
 
-    fn inputs(&self) -> Vec<&Path> {
-        self.frame.origin.tables.iter().flat_map(|table| table.source.paths()).map(|(file, _)| file).collect()
-    }
-
     fn report(
         &self,
         counts: Vec<(&'static str, u64)>,
@@ -144,13 +140,7 @@ impl Job<'_> {
     }
 
     fn write_clusters(&self) -> Result<Encoded, Error> {
-        let is_output = |file: &&Path| {
-            file.canonicalize()
-                .is_ok_and(|file| self.output.canonicalize().is_ok_and(|output| output == file))
-        };
-        if self.inputs().iter().any(is_output) {
-            return Err(driftline_io::Error::new(self.output, "is the input, and would be replaced").into());
-        }
+        self.frame.origin.refuse_as_output(self.output)?;
         // A flat buffer has no signature.
         if self.output.is_file() && self.output.extension().is_none_or(|ending| ending != "bin") {
             return Err(
@@ -233,7 +223,7 @@ impl Job<'_> {
             ("frame.json", crate::to_json(&conditions)),
         ];
         let tables = &Vec::from_iter(origin.tables.iter().filter_map(|given| copies::of(origin, given)));
-        Folder { format: FORMAT, tables, texts, attachments, inputs: &self.inputs() }
+        Folder { format: FORMAT, tables, texts, attachments, inputs: &self.frame.origin.files() }
             .write(self.output, &|_| {})?;
         let mut counts = vec![("digits", encoded.digits), ("pages", encoded.pages())];
         counts.extend(tables.iter().map(|table| (table.name(), table.rows() as u64)));

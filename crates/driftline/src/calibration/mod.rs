@@ -30,19 +30,11 @@ pub(crate) fn read(config: &Config) -> Result<Calibration, Error> {
     {
         return Err(Error::new(path, format!("the detector `{}` has no TPC to calibrate", detector.name)));
     }
-    let tables = [
-        ("pads", &named.pads),
-        ("dedx", &named.dedx),
-        ("distortions", &named.distortions),
-        ("field_map", &named.field_map),
-    ];
-    for (key, path) in tables {
-        if let Some(path) = path.as_ref().filter(|path| !path.exists()) {
-            return Err(Error::new(
-                path,
-                format!("is not found; set calibration.{key} to where it is, or to `none`"),
-            ));
-        }
+    if let Some((key, path)) = tables(config).find(|(_, path)| !path.exists()) {
+        return Err(Error::new(
+            path,
+            format!("is not found; set calibration.{key} to where it is, or to `none`"),
+        ));
     }
     let distortions = |path| distortions::read(path, &detector.tpc, named.interaction_rate);
     let field = |path| read_field(path, detector, named.field_scale.unwrap_or(1.0));
@@ -56,11 +48,20 @@ pub(crate) fn read(config: &Config) -> Result<Calibration, Error> {
 
 /// A hash of the content of the tables; empty if there are none.
 pub(crate) fn fingerprint(config: &Config) -> Result<String, Error> {
+    tables(config).try_fold(String::new(), |hash, (_, path)| hash_file(path, &hash))
+}
+
+/// The tables that are named, with their keys.
+fn tables(config: &Config) -> impl Iterator<Item = (&'static str, &Path)> {
     let named = &config.calibration;
-    [&named.pads, &named.dedx, &named.distortions, &named.field_map]
-        .into_iter()
-        .flatten()
-        .try_fold(String::new(), |hash, path| hash_file(path, &hash))
+    [
+        ("pads", &named.pads),
+        ("dedx", &named.dedx),
+        ("distortions", &named.distortions),
+        ("field_map", &named.field_map),
+    ]
+    .into_iter()
+    .filter_map(|(key, path)| Some((key, path.as_deref()?)))
 }
 
 /// For a column that would be ignored, though it may be meant as one that the table lacks.

@@ -21,6 +21,7 @@ mod tpc;
 mod tracklets;
 mod tracks;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use driftline_its::RawHit;
@@ -77,6 +78,24 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    /// Those that the tables were read from.
+    pub(crate) fn files(&self) -> Vec<&Path> {
+        self.tables.iter().flat_map(|table| table.source.paths()).map(|(file, _)| file).collect()
+    }
+
+    /// Whether `file` is one of them, by whatever path.
+    pub(crate) fn has_file(&self, file: &Path) -> bool {
+        let is_own = |real| self.files().iter().any(|own| own.canonicalize().is_ok_and(|own| own == real));
+        file.canonicalize().as_deref().is_ok_and(is_own)
+    }
+
+    pub(crate) fn refuse_as_output(&self, file: &Path) -> Result<(), driftline_io::Error> {
+        if self.has_file(file) {
+            return Err(driftline_io::Error::new(file, "is the input, and would be replaced"));
+        }
+        Ok(())
+    }
+
     pub(crate) fn table(&self, kind: Kind) -> Option<&Given> {
         self.tables.iter().find(|table| table.source.kind == kind)
     }

@@ -119,9 +119,7 @@ impl Results {
 
     /// An earlier file is replaced only if it starts with `signature` too.
     fn write_file(&self, file: &Path, signature: &[u8], content: &[&[u8]]) -> Result<(), Error> {
-        if is_among(file, &self.input_files()) {
-            return Err(driftline_io::Error::new(file, "is the input, and would be replaced").into());
-        }
+        self.origin.refuse_as_output(file)?;
         let has_content = file.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
         if has_content && !driftline_io::start_of(file).starts_with(signature) {
             return Err(
@@ -140,9 +138,9 @@ impl Results {
     ) -> Result<(Draft, Summary), Error> {
         let start = Instant::now();
         let (texts, inputs) =
-            (&[(SETTINGS_FILE, settings_text(&self.setup.config.to_toml()))], self.input_files());
+            (&[(SETTINGS_FILE, settings_text(&self.setup.config.to_toml()))], self.origin.files());
         let attachments = &Vec::from_iter(self.outcome.compressed.iter().map(compressed::attachment));
-        let is_there = |table: &Table| table.is_copy() && is_input(folder, table.name(), &inputs);
+        let is_there = |table: &Table| table.is_copy() && is_input(folder, table.name(), &self.origin);
         let (there, mut tables): (Vec<_>, Vec<_>) = self.tables().into_iter().partition(is_there);
         let content = Folder { format: FORMAT, tables: &tables, texts, attachments, inputs: &inputs };
         let draft = content.draft(folder, SUMMARY_FILE, replace, progress)?;
@@ -150,10 +148,6 @@ impl Results {
         let mut summary = Summary::new(self, &tables, draft.checksum().to_owned());
         summary.write_seconds = Some(start.elapsed().as_secs_f64());
         Ok((draft, summary))
-    }
-
-    fn input_files(&self) -> Vec<&Path> {
-        self.origin.tables.iter().flat_map(|table| table.source.paths()).map(|(file, _)| file).collect()
     }
 
     /// The inputs that were used, the first of which the summary names.
@@ -207,12 +201,7 @@ fn settings_text(settings: &str) -> String {
     format!("# {}: the settings used\n{settings}", FORMAT.name)
 }
 
-/// Whether the table of this name in `folder` is one of `inputs`.
-fn is_input(folder: &Path, table: &str, inputs: &[&Path]) -> bool {
-    find_table(folder, table).ok().flatten().is_some_and(|file| is_among(&file, inputs))
-}
-
-fn is_among(file: &Path, others: &[&Path]) -> bool {
-    file.canonicalize()
-        .is_ok_and(|file| others.iter().any(|other| other.canonicalize().is_ok_and(|other| other == file)))
+/// Whether the table of this name in `folder` is one of the inputs.
+fn is_input(folder: &Path, table: &str, origin: &Origin) -> bool {
+    find_table(folder, table).ok().flatten().is_some_and(|file| origin.has_file(&file))
 }
