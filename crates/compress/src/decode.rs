@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::model::record::{FOLLOWERS, HEADS};
 use crate::order::ordered;
-use crate::schedule::{block_bytes, each_block, in_flight, room};
+use crate::schedule::{block_bytes, each_block, in_flight};
 use crate::survey::{Survey, survey};
 
 const STAGE: &str = "decompress";
@@ -23,8 +23,9 @@ pub fn decompress(device: &Device, archive: &Archive, keep: bool, overlap: bool)
     let largest = header.blocks.iter().map(|block| block.clusters()).max().unwrap_or(0);
     // Joining the blocks holds them twice.
     let whole = header.clusters() * size_of::<Cluster>() as u64;
-    let keep = keep && 2 * whole + block_bytes(largest) <= room(device);
-    let in_flight = in_flight(device, overlap, room(device).saturating_sub(u64::from(keep) * whole), largest);
+    let keep = keep && 2 * whole + block_bytes(largest) <= device.free_bytes();
+    let in_flight =
+        in_flight(device, overlap, device.free_bytes().saturating_sub(u64::from(keep) * whole), largest);
     let blocks = each_block(device, STAGE, archive.blocks.len(), in_flight, |stream, block| {
         let (clusters, range) =
             decode(stream, &model, archive, block).map_err(|error| error.in_block(block))?;

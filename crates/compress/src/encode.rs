@@ -16,7 +16,7 @@ use crate::model::geometry::Geometry;
 use crate::model::record::{FIELD_KINDS, FIELDS, FOLLOWERS, HEADS};
 use crate::order::ordered;
 use crate::precision::Precision;
-use crate::schedule::{block_bytes, each_block, in_flight, room};
+use crate::schedule::{block_bytes, each_block, in_flight};
 use crate::survey::survey;
 use crate::{Archive, Config, SOURCES};
 
@@ -91,7 +91,7 @@ impl Compressor {
         for span in stretches(0..supply.count, span) {
             let fates = self.fates(&stream, span.clone(), found, &supply.ranks)?;
             let ranges: Vec<_> = stretches(span.clone(), block).collect();
-            let in_flight = in_flight(device, self.overlap, room(device), block.min(supply.count));
+            let in_flight = in_flight(device, self.overlap, device.free_bytes(), block.min(supply.count));
             let encoded = each_block(device, STAGE, ranges.len(), in_flight, |stream, index| {
                 let Range { start, end } = ranges[index];
                 let fates = excerpt(stream, &fates, start - span.start..end - span.start)?;
@@ -126,7 +126,7 @@ impl Compressor {
         let parts = found.tracks.iter().zip(&found.members);
         let tracks = parts.map(|(tracks, members)| 2 * size_of_val(&tracks[..]) + size_of_val(&members[..]));
         let working = block_bytes(block.min(supply.count)).max(tracks.max().unwrap_or(0) as u64);
-        let fates_that_fit = || room(&self.device).saturating_sub(working) / size_of::<u32>() as u64;
+        let fates_that_fit = || self.device.free_bytes().saturating_sub(working) / size_of::<u32>() as u64;
         if fates_that_fit() < supply.count.into() && !supply.host.is_empty() {
             supply.resident = None;
         }

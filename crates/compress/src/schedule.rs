@@ -13,11 +13,6 @@ const MAX_IN_FLIGHT: u64 = 12;
 const CLUSTER_BYTES: u64 = 90;
 const BLOCK_BYTES: u64 = 2 << 20;
 
-/// The device memory that is free.
-pub fn room(device: &Device) -> u64 {
-    device.memory_budget().saturating_sub(device.used_bytes())
-}
-
 pub fn block_bytes(clusters: u32) -> u64 {
     BLOCK_BYTES + CLUSTER_BYTES * u64::from(clusters)
 }

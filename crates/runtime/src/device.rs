@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
@@ -69,6 +69,7 @@ pub(crate) struct Shared {
     pub queues: AtomicU32,
     /// The queues of dropped streams, for new ones.
     pub idle: Mutex<Vec<Arc<Timeline>>>,
+    is_interrupted: AtomicBool,
 }
 
 /// What runs kernels.
@@ -104,6 +105,7 @@ impl Device {
             budget: driver.free_memory()?.min(options.memory_limit.unwrap_or(u64::MAX)),
             queues: AtomicU32::new(0),
             idle: Mutex::default(),
+            is_interrupted: AtomicBool::new(false),
             driver,
             info,
         })))
@@ -145,6 +147,20 @@ impl Device {
     /// The bytes of the budget that live buffers take.
     pub fn used_bytes(&self) -> u64 {
         self.0.memory.used()
+    }
+
+    /// The rest of the budget.
+    pub fn free_bytes(&self) -> u64 {
+        self.memory_budget().saturating_sub(self.used_bytes())
+    }
+
+    /// While this is on, each launch fails with [`Error::Interrupted`], so that work on other threads ends soon.
+    pub fn set_interrupted(&self, on: bool) {
+        self.0.is_interrupted.store(on, Ordering::Relaxed);
+    }
+
+    pub(crate) fn refuse_if_interrupted(&self) -> Result<()> {
+        if self.0.is_interrupted.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     /// The most device memory that buffers have needed at once: the lowest limit under which the same work runs.

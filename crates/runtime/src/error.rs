@@ -67,6 +67,9 @@ pub enum Error {
         /// What was expected and what was found.
         reason: String,
     },
+    /// See [`Device::set_interrupted`](crate::Device::set_interrupted).
+    #[error("interrupted")]
+    Interrupted,
     /// A call to a driver failed.
     #[error("{call} failed: {reason}")]
     Driver {

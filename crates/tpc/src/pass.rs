@@ -35,7 +35,7 @@ pub struct Pass<'a> {
 impl<'a> Pass<'a> {
     pub fn new(device: &'a Device, setup: &'a Setup, events: Option<u32>, overlap: bool) -> Result<Self> {
         let copies = if overlap { Some([device.stream()?, device.stream()?]) } else { None };
-        let budget = plan::room(device);
+        let budget = device.free_bytes();
         Ok(Self { device, setup, events, budget, stream: device.stream_with_priority(u8::MAX)?, copies })
     }
 

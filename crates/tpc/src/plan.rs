@@ -30,11 +30,6 @@ pub const HANDED_HIT_BYTES: u64 = 36;
 /// Digits to a cluster, at the least.
 const DIGITS_PER_CLUSTER: u64 = 4;
 
-/// The device memory that is free.
-pub fn room(device: &Device) -> u64 {
-    device.memory_budget().saturating_sub(device.used_bytes())
-}
-
 fn window_bytes(pass: &Pass, hits: u64, events: u32) -> u64 {
     let event_bytes = EVENT_BYTES + u64::from(pass.setup.lines_per_event()) * LINE_BYTES;
     WINDOW_BYTES + hits * HIT_BYTES + u64::from(events) * event_bytes
@@ -113,14 +108,14 @@ impl Plan {
     fn beside(pass: &Pass, store: &Store, until: Until) -> Result<Self> {
         let (stream, setup, device) = (&pass.stream, pass.setup, pass.stream.device());
         stream.synchronize()?;
-        let (handed, hits_stay) = handed_bytes(until, store.len().into(), room(device));
+        let (handed, hits_stay) = handed_bytes(until, store.len().into(), device.free_bytes());
         let (mut tasks, mut largest) = (Vec::new(), 1);
         if let Some(events) = pass.events {
             let starts = store.event_starts(stream, setup, events)?;
             let bytes = |first: u32, end: u32| {
                 window_bytes(pass, (starts[end as usize] - starts[first as usize]).into(), end - first)
             };
-            let most = room(device).saturating_sub(handed).min(USUAL_HITS * HIT_BYTES);
+            let most = device.free_bytes().saturating_sub(handed).min(USUAL_HITS * HIT_BYTES);
             for window in windows::triggered(events, |first, end| bytes(first, end) <= most) {
                 largest = bytes(window.events.start, window.events.end).max(largest);
                 tasks.push(Task { window, selection: None });
@@ -134,7 +129,7 @@ impl Plan {
         }
         // A CPU's cores are busy with one window.
         let most = if pass.overlaps() && device.info().is_gpu { MAX_IN_FLIGHT } else { 1 };
-        let fitting = room(device).saturating_sub(handed) / largest;
+        let fitting = device.free_bytes().saturating_sub(handed) / largest;
         let in_flight = fitting.min(most).min(tasks.len().max(1) as u64) as usize;
         Ok(Self { tasks, in_flight, hits_stay, needed: device.used_bytes() + handed + largest })
     }

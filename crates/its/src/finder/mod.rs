@@ -93,7 +93,7 @@ pub fn find(
 fn batches(stream: &Stream, setup: &Setup, group_starts: &[u32]) -> Vec<Range<u32>> {
     let device = stream.device();
     let bytes_per_hit = 100 + 8 * u64::from(setup.layout.room);
-    let fitting = device.memory_budget().saturating_sub(device.used_bytes()) / 2 / bytes_per_hit;
+    let fitting = device.free_bytes() / 2 / bytes_per_hit;
     let most = fitting.min(BATCH_HITS.into()) as u32;
     let mut batches: Vec<Range<u32>> = Vec::new();
     for group in group_starts.windows(2) {

@@ -181,7 +181,7 @@ impl Refit<'_> {
         let rows = u64::from(end - first);
         // Few tracks have more hits outside the TPC.
         let hits = if self.residuals.is_some() { tpc_hits + 16 * rows } else { 0 };
-        let room = device.memory_budget().saturating_sub(device.used_bytes()) / 3;
+        let room = device.free_bytes() / 3;
         let launches =
             (rows * TRACK_BYTES + hits * RESIDUAL_BYTES).div_ceil(room.clamp(LAUNCH_BYTES.0, LAUNCH_BYTES.1));
         let step = rows.div_ceil(launches.max(1)) as u32;

@@ -35,6 +35,7 @@ impl Kernel {
         if count == 0 {
             return Ok(());
         }
+        stream.device.refuse_if_interrupted()?;
         parameters.admit(stream, self.name, count)?;
         match &stream.device.0.executor {
             Executor::Native(cpu) => {

@@ -46,7 +46,7 @@ pub fn offsets(stream: &Stream, counts: &Buffer<u32>) -> Result<(Buffer<u32>, u3
 /// Cuts `0..count` into slices whose items, of so many bytes each, take at most half of the free memory.
 /// The CPU that runs backwards for tests gets the shortest.
 pub fn slices(stream: &Stream, count: u32, item_bytes: u64) -> impl Iterator<Item = Range<u32>> + use<> {
-    let free = stream.device().memory_budget().saturating_sub(stream.device().used_bytes());
+    let free = stream.device().free_bytes();
     let is_testing = stream.device().cpu().is_some_and(|cpu| cpu.backwards);
     let fitting = if is_testing { 0 } else { free / 2 / item_bytes };
     let step = fitting.clamp(SLICE_ITEMS.0, SLICE_ITEMS.1) as u32;

@@ -37,6 +37,19 @@ fn fills_copies_and_reads() {
 }
 
 #[test]
+fn an_interrupted_device_launches_nothing_and_then_works_again() {
+    on_fresh_devices(None, |device, stream| {
+        let mut values = stream.upload(&[1u32, 2])?;
+        device.set_interrupted(true);
+        assert_eq!(increment::launch(stream, 2, &mut values), Err(Error::Interrupted));
+        device.set_interrupted(false);
+        increment::launch(stream, 2, &mut values)?;
+        assert_eq!(stream.read(&values)?, [2, 3]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_shared_upload_is_never_written_and_is_let_go() {
     on_every_device(|device, stream| {
         let mut host = device.host_buffer(3)?;

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::launch::{joined, offsets};
 use crate::merge::Chains;
 use crate::pass::Pass;
-use crate::plan::{HANDED_HIT_BYTES, room};
+use crate::plan::HANDED_HIT_BYTES;
 use crate::tracks::Emitted;
 use describe::{BIN_FRACTION_BITS, Clock, describe_hits, describe_tracks};
 
@@ -80,7 +80,7 @@ impl Handover {
         &'a self,
         stream: &'a Stream,
     ) -> impl Iterator<Item = driftline_runtime::Result<HitBatch>> + 'a {
-        let most = (room(stream.device()) / 3 / HANDED_HIT_BYTES).min(BATCH_HITS);
+        let most = (stream.device().free_bytes() / 3 / HANDED_HIT_BYTES).min(BATCH_HITS);
         let mut rest = &self.hits[..];
         std::iter::from_fn(move || {
             let sums = rest.iter().scan(0, |sum, part| {

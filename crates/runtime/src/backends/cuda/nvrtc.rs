@@ -53,7 +53,10 @@ impl Nvrtc {
             }
         }
         let names = missing.join(" or ");
-        Err(format!("no NVRTC: {names} is not on the loader's path, nor under CUDA_HOME or /usr/local/cuda"))
+        Err(format!(
+            "no NVRTC: {names} is not on the loader's path, nor under CUDA_HOME or /usr/local/cuda; \
+             the Python package brings it as driftline[cuda]"
+        ))
     }
 
     fn load_from(folder: PathBuf, major: i32) -> Option<Self> {
