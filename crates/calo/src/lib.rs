@@ -1,0 +1,1 @@
+//! Calorimeter clustering as Driftline kernels.
