@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use driftline::{Batch, Status};
 
-use crate::report::{self, count, duration};
+use crate::text::{self, count, duration};
 use crate::{Result, args, run};
 
 pub fn batch(args: &args::Batch) -> Result<String> {
@@ -41,14 +41,11 @@ fn tell(input: &Path, status: &Status) {
     let input = input.display();
     let text = match status {
         Status::Made(summary) => {
-            summary
-                .warnings
-                .iter()
-                .for_each(|warning| report::note("warning", &format!("{input}: {warning}")));
-            let (rows, noun) = (count(summary.input_rows), report::noun(summary.input_table));
-            format!("{rows} {noun} on {}; {}", summary.backend, report::times(summary))
+            summary.warnings.iter().for_each(|warning| text::note("warning", &format!("{input}: {warning}")));
+            let (rows, noun) = (count(summary.input_rows), text::noun(summary.input_table));
+            format!("{rows} {noun} on {}; {}", summary.backend, text::times(summary))
         }
-        Status::Failed(error) => return report::note("error", &format!("{input}: {error}")),
+        Status::Failed(error) => return text::note("error", &format!("{input}: {error}")),
         _ => "skipped, as its results are current".to_owned(),
     };
     // A failure to print shows when the totals are printed.

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::args::Bench;
 use crate::progress::timed;
-use crate::report::{self, count, duration, line};
+use crate::text::{self, count, duration, line};
 use crate::{Result, run};
 
 #[derive(Serialize)]
@@ -26,7 +26,7 @@ pub fn bench(args: &Bench) -> Result<String> {
     run::limit_threads(&args.common)?;
     let measurement = measure(args)?;
     // Prints the warnings, which JSON readers should see too.
-    let lines = report::describe(&measurement.summary);
+    let lines = text::describe(&measurement.summary);
     Ok(if args.json { serde_json::to_string_pretty(&measurement)? } else { measurement.text(lines) })
 }
 
@@ -83,13 +83,13 @@ fn median(values: &[f64]) -> f64 {
 impl Measurement {
     fn text(&self, mut lines: Vec<[String; 2]>) -> String {
         let rate = self.summary.input_rows as f64 / self.seconds / 1e6;
-        let noun = report::noun(self.summary.input_table);
+        let noun = text::noun(self.summary.input_table);
         lines.extend([
             line("Start-up", duration(self.summary.startup_seconds)),
             line("Loading", duration(self.summary.load_seconds)),
             line("Runs", self.runs.iter().map(|&seconds| duration(seconds)).collect::<Vec<_>>().join(", ")),
             line("Median", format!("{}, {rate:.1} million {noun}/s", duration(self.seconds))),
-            line("Memory", format!("{} at most on the device", report::bytes(self.peak_device_bytes))),
+            line("Memory", format!("{} at most on the device", text::bytes(self.peak_device_bytes))),
         ]);
         let total = self.stages.values().sum::<f64>().max(f64::MIN_POSITIVE);
         let row = |stage: &str, kernel: Option<&KernelTime>, seconds: f64| {
@@ -113,6 +113,6 @@ impl Measurement {
             let kernels = self.kernels.iter().filter(|kernel| kernel.stage == *stage);
             rows.extend(kernels.map(|kernel| row("", Some(kernel), kernel.seconds)));
         }
-        format!("{}\n{}", report::table(&lines, 2), report::table(&rows, 2))
+        format!("{}\n{}", text::table(&lines, 2), text::table(&rows, 2))
     }
 }

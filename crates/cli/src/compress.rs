@@ -6,7 +6,7 @@ use driftline::{Engine, Progress, Step};
 
 use crate::args::{Compress, Decompress};
 use crate::progress::timed;
-use crate::report::{self, line};
+use crate::text::{self, line};
 use crate::{Result, run};
 
 pub fn compress(args: &Compress) -> Result<String> {
@@ -24,9 +24,9 @@ pub fn compress(args: &Compress) -> Result<String> {
     let summary = results.summary().clone();
     // The process ends next, which frees gigabytes of pinned memory faster than the driver would.
     mem::forget((engine, frame, results));
-    let mut lines = report::describe(&summary);
-    lines.extend([line("Time", report::times(&summary)), line("File", output.display().to_string())]);
-    Ok(if *json { serde_json::to_string_pretty(&summary)? } else { report::table(&lines, 2) })
+    let mut lines = text::describe(&summary);
+    lines.extend([line("Time", text::times(&summary)), line("File", output.display().to_string())]);
+    Ok(if *json { serde_json::to_string_pretty(&summary)? } else { text::table(&lines, 2) })
 }
 
 pub fn decompress(args: &Decompress) -> Result<String> {
@@ -38,7 +38,7 @@ pub fn decompress(args: &Decompress) -> Result<String> {
     let options = run::options(common);
     let (summary, _) =
         timed("decompressing", |progress| driftline::decompress(input, output, &options, progress))?;
-    let mut lines = report::describe(&summary);
-    lines.extend([line("Time", report::times(&summary)), line("Results", output.display().to_string())]);
-    Ok(report::table(&lines, 2))
+    let mut lines = text::describe(&summary);
+    lines.extend([line("Time", text::times(&summary)), line("Results", output.display().to_string())]);
+    Ok(text::table(&lines, 2))
 }

@@ -1,6 +1,6 @@
 //! `driftline devices`.
 
-use crate::{Result, report};
+use crate::{Result, text};
 
 pub fn list(json: bool) -> Result<String> {
     let devices = driftline::devices();
@@ -11,10 +11,10 @@ pub fn list(json: bool) -> Result<String> {
     rows.extend(devices.into_iter().map(|device| {
         [
             device.index.map_or(device.backend.clone(), |index| format!("{}:{index}", device.backend)),
-            device.memory_bytes.map_or(String::new(), report::bytes),
+            device.memory_bytes.map_or(String::new(), text::bytes),
             device.compute_units.map_or(String::new(), |units| units.to_string()),
             device.name.unwrap_or_else(|| format!("absent: {}", device.reason.unwrap_or_default())),
         ]
     }));
-    Ok(report::table(&rows, 4))
+    Ok(text::table(&rows, 4))
 }

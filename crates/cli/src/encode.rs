@@ -8,7 +8,7 @@ use driftline::{Config, Encoding};
 use crate::Result;
 use crate::args::assignment;
 use crate::progress::timed;
-use crate::report::{self, count, duration, line};
+use crate::text::{self, count, duration, line};
 
 #[derive(Args)]
 pub struct Encode {
@@ -37,16 +37,13 @@ pub fn encode(args: &Encode) -> Result<String> {
     crate::run::exists(input)?;
     let config = Config::load(detector.as_deref(), Some(input), overrides)?;
     let (encoded, seconds) = timed("encoding", |progress| format.write(&config, input, output, progress))?;
-    encoded.warnings.iter().for_each(|warning| report::note("warning", warning));
-    let counts: Vec<_> = encoded
-        .counts
-        .iter()
-        .map(|&(what, rows)| format!("{} {}", count(rows), report::noun(what)))
-        .collect();
+    encoded.warnings.iter().for_each(|warning| text::note("warning", warning));
+    let counts: Vec<_> =
+        encoded.counts.iter().map(|&(what, rows)| format!("{} {}", count(rows), text::noun(what))).collect();
     let mut lines = vec![line("Encoded", format!("{}, in {}", counts.join(", "), duration(seconds)))];
     for dropped in encoded.dropped.values().filter(|dropped| dropped.count > 0) {
         lines.push(line("Changed", format!("{} {}", count(dropped.count), dropped.meaning)));
     }
-    lines.push(line("Output", format!("{}, {}", output.display(), report::bytes(encoded.bytes))));
-    Ok(report::table(&lines, 2))
+    lines.push(line("Output", format!("{}, {}", output.display(), text::bytes(encoded.bytes))));
+    Ok(text::table(&lines, 2))
 }

@@ -8,7 +8,7 @@ use driftline::{Config, Engine, EngineOptions, Progress};
 use crate::Result;
 use crate::args::{Common, Run};
 use crate::progress::timed;
-use crate::report::{self, line};
+use crate::text::{self, line};
 
 pub fn run(args: &Run) -> Result<String> {
     limit_threads(&args.common)?;
@@ -49,12 +49,12 @@ pub fn reconstruct(
     if let Some(folder) = output {
         timed("writing", |progress| results.write(folder, progress))?;
     }
-    let mut lines = report::describe(results.summary());
-    lines.push(line("Time", report::times(results.summary())));
+    let mut lines = text::describe(results.summary());
+    lines.push(line("Time", text::times(results.summary())));
     lines.extend(output.map(|folder| line("Results", folder.display().to_string())));
     // The process ends next, which frees gigabytes of pinned memory faster than the driver would.
     mem::forget((engine, frame, results));
-    Ok(report::table(&lines, 2))
+    Ok(text::table(&lines, 2))
 }
 
 /// The settings that the flags and the frame ask for.

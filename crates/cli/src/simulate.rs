@@ -6,7 +6,7 @@ use driftline::{BackendList, Config, Simulation, System};
 
 use crate::args::{Common, Demo, Simulate};
 use crate::progress::timed;
-use crate::report::{self, count, duration, line};
+use crate::text::{self, count, duration, line};
 use crate::{Result, run};
 
 const DEFAULT_DETECTOR: &str = "alice";
@@ -25,7 +25,7 @@ pub fn simulate(args: &Simulate) -> Result<String> {
         ("--trace", common.trace.is_some()),
     ];
     for (flag, _) in for_devices.into_iter().filter(|&(_, given)| given) {
-        report::note("warning", &format!("the simulation runs on the host; {flag} does nothing"));
+        text::note("warning", &format!("the simulation runs on the host; {flag} does nothing"));
     }
     let mut simulation = Simulation::new(args.system);
     simulation.collisions = args.collisions.unwrap_or(simulation.collisions);
@@ -33,7 +33,7 @@ pub fn simulate(args: &Simulate) -> Result<String> {
     simulation.points = args.points;
     let mut lines = write(&simulation, &args.output, common)?;
     lines.push(line("Frame", args.output.display().to_string()));
-    Ok(report::table(&lines, 2))
+    Ok(text::table(&lines, 2))
 }
 
 pub fn demo(args: &Demo) -> Result<String> {
@@ -50,7 +50,7 @@ pub fn demo(args: &Demo) -> Result<String> {
     let simulated = write(&Simulation::new(System::Pp), &frame, &args.common)?;
     let config = run::config(&frame, &args.common)?;
     let found = run::reconstruct(&config, &frame, results.as_deref(), None, &args.common)?;
-    Ok(format!("{}\n{found}", report::table(&simulated, 2)))
+    Ok(format!("{}\n{found}", text::table(&simulated, 2)))
 }
 
 fn write(simulation: &Simulation, folder: &Path, common: &Common) -> Result<Vec<[String; 2]>> {
