@@ -9,7 +9,7 @@ use crate::header::MAX_BLOCK_CLUSTERS;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// Whether every cluster and bit is kept, whatever the next five settings say.
+    /// Whether every cluster and bit is kept, whatever the other settings say.
     pub lossless: bool,
     /// Significant bits that are kept of both charges; 32 keeps all.
     pub charge_bits: u32,

@@ -45,7 +45,7 @@ impl Detector {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Field {
-    /// Signed along +z, in tesla; 0 for none.
+    /// The uniform field, signed along +z, in tesla; 0 for none.
     pub bz: f32,
 }
 
@@ -53,7 +53,7 @@ pub struct Field {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shell {
-    /// Distance from the z axis, in cm.
+    /// Distance from the z axis, in cm. Required.
     pub radius: f32,
     /// Thickness at normal incidence, in radiation lengths.
     pub x_over_x0: f32,
@@ -104,13 +104,13 @@ pub struct Tpc {
     pub edge_gap: f32,
     /// From the cathode to the pads, in cm.
     pub drift_length: f32,
-    /// In cm/µs.
+    /// Speed of the drifting electrons, in cm/µs.
     pub drift_velocity: f32,
     /// Sampling period, in µs.
     pub time_bin: f32,
     /// Time at which a signal with no drift is seen, in µs.
     pub time_offset: f32,
-    /// What times count from.
+    /// What times count from: the collision, or the start of a frame.
     pub readout: Readout,
     /// Resolution of an x, y, z point along its row, for a track square to the row, in cm.
     pub point_resolution_y: f32,
@@ -159,9 +159,9 @@ pub enum Pads {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gas {
-    /// In g/cm³.
+    /// Its density, which sets the energy loss, in g/cm³.
     pub density: f32,
-    /// In cm.
+    /// Its radiation length, which sets the scattering, in cm.
     pub radiation_length: f32,
     /// Spread across the drift, in cm/√cm.
     pub diffusion_transverse: f32,

@@ -17,3 +17,11 @@ pub use geometry::PadRow;
 pub use silicon::{Alignment, Beam, Silicon, SiliconLayer};
 pub use trd::{MAX_TRD_LAYERS, Trd, TrdLayer};
 pub use validate::{Invalid, MAX_DRIFT_BINS, MAX_LAYERS, MAX_PADS, MAX_ROWS, MAX_SECTORS, within};
+
+/// The text that declares a detector file's keys, whose doc comments are shown to users.
+pub const SETTINGS_TEXT: &[&str] = &[
+    include_str!("alignment.rs"),
+    include_str!("description.rs"),
+    include_str!("silicon.rs"),
+    include_str!("trd.rs"),
+];

@@ -28,17 +28,17 @@ pub struct Silicon {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SiliconLayer {
-    /// A cylinder's mean radius, in cm.
+    /// A cylinder's mean radius, in cm. Default: none, for a disc.
     pub radius: Option<f32>,
     /// A cylinder's least and greatest z, in cm. Default: endless.
     pub z_range: Option<[f32; 2]>,
-    /// A disc's mean z, in cm.
+    /// A disc's mean z, in cm. Default: none, for a cylinder.
     pub z: Option<f32>,
     /// A disc's least and greatest radius, in cm. Default: a whole plane.
     pub r_range: Option<[f32; 2]>,
     /// How far staggered modules lie from the mean surface, in cm. Above 0, a track may leave two hits.
     pub depth: f32,
-    /// Of a hit around the z axis, and along z or a disc's radius, in cm. On planes: along x and y.
+    /// Errors of a hit around the z axis, and along z or a disc's radius, in cm. On planes: along x and y.
     pub resolution: [f32; 2],
     /// The share of the tracks through it that leave a hit.
     pub efficiency: f32,
@@ -115,11 +115,11 @@ impl Detector {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Beam {
-    /// Its centre, in cm.
+    /// The x of its centre, in cm.
     pub x: f32,
-    /// Its centre, in cm.
+    /// The y of its centre, in cm.
     pub y: f32,
-    /// Its centre, in cm.
+    /// The z of its centre, in cm.
     pub z: f32,
     /// Its rms width in x and in y, with any doubt about its centre, in cm.
     pub sigma_xy: f32,

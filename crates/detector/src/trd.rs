@@ -25,7 +25,7 @@ pub struct Trd {
     pub resolution: [f32; 2],
     /// The error of its slope is hypot(first, second × slope).
     pub slope_resolution: [f32; 2],
-    /// The steepest dy/dx that gives a tracklet.
+    /// The steepest slope dy/dx that gives a tracklet.
     pub max_slope: f32,
     /// The share of the tracks through a pad row that leave a tracklet.
     pub efficiency: f32,
@@ -39,17 +39,17 @@ pub struct Trd {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrdLayer {
-    /// Local x of its tracklets, in cm.
+    /// Local x of its tracklets, in cm. Required.
     pub x: f32,
     /// Half its extent in local y, in cm. Default: the sector's.
     pub half_width: Option<f32>,
-    /// Pad rows in each stack, by rising z.
+    /// Pad rows in each stack, by rising z. Required.
     pub rows: Vec<u32>,
-    /// Their extent along z in each stack, in cm.
+    /// The extent of a pad row along z in each stack, in cm. Required.
     pub pad_lengths: Vec<f32>,
-    /// That of each stack's first and last row, in cm. Default: as the others.
+    /// The extent of each stack's first and last row, in cm. Default: as the others.
     pub end_pad_lengths: Option<Vec<f32>>,
-    /// In radians. A tracklet's y is too high by tan(tilt) × (its row's centre - the track's z).
+    /// Tilt of the pads, in radians. A tracklet's y is too high by tan(tilt) × (its row's centre - the track's z).
     pub tilt: f32,
     /// Thickness at normal incidence, in radiation lengths.
     pub x_over_x0: f32,

@@ -65,7 +65,7 @@ pub enum Direction {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RefitConfig {
-    /// Which way it ends.
+    /// Which way it ends. With "outward", the state at the last hit holds all hits too.
     pub direction: Direction,
     /// Whether TRD tracklets are fitted too.
     pub trd: bool,

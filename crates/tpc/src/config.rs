@@ -30,9 +30,9 @@ pub struct ClusterConfig {
     pub min_total: Option<f32>,
     /// Least dip that keeps two peaks apart, in ADC counts. Default: ten times the noise.
     pub valley_depth: Option<f32>,
-    /// The same dip, as a share of the lower peak.
+    /// Least dip that keeps two peaks apart, as a share of the lower peak.
     pub valley_fraction: f32,
-    /// Share of its time bins that a pad may fill before it is masked as noisy; 1 masks none.
+    /// Share of its time bins, plus an allowance for chance, above which a pad is masked as noisy; 1 masks none.
     pub noisy_occupancy: f32,
 }
 
@@ -46,11 +46,11 @@ pub struct TrackingConfig {
     pub min_piece_clusters: Option<u32>,
     /// Clusters that confirm a seed. Default: as for a piece, but 6 at most.
     pub seed_clusters: Option<u32>,
-    /// Smallest bending radius looked for, in cm. Default: the depth of ten average rows.
+    /// Smallest bending radius looked for, in cm; never below that of 10 MeV. Default: the depth of ten average rows.
     pub min_radius: Option<f32>,
-    /// Largest step along a row for a step across it, in a seed.
+    /// Largest slope of a seed: its step along a row for a step across it.
     pub max_slope_y: f32,
-    /// Largest step in z for a step across a row, in a seed.
+    /// Largest slope of a seed: its step in z for a step across a row.
     pub max_slope_z: f32,
     /// Largest angle to the rows' normal at which a track is followed, in radians.
     pub max_angle: f32,
@@ -58,7 +58,7 @@ pub struct TrackingConfig {
     pub max_partners: u32,
     /// χ², of two degrees of freedom, within which a cluster is picked up. It sets the search window.
     pub gate_chi2: f32,
-    /// Live rows in a row without a cluster that a track may pass.
+    /// Consecutive live rows that may lack a cluster. Raise it for rows so fine that many get no electron.
     pub max_missed_rows: u32,
     /// Position error at which a track without clusters is given up, in cm. Default: five times a
     /// cluster's, and at least a quarter of the widest row spacing.
@@ -97,7 +97,7 @@ pub struct MergingConfig {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FitConfig {
-    /// Mass assumed for scattering and energy loss, in GeV.
+    /// Mass assumed for scattering and energy loss in every detector, in GeV.
     pub mass: f32,
     /// Momentum assumed when there is no field, in GeV.
     pub momentum: f32,

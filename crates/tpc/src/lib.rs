@@ -113,3 +113,6 @@ pub static SOURCES: Sources = Sources {
     ],
     dependencies: &[&driftline_calibration::SOURCES, &driftline_track::SOURCES],
 };
+
+/// The text that declares the settings, whose doc comments are shown to users.
+pub const SETTINGS_TEXT: &[&str] = &[include_str!("config.rs")];

@@ -14,7 +14,7 @@ pub struct Config {
     pub min_tracklets: Option<u32>,
     /// Greatest χ² of a tracklet's y, z and slope. A layer with no tracklet costs as much.
     pub max_chi2: f32,
-    /// Hypotheses that a track keeps from one layer to the next.
+    /// Hypotheses that a track keeps from one layer to the next, 4 at most.
     pub hypotheses: u32,
     /// A match is ambiguous if another choice of trigger or tracklets costs less than this much more χ².
     pub ambiguity_chi2: f32,

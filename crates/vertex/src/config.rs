@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Config {
     /// Fewest tracks of a vertex.
     pub min_tracks: u32,
-    /// A track is used if it passes within this many errors, its own and the beam's width, of the beam line.
+    /// How far from the beam line a used track may pass, as a factor on its error and the beam's width.
     pub beam_sigmas: f32,
     /// Greatest error of a used track's z at the beam line, in cm.
     pub max_z_error: f32,
@@ -21,7 +21,7 @@ pub struct Config {
     pub rounds: u32,
     /// Steps of the annealed fit in each round.
     pub iterations: u32,
-    /// A track outside the fits is given a vertex within this many cm in z, plus five of its errors.
+    /// A track outside the fits is given a vertex this near in z, plus five of its errors, in cm.
     pub attach_distance: f32,
 }
 
