@@ -43,9 +43,9 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
-    /// A folder of tables, one .parquet, .csv or .csv.gz file, a compressed file, or a .dump, .raw or .bin of O2's
+    /// A folder of tables, one .parquet, .csv, .csv.gz or .root file, a compressed file, or a .dump, .raw or .bin of O2's
     pub input: PathBuf,
-    /// The folder for the results
+    /// The folder for the results, or a .root file
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// Also write the silicon tracks as a TrackML submission
@@ -83,7 +83,7 @@ pub struct Decompress {
 
 #[derive(Args)]
 pub struct Batch {
-    /// Folders of tables, or .parquet, .csv or .csv.gz files, each with a name of its own
+    /// Folders of tables, or .parquet, .csv, .csv.gz or .root files, each with a name of its own
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// The folder for the results' folders
@@ -92,6 +92,9 @@ pub struct Batch {
     /// Share the frames among these devices, such as cuda:0,cuda:1
     #[arg(long, value_name = "LIST", value_delimiter = ',', conflicts_with = "backend")]
     pub devices: Vec<BackendList>,
+    /// Share the frames among the workers of a Dask cluster: its scheduler's address, or its scheduler file
+    #[arg(long, value_name = "ADDRESS|FILE.json", conflicts_with_all = ["devices", "trace"])]
+    pub scheduler: Option<String>,
     #[command(flatten)]
     pub common: Common,
 }
@@ -147,6 +150,9 @@ pub struct Common {
     /// A preset (alice, alice-run1, sphenix, mpd, star, trackml, lhcb-velo) or a detector file; needed unless the frame names one
     #[arg(long, value_name = "NAME|FILE.toml")]
     pub detector: Option<String>,
+    /// For tables or ROOT trees with other names and units
+    #[arg(long, value_name = "FILE.toml")]
+    pub mapping: Option<PathBuf>,
     /// Change a setting, such as field.bz=-0.5; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
     pub overrides: Vec<String>,

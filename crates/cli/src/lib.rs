@@ -19,18 +19,19 @@ use std::sync::OnceLock;
 use clap::Parser;
 
 use crate::args::{Arguments, Command};
+pub use crate::batch::{Cluster, Outcome};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 static FIRST_PANIC: OnceLock<String> = OnceLock::new();
 
 /// Runs the command, once in a process, and returns its exit status. `arguments` begin with its name.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+pub fn main(arguments: impl IntoIterator<Item = OsString>, cluster: Option<Cluster>) -> u8 {
     let command = Arguments::parse_from(arguments).command;
     // The Parquet decoder panics on some corrupt files, which the reader turns into an error of its
     // own. So a panic is shown only if it gets as far as here.
     panic::set_hook(Box::new(|panic| drop(FIRST_PANIC.set(panic.to_string()))));
-    let failure = match panic::catch_unwind(panic::AssertUnwindSafe(|| print(&execute(&command)?))) {
+    let failure = match panic::catch_unwind(panic::AssertUnwindSafe(|| print(&execute(&command, cluster)?))) {
         Ok(Ok(())) => return 0,
         Ok(Err(error)) => error.to_string(),
         Err(_) => format!("a bug in driftline: {}", FIRST_PANIC.get().map_or("", String::as_str)),
@@ -40,11 +41,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 /// Does the job, and returns what to print.
-fn execute(command: &Command) -> Result<String> {
+fn execute(command: &Command, cluster: Option<Cluster>) -> Result<String> {
     match command {
         Command::Run(args) => run::run(args),
         Command::Refit(args) => run::refit(args),
-        Command::Batch(args) => batch::batch(args),
+        Command::Batch(args) => batch::batch(args, cluster),
         Command::Compress(args) => compress::compress(args),
         Command::Decompress(args) => compress::decompress(args),
         Command::Bench(args) => bench::bench(args),

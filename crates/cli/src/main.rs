@@ -1,5 +1,5 @@
 //! The `driftline` program.
 
 fn main() -> std::process::ExitCode {
-    driftline_cli::main(std::env::args_os()).into()
+    driftline_cli::main(std::env::args_os(), None).into()
 }

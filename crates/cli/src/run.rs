@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::{fs, mem};
 
-use driftline::{Config, Engine, EngineOptions, Progress};
+use driftline::{Config, Engine, EngineOptions, Mapping, Progress};
+use driftline_io::{is_root, root_library};
 
 use crate::Result;
 use crate::args::{Common, Run};
@@ -24,7 +25,7 @@ pub fn refit(args: &Run) -> Result<String> {
     }
     exists(input)?;
     let config = Config::for_refit(common.detector.as_deref(), input, &common.settings())?;
-    reconstruct(&config, input, Some(output), submission.as_deref(), common)
+    reconstruct(&config.with_mapping(mapping(common)?), input, Some(output), submission.as_deref(), common)
 }
 
 /// Reconstructs a frame, writes what there is a place for, and returns the report.
@@ -35,6 +36,7 @@ pub fn reconstruct(
     submission: Option<&Path>,
     common: &Common,
 ) -> Result<String> {
+    output.map_or(Ok(()), can_handle)?;
     let load =
         |progress: Progress| Engine::with_frame_for(config, &options(common), input, &common.steps, progress);
     let ((engine, frame), _) = timed("loading", load)?;
@@ -47,7 +49,10 @@ pub fn reconstruct(
         results.write_submission(file)?;
     }
     if let Some(folder) = output {
-        timed("writing", |progress| results.write(folder, progress))?;
+        timed("writing", |progress| match is_root(folder) {
+            true => results.write_root(folder),
+            false => results.write(folder, progress),
+        })?;
     }
     let mut lines = text::describe(results.summary());
     lines.push(line("Time", text::times(results.summary())));
@@ -60,12 +65,23 @@ pub fn reconstruct(
 /// The settings that the flags and the frame ask for.
 pub fn config(input: &Path, common: &Common) -> Result<Config> {
     exists(input)?;
-    Ok(Config::load(common.detector.as_deref(), Some(input), &common.settings())?)
+    let mapping = mapping(common)?;
+    Ok(Config::load(common.detector.as_deref(), Some(input), &common.settings())?.with_mapping(mapping))
+}
+
+pub fn mapping(common: &Common) -> Result<Mapping> {
+    Ok(common.mapping.as_deref().map(Mapping::load).transpose()?.unwrap_or_default())
 }
 
 /// Else a mistyped path would be reported as a frame that names no detector.
 pub fn exists(input: &Path) -> Result<()> {
-    Ok(fs::metadata(input).map(drop).map_err(|cause| format!("{}: {cause}", input.display()))?)
+    fs::metadata(input).map_err(|cause| format!("{}: {cause}", input.display()))?;
+    can_handle(input)
+}
+
+/// Says before any work that this program has no library for a ROOT file.
+fn can_handle(path: &Path) -> Result<()> {
+    Ok(is_root(path).then(|| root_library(path)).transpose().map(drop)?)
 }
 
 pub fn options(common: &Common) -> EngineOptions {

@@ -18,6 +18,7 @@ pub fn simulate(args: &Simulate) -> Result<String> {
         ("--backend", common.backend != BackendList::default()),
         ("--memory-limit", common.memory_limit.is_some()),
         ("--steps", !common.steps.is_empty()),
+        ("--mapping", common.mapping.is_some()),
         ("--afresh", common.afresh),
         ("--residuals", common.residuals),
         ("--no-specialise", common.no_specialise),

@@ -4,6 +4,7 @@ mod calibration;
 mod change;
 mod conditions;
 mod document;
+mod mapping;
 mod source;
 mod tables;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use change::Change;
 use conditions::Conditions;
 pub(crate) use conditions::stated_conditions;
 use document::Document;
+pub use mapping::Mapping;
 use source::Source;
 use tables::TablesConfig;
 
@@ -38,6 +40,8 @@ pub struct Config {
     pub(crate) refit: driftline_matching::RefitConfig,
     pub(crate) compression: driftline_compress::Config,
     pub(crate) tables: TablesConfig,
+    /// It describes the input, so it is no part of a detector file or of a result's settings.
+    pub(crate) mapping: Mapping,
     /// Only for a refit: the conditions that are no longer those of the result.
     pub(crate) refit_notes: Option<Vec<String>>,
 }
@@ -70,6 +74,17 @@ impl Config {
             None => conditions.source()?,
         };
         Self::assemble(&source, &conditions, overrides)
+    }
+
+    /// The same from the text of a detector file. Its relative paths start in the working directory.
+    pub fn from_toml(text: &str, frame: Option<&Path>, overrides: &[String]) -> Result<Self, ConfigError> {
+        let conditions = frame.map(Conditions::read).transpose()?.unwrap_or_default();
+        Self::assemble(&Source::of_text("<detector>", text.to_owned()), &conditions, overrides)
+    }
+
+    /// These settings for tables with other names and units.
+    pub fn with_mapping(self, mapping: Mapping) -> Self {
+        Self { mapping, ..self }
     }
 
     /// The settings with which a saved result is fitted again: its own `settings.toml`, or else `detector`,
@@ -120,7 +135,7 @@ impl Config {
         })
     }
 
-    /// A complete detector file, which loads to an equal `Config`.
+    /// A complete detector file, which loads to an equal `Config` but for the mapping.
     pub fn to_toml(&self) -> String {
         Document::from(self).to_text()
     }

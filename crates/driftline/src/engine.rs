@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::frame::Contents;
 use crate::pipeline::Stages;
-use crate::{Config, Error, Frame, Plan, Progress, Results, Step, Trace, calibration};
+use crate::{Config, Error, Frame, Plan, Progress, Results, Step, Tables, Trace, calibration};
 
 /// Where to compute. None of it changes a result.
 #[derive(Clone, Debug)]
@@ -113,6 +113,8 @@ pub struct Engine {
     pub(crate) setup: Arc<Setup>,
     stages: Stages,
     opening_seconds: f64,
+    /// Of the calibration's files, as [`reconfigure`](Self::reconfigure) last saw them.
+    fingerprint: Option<String>,
 }
 
 impl Engine {
@@ -160,7 +162,12 @@ impl Engine {
 
     /// Start-up began at `start`.
     pub(crate) fn on(setup: Arc<Setup>, start: Instant) -> Self {
-        Self { setup, stages: Stages::default(), opening_seconds: start.elapsed().as_secs_f64() }
+        Self {
+            setup,
+            stages: Stages::default(),
+            opening_seconds: start.elapsed().as_secs_f64(),
+            fingerprint: None,
+        }
     }
 
     /// Reads a folder of tables, or one table file, checks it against the detector and packs it
@@ -168,6 +175,17 @@ impl Engine {
     pub fn load(&self, path: &Path, progress: Progress) -> Result<Frame, Error> {
         let config = &self.setup.config;
         Contents::find(path, config)?.decode(config, progress)?.pin(self.setup.clone())
+    }
+
+    /// The same for tables that may be in memory.
+    pub fn load_tables(&self, tables: &Tables, progress: Progress) -> Result<Frame, Error> {
+        let config = &self.setup.config;
+        Contents::among(tables, config)?.decode(config, progress)?.pin(self.setup.clone())
+    }
+
+    /// While set, from any thread, [`reconstruct`](Self::reconstruct) fails at its next kernel. The engine stays usable.
+    pub fn set_interrupted(&self, interrupted: bool) {
+        self.setup.device.set_interrupted(interrupted);
     }
 
     /// Changes the calibration between frames, also for those that are loaded already. Each of `overrides` is
@@ -182,6 +200,19 @@ impl Engine {
         self.setup = Arc::new(setup);
         // The device keeps the stages' kernels.
         self.stages = Stages::default();
+        Ok(())
+    }
+
+    /// Takes other settings, and keeps the open device with its memory and kernels. If they, or the calibration's
+    /// files, have changed, frames must be loaded again.
+    pub fn reconfigure(&mut self, config: Config) -> Result<(), Error> {
+        let fingerprint = Some(calibration::fingerprint(&config)?);
+        if config != self.setup.config || fingerprint != self.fingerprint {
+            let Setup { device, fallbacks, overlap, .. } = &*self.setup;
+            let options = EngineOptions { overlap: *overlap, ..EngineOptions::default() };
+            let setup = Setup::new(config, device.clone(), fallbacks.clone(), &options);
+            *self = Self { fingerprint, ..Self::on(setup, Instant::now()) };
+        }
         Ok(())
     }
 

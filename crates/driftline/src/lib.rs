@@ -1,7 +1,7 @@
 //! Driftline turns a particle detector's raw signals into clusters, tracks and vertices, on a CPU or a GPU,
 //! with the same bits on each.
 //!
-//! An [`Engine`] is a [`Config`] made ready on one device. It loads a [`Frame`] from files and
+//! An [`Engine`] is a [`Config`] made ready on one device. It loads a [`Frame`] from files or [`Tables`] and
 //! reconstructs it into [`Results`], which can be written to a folder or taken as Arrow tables.
 //! A [`Batch`] does all that for many frames, on several devices.
 //!
@@ -35,10 +35,10 @@ mod simulation;
 mod step;
 mod trace;
 
-pub use batch::{Batch, BatchReport, Status};
-pub use config::{Config, ConfigError};
+pub use batch::{Batch, BatchReport, Lane, Status};
+pub use config::{Config, ConfigError, Mapping};
 pub use devices::{DeviceInfo, devices};
-pub use driftline_io::Progress;
+pub use driftline_io::{Progress, Tables};
 pub use driftline_runtime::BackendList;
 pub use encoding::{Encoded, Encoding};
 pub use engine::{Engine, EngineOptions, KernelTime};

@@ -10,6 +10,10 @@ pub enum Place {
     Row(u64),
     /// A line of a text file, from 1 as in an editor.
     Line(u64),
+    /// A row of a jagged table, from 0.
+    Entry(u64),
+    /// An entry, and a place in its lists, from 0.
+    Item(u64, u64),
 }
 
 impl Display for Place {
@@ -17,6 +21,8 @@ impl Display for Place {
         match self {
             Self::Row(row) => write!(f, "row {row}"),
             Self::Line(line) => write!(f, "line {line}"),
+            Self::Entry(entry) => write!(f, "entry {entry}"),
+            Self::Item(entry, item) => write!(f, "entry {entry}, item {item}"),
         }
     }
 }
@@ -26,7 +32,7 @@ impl Display for Place {
 pub struct Error {
     path: PathBuf,
     place: Option<Place>,
-    column: Option<&'static str>,
+    column: Option<Box<str>>,
     cause: String,
 }
 
@@ -40,8 +46,8 @@ impl Error {
         Self { place: Some(place), ..self }
     }
 
-    pub(crate) fn in_column(self, column: Option<&'static str>) -> Self {
-        Self { column, ..self }
+    pub(crate) fn in_column(self, column: Option<&str>) -> Self {
+        Self { column: column.map(Into::into), ..self }
     }
 }
 
@@ -51,7 +57,7 @@ impl Display for Error {
         if let Some(place) = self.place {
             write!(f, ", {place}")?;
         }
-        if let Some(column) = self.column {
+        if let Some(column) = &self.column {
             write!(f, ", column `{column}`")?;
         }
         write!(f, ": {}", self.cause)

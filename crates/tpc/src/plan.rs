@@ -1,7 +1,6 @@
 //! Every estimate of device memory, and what follows from it: where clusters wait, how large windows
 //! are, and how many are in flight. None of it changes a result.
 
-
 use crate::error::{Error, Result};
 use crate::hits::windows::{self, Window};
 use crate::input::Rows;

@@ -9,6 +9,7 @@ mod compression;
 mod foreign;
 mod inputs;
 mod library;
+mod mapping;
 mod pages;
 mod refit;
 mod support;

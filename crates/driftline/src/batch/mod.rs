@@ -11,8 +11,8 @@ use std::{fs, slice, thread};
 
 use rayon::prelude::*;
 
-use self::lane::Lane;
-use crate::{BackendList, EngineOptions, Error, Step, Summary, Trace};
+pub use self::lane::Lane;
+use crate::{BackendList, EngineOptions, Error, Mapping, Step, Summary, Trace};
 
 /// How to reconstruct many frames. Reading, reconstruction and writing of successive ones overlap.
 #[derive(Clone, Debug, Default)]
@@ -20,8 +20,12 @@ use crate::{BackendList, EngineOptions, Error, Step, Summary, Trace};
 pub struct Batch {
     /// As for [`Config::load`](crate::Config::load), which is called for each frame.
     pub detector: Option<String>,
-    /// The same.
+    /// The text of a detector file, in place of `detector`.
+    pub detector_toml: Option<String>,
+    /// As for [`Config::load`](crate::Config::load).
     pub overrides: Vec<String>,
+    /// For tables with other names and units.
+    pub mapping: Mapping,
     /// As for [`Engine::reconstruct`](crate::Engine::reconstruct).
     pub steps: Vec<Step>,
     /// The devices that share the frames. Default: the one that `options` names.
@@ -52,12 +56,6 @@ pub struct BatchReport {
     pub trace: Trace,
 }
 
-struct Job {
-    input: PathBuf,
-    output: PathBuf,
-    status: OnceLock<Status>,
-}
-
 impl Batch {
     /// Writes each input's results to `output/<its name>`, and tells `finished` of it at once. A bad
     /// input does not stop the others. Clashing names and a missing device are errors before any work.
@@ -67,41 +65,59 @@ impl Batch {
         output: &Path,
         finished: &(dyn Fn(&Path, &Status) + Sync),
     ) -> Result<BatchReport, Error> {
-        let jobs = plan(inputs, output)?;
+        let folders = Self::folders(inputs, output)?;
         let lists =
             if self.devices.is_empty() { slice::from_ref(&self.options.backends) } else { &self.devices };
-        let opened: Vec<_> = lists.par_iter().map(|list| self.options.open(list)).collect();
-        let taken = AtomicUsize::new(0);
-        let next_job = &|| jobs.get(taken.fetch_add(1, Ordering::Relaxed));
-        let finish = &|job: &Job, status| finished(&job.input, job.status.get_or_init(|| status));
-        let lane = |(device, fallbacks)| Lane { batch: self, device, fallbacks, next_job, finish };
-        let lanes = opened.into_iter().map(|opened| opened.map(lane)).collect::<Result<Vec<_>, _>>()?;
+        let lanes: Vec<_> = lists.par_iter().map(|list| Lane::open(self, list)).collect();
+        let lanes = lanes.into_iter().collect::<Result<Vec<_>, _>>()?;
+        Self::tidy(output)?;
 
-        let failed = |cause| driftline_io::Error::new(output, format!("cannot write the folder: {cause}"));
-        fs::create_dir_all(output).map_err(failed)?;
-        driftline_io::clear_unfinished(output)?;
-        thread::scope(|scope| lanes.iter().for_each(|lane| lane.start(scope)));
+        let statuses: Vec<_> = inputs.iter().map(|_| OnceLock::new()).collect();
+        let taken = AtomicUsize::new(0);
+        let work = |lane: &Lane| loop {
+            // Only a lane that is free to load takes a frame, so that a faster one gets more.
+            let turn = lane.wait_for_turn();
+            let index = taken.fetch_add(1, Ordering::Relaxed);
+            let Some(input) = inputs.get(index) else { return };
+            let status = lane.process_in(turn, input, &folders[index]);
+            finished(input, statuses[index].get_or_init(|| status));
+        };
+        thread::scope(|scope| {
+            for lane in lanes.iter().flat_map(|lane| [lane; lane::STAGES]) {
+                scope.spawn(move || work(lane));
+            }
+        });
 
         let trace = Trace::take(lanes.iter().map(|lane| &lane.device))?;
-        let statuses = jobs.into_iter().map(|job| job.status.into_inner().expect("each job has finished"));
+        let statuses = statuses.into_iter().map(|status| status.into_inner().expect("each frame was taken"));
         Ok(BatchReport { statuses: statuses.collect(), trace })
     }
-}
 
-fn plan(inputs: &[PathBuf], output: &Path) -> Result<Vec<Job>, driftline_io::Error> {
-    let mut owners = HashMap::new();
-    let job = |input: &PathBuf| {
-        // `.` and `..` have their name only in full.
-        let full = || Some(input.canonicalize().ok()?.file_name()?.to_owned());
-        let name = input.file_name().map(ToOwned::to_owned).or_else(full);
-        let output =
-            output.join(name.ok_or_else(|| driftline_io::Error::new(input, "has no name for its results"))?);
-        if let Some(other) = owners.insert(output.clone(), input.display().to_string()) {
-            let cause =
-                format!("has the same name as {other}, so both would be written to {}", output.display());
-            return Err(driftline_io::Error::new(input, cause));
-        }
-        Ok(Job { input: input.clone(), output, status: OnceLock::new() })
-    };
-    inputs.iter().map(job).collect()
+    /// The folder for each input's results. Clashing names are an error.
+    #[doc(hidden)]
+    pub fn folders(inputs: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>, Error> {
+        let mut owners = HashMap::new();
+        let folder = |input: &PathBuf| {
+            // `.` and `..` have their name only in full.
+            let full = || Some(input.canonicalize().ok()?.file_name()?.to_owned());
+            let name = input.file_name().map(ToOwned::to_owned).or_else(full);
+            let output = output
+                .join(name.ok_or_else(|| driftline_io::Error::new(input, "has no name for its results"))?);
+            if let Some(other) = owners.insert(output.clone(), input.display().to_string()) {
+                let cause =
+                    format!("has the same name as {other}, so both would be written to {}", output.display());
+                return Err(driftline_io::Error::new(input, cause).into());
+            }
+            Ok(output)
+        };
+        inputs.iter().map(folder).collect()
+    }
+
+    /// Makes the output folder, and removes what killed processes left in it.
+    #[doc(hidden)]
+    pub fn tidy(output: &Path) -> Result<(), Error> {
+        let failed = |cause| driftline_io::Error::new(output, format!("cannot write the folder: {cause}"));
+        fs::create_dir_all(output).map_err(failed)?;
+        Ok(driftline_io::clear_unfinished(output)?)
+    }
 }

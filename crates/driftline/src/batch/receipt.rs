@@ -25,6 +25,9 @@ struct Receipt {
 /// A hash of all that decides a result.
 pub(super) fn recipe(contents: &Contents, config: &Config, plan: &Plan) -> Result<String, Error> {
     let mut recipe = format!("{} {REVISION} {plan:?}\n{}", env!("CARGO_PKG_VERSION"), config.to_toml());
+    if !config.mapping.recipes.is_empty() {
+        recipe += &format!("{:?}", config.mapping.recipes);
+    }
     for source in &contents.sources {
         for (file, event) in source.paths() {
             recipe = hash_file(file, &format!("{recipe} {:?} {event:?}", source.kind))?;

@@ -74,6 +74,6 @@ impl Config {
             let changed = change.apply(&Document::from(&config))?.to_config();
             config = changed.map_err(|fault| ConfigError::at(&change.origin, fault))?;
         }
-        Ok(Self { refit_notes: self.refit_notes.clone(), ..config })
+        Ok(Self { refit_notes: self.refit_notes.clone(), mapping: self.mapping.clone(), ..config })
     }
 }

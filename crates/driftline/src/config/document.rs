@@ -117,6 +117,7 @@ impl Document {
             refit: own.refit,
             compression: own.compression,
             tables: own.tables,
+            mapping: Default::default(),
             refit_notes: None,
         };
         config.detector.validate()?;

@@ -66,10 +66,22 @@ impl Source {
         Self { label, default_name: String::new(), text, folder: file.parent().unwrap_or(file).into() }
     }
 
+    /// Text that is in no file.
+    pub fn of_text(label: &str, text: String) -> Self {
+        Self { label: label.into(), default_name: "unnamed".into(), text, folder: PathBuf::new() }
+    }
+
+    /// Its keys, whatever they are.
+    pub fn table(&self) -> Result<toml::Table, ConfigError> {
+        self.text.parse().map_err(|error| self.locate(&error))
+    }
+
+    fn locate(&self, error: &toml::de::Error) -> ConfigError {
+        ConfigError::at(self.place(error.span().map(|span| span.start)), cause(error))
+    }
+
     pub fn parse(&self) -> Result<Document, ConfigError> {
-        let located = |error: toml::de::Error| {
-            ConfigError::at(self.place(error.span().map(|span| span.start)), cause(&error))
-        };
+        let located = |error| self.locate(&error);
         toml::from_str::<Header>(&self.text).map_err(located)?;
         let mut document: Document = toml::from_str(&self.text).map_err(located)?;
         if document.name.is_empty() {

@@ -1,14 +1,14 @@
-//! Which tables of a folder or file are reconstructed.
+//! Which tables of a folder, a file or memory are reconstructed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use driftline_detector::Detector;
-use driftline_io::{Error, Reader, find_table, table_name};
+use driftline_io::{Error, Reader, Tables, find_table, is_root, table_name};
 
 use super::kind::{CLUSTER_DETAILS, Dialect, Kind};
-use super::source::{Source, open};
+use super::source::{Source, open, open_in};
 use super::{compressed, foreign, o2};
 use crate::results::{FORMAT, SUMMARY_FILE, points_behind};
 use crate::{Config, Plan, Step};
@@ -27,17 +27,33 @@ pub(crate) struct Contents {
 
 impl Contents {
     pub(crate) fn find(path: &Path, config: &Config) -> Result<Self, Error> {
+        let is_plain = config.mapping.recipes.is_empty() && !is_root(path);
+        match fs::metadata(path).map_err(|cause| Error::new(path, cause))?.is_dir() {
+            false if is_plain => Self::new(path, config, |contents| contents.add_file(path, config)),
+            _ => Self::among(&Tables::at(path)?, config),
+        }
+    }
+
+    pub(crate) fn among(tables: &Tables, config: &Config) -> Result<Self, Error> {
+        let tables = &config.mapping.apply(tables.clone());
+        Self::new(tables.label(), config, |contents| {
+            contents.add_tables(tables, config)?;
+            contents.drop_undescribed(&config.detector)?;
+            if config.tables.use_lists || config.refit_notes.is_some() {
+                contents.add_lists(tables, config.refit_notes.is_some())?;
+            }
+            Ok(())
+        })
+    }
+
+    fn new(
+        path: &Path,
+        config: &Config,
+        fill: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
         let start = Instant::now();
         let mut contents = Self { sources: Vec::new(), warnings: Vec::new(), seconds: 0.0 };
-        match fs::metadata(path).map_err(|cause| Error::new(path, cause))?.is_dir() {
-            true => contents.add_folder(path, config)?,
-            false if compressed::is_compressed(path) => contents.sources.push(compressed::source(path)?),
-            false => contents.add_file(path, config)?,
-        }
-        contents.drop_undescribed(&config.detector)?;
-        if path.is_dir() && (config.tables.use_lists || config.refit_notes.is_some()) {
-            contents.add_lists(path, config.refit_notes.is_some())?;
-        }
+        fill(&mut contents)?;
         if let Some(notes) = &config.refit_notes {
             if !contents.has(Kind::ClusterLists) && !contents.has(Kind::HitLists) {
                 let cause =
@@ -61,8 +77,8 @@ impl Contents {
         self.sources.iter().any(|source| source.kind == kind)
     }
 
-    fn add(&mut self, kind: Kind, file: &Path) -> Result<(), Error> {
-        self.sources.push(Source::own(kind, open(file)?));
+    fn add(&mut self, kind: Kind, tables: &Tables) -> Result<(), Error> {
+        self.sources.push(Source::own(kind, open_in(tables, kind.table())?));
         Ok(())
     }
 
@@ -70,16 +86,48 @@ impl Contents {
         self.warnings.push(format!("{} was not used, as {why}", file.display()));
     }
 
-    fn add_folder(&mut self, folder: &Path, config: &Config) -> Result<(), Error> {
+    fn add_tables(&mut self, tables: &Tables, config: &Config) -> Result<(), Error> {
         let is_refit = config.refit_notes.is_some();
         // Lists name clusters, so a refit does not go back to the digits.
         for kind in Kind::SIGNALS.into_iter().filter(|&kind| !(is_refit && kind == Kind::Digits)) {
-            let Some(file) = find_table(folder, kind.table())? else { continue };
+            let Some(file) = tables.locate(kind.table())? else { continue };
             match self.sources.first().filter(|_| Kind::TPC.contains(&kind)) {
                 Some(rawer) => self.leave(&file, &format!("the frame has {}", rawer.kind.table())),
-                None => self.add(kind, &file)?,
+                None => self.add(kind, tables)?,
             }
         }
+        tables.folder().map_or(Ok(()), |folder| self.add_other_files(folder, config))?;
+        for name in TRACK_TABLES {
+            if self.sources.is_empty() && tables.locate(name)?.is_some() {
+                let own = |reader| Source::own(Kind::Tracks, reader);
+                self.sources.push(foreign::of_file(open_in(tables, name)?)?.unwrap_or_else(own));
+            }
+        }
+        let names = tables.names()?;
+        match (tables.folder(), &names[..]) {
+            (Some(folder), _) => self.add_foreign_events(folder, is_refit)?,
+            (None, [only]) if self.sources.is_empty() => self.add_unnamed(open_in(tables, only)?, config)?,
+            (None, _) => {}
+        }
+        for name in OTHER_TABLES {
+            if let Some(file) = tables.locate(name)? {
+                self.leave(&file, "this version has no calorimeter");
+            }
+        }
+        if self.sources.is_empty() {
+            let more = match tables.folder() {
+                Some(_) => ", as .parquet, .csv or .csv.gz, and no TrackML or ACTS events".to_owned(),
+                None => format!(" (found: {}); a mapping can name others", names.join(", ")),
+            };
+            let cause = "no table to reconstruct: tpc_digits, tpc_clusters, tpc_points, its_hits or tracks";
+            return Err(Error::new(tables.label(), format!("{cause}{more}")));
+        }
+        Ok(())
+    }
+
+    /// What a folder has of the TPC that is no table of its own.
+    fn add_other_files(&mut self, folder: &Path, config: &Config) -> Result<(), Error> {
+        let is_refit = config.refit_notes.is_some();
         if !is_refit
             && !self.has(Kind::Digits)
             && let Some(source) = o2::of_folder(folder, config)?
@@ -93,14 +141,10 @@ impl Contents {
         if is_refit && self.sources.is_empty() && find_table(folder, Kind::ClusterLists.table())?.is_some() {
             self.add_points_behind(folder)?;
         }
-        for name in TRACK_TABLES {
-            if self.sources.is_empty()
-                && let Some(file) = find_table(folder, name)?
-            {
-                let own = |reader| Source::own(Kind::Tracks, reader);
-                self.sources.push(foreign::of_file(open(&file)?)?.unwrap_or_else(own));
-            }
-        }
+        Ok(())
+    }
+
+    fn add_foreign_events(&mut self, folder: &Path, is_refit: bool) -> Result<(), Error> {
         if self.sources.is_empty() {
             self.sources.extend(foreign::of_folder(folder)?);
         } else if !is_refit
@@ -110,16 +154,6 @@ impl Contents {
         {
             // Results that were written among another program's events do not hide them.
             self.sources = vec![events];
-        }
-        for name in OTHER_TABLES {
-            if let Some(file) = find_table(folder, name)? {
-                self.leave(&file, "this version has no calorimeter");
-            }
-        }
-        if self.sources.is_empty() {
-            let cause = "no table to reconstruct: tpc_digits, tpc_clusters, tpc_points, its_hits or tracks, as \
-                         .parquet, .csv or .csv.gz, and no TrackML or ACTS events";
-            return Err(Error::new(folder, cause));
         }
         Ok(())
     }
@@ -155,27 +189,33 @@ impl Contents {
     }
 
     fn add_file(&mut self, file: &Path, config: &Config) -> Result<(), Error> {
-        let source = o2::of_file(file, config)?.map_or_else(|| self.table_in(file, &config.detector), Ok)?;
-        self.sources.push(source);
-        if let Some(conditions) = Some(file.with_file_name("frame.json")).filter(|file| file.exists()) {
-            self.leave(&conditions, "the input is a file, not its folder");
+        if compressed::is_compressed(file) {
+            self.sources.push(compressed::source(file)?);
+            return self.drop_undescribed(&config.detector);
         }
-        Ok(())
-    }
-
-    fn table_in(&mut self, file: &Path, detector: &Detector) -> Result<Source, Error> {
         let name = table_name(file).unwrap_or_default();
         if OTHER_TABLES.contains(&name.as_str()) {
             return Err(Error::new(file, "this version has no calorimeter"));
         }
-        let reader = open(file)?;
-        Ok(match Kind::SIGNALS.into_iter().find(|kind| kind.table() == name) {
-            Some(kind) => Source::own(kind, reader),
-            None => match foreign::of_file(reader)? {
-                Ok(source) => source,
-                Err(reader) => Source::own(self.by_columns(&reader, detector)?, reader),
-            },
-        })
+        match (o2::of_file(file, config)?, Kind::SIGNALS.into_iter().find(|kind| kind.table() == name)) {
+            (Some(source), _) => self.sources.push(source),
+            (None, Some(kind)) => self.sources.push(Source::own(kind, open(file)?)),
+            (None, None) => self.add_unnamed(open(file)?, config)?,
+        }
+        if let Some(conditions) = Some(file.with_file_name("frame.json")).filter(|file| file.exists()) {
+            self.leave(&conditions, "the input is a file, not its folder");
+        }
+        self.drop_undescribed(&config.detector)
+    }
+
+    /// A table whose name does not tell what it holds.
+    fn add_unnamed(&mut self, reader: Reader, config: &Config) -> Result<(), Error> {
+        let source = match foreign::of_file(reader)? {
+            Ok(source) => source,
+            Err(reader) => Source::own(self.by_columns(&reader, &config.detector)?, reader),
+        };
+        self.sources.push(source);
+        Ok(())
     }
 
     fn by_columns(&mut self, reader: &Reader, detector: &Detector) -> Result<Kind, Error> {
@@ -194,7 +234,7 @@ impl Contents {
         let Some(kind) = kinds.into_iter().filter(is_hinted).find(fits) else {
             let cause = format!(
                 "the columns ({}) are not those of digits (sector, row, pad, time, adc), of clusters \
-                 (sector, row, pad, time, q_tot), of points or hits (x, y, z) or of tracks",
+                 (sector, row, pad, time, q_tot), of points or hits (x, y, z) or of tracks; a mapping can name others",
                 reader.describe_columns()
             );
             return Err(Error::new(reader.path(), cause));
@@ -226,10 +266,10 @@ impl Contents {
         Ok(())
     }
 
-    fn add_lists(&mut self, folder: &Path, is_refit: bool) -> Result<(), Error> {
-        let has_results = folder.join(SUMMARY_FILE).exists();
+    fn add_lists(&mut self, tables: &Tables, is_refit: bool) -> Result<(), Error> {
+        let has_results = tables.folder().is_some_and(|folder| folder.join(SUMMARY_FILE).exists());
         for (kind, of) in [(Kind::ClusterLists, &Kind::TPC[..]), (Kind::HitLists, &[Kind::Hits])] {
-            let Some(file) = find_table(folder, kind.table())? else { continue };
+            let Some(file) = tables.locate(kind.table())? else { continue };
             let hits = self.sources.iter().find(|source| of.contains(&source.kind));
             // Results that share their frame's folder are not its input.
             let is_output =
@@ -241,7 +281,7 @@ impl Contents {
                 Some(_) if hits.is_some_and(Source::is_compressed) => {
                     self.leave(&file, "compressed clusters have no ids");
                 }
-                Some(_) => self.add(kind, &file)?,
+                Some(_) => self.add(kind, tables)?,
             }
         }
         Ok(())

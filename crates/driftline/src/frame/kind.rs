@@ -49,6 +49,14 @@ impl Dialect {
     }
 }
 
+/// What a column measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Quantity {
+    Length,
+    Time,
+    Energy,
+}
+
 /// What is read of a table.
 pub(super) struct Columns {
     pub(super) needed: &'static [&'static str],
@@ -58,6 +66,16 @@ pub(super) struct Columns {
 }
 
 impl Kind {
+    pub(crate) const ALL: &[Self] = &[
+        Self::Digits,
+        Self::Clusters,
+        Self::Points,
+        Self::Hits,
+        Self::Tracklets,
+        Self::ClusterLists,
+        Self::HitLists,
+        Self::Tracks,
+    ];
     /// What the TPC's chain can start from. The rawest comes first, as it holds the most.
     pub(crate) const TPC: [Self; 3] = [Self::Digits, Self::Clusters, Self::Points];
     /// What detectors record.
@@ -86,6 +104,23 @@ impl Kind {
             Self::Hits | Self::HitLists => (!detector.has_silicon()).then_some("[[silicon.layers]]"),
             Self::Tracklets => (!detector.has_trd()).then_some("[[trd.layers]]"),
             Self::Tracks => None,
+        }
+    }
+
+    /// The columns that a mapping may name. A label is only for scoring.
+    pub(crate) fn mappable(self) -> Vec<&'static str> {
+        let Columns { needed, optional, id } = self.columns(Dialect::Own);
+        [needed, optional, id.as_slice(), &["event", "particle_id"]].concat()
+    }
+
+    /// None for a column that takes no unit. Those of tracks take none, as their covariances would have to follow.
+    pub(crate) fn quantity(self, column: &str) -> Option<Quantity> {
+        match (self, column) {
+            (Self::Digits | Self::Clusters | Self::Tracks, _) => None,
+            (_, "x" | "y" | "z" | "sigma_u" | "sigma_v") => Some(Quantity::Length),
+            (_, "time") => Some(Quantity::Time),
+            (_, "energy" | "noise") => Some(Quantity::Energy),
+            _ => None,
         }
     }
 

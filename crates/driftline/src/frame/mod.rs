@@ -32,7 +32,7 @@ use driftline_trd::Tracklet;
 
 pub(crate) use self::contents::Contents;
 pub(crate) use self::foreign::{ambiguity, implied_conditions};
-pub(crate) use self::kind::Kind;
+pub(crate) use self::kind::{Kind, Quantity};
 pub(crate) use self::source::{Given, Source};
 pub(crate) use self::tracks::Parameters;
 use crate::Error;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use driftline_io::{Batch, Error, Flaw, Reader};
+use driftline_io::{Batch, Error, Flaw, Kept, Reader, Tables};
 use driftline_runtime::Tally;
 use rayon::prelude::*;
 
@@ -11,12 +11,15 @@ use super::kind::{Dialect, Kind};
 use super::pack::Packed;
 use crate::Progress;
 
-/// The names by which the header of a CSV file is told from a title.
+/// The names by which the header of a CSV file is told from a title, and a jagged table from a flat one.
 #[rustfmt::skip]
 const KNOWN: &[&str] = &[
     "sector", "row", "pad", "time", "adc", "sigma_pad", "sigma_time", "q_max", "q_tot", "x", "y", "z",
     "track_id", "cluster_id", "hit_id", "measurement_id", "geometry_id", "global_x", "tx", "ty", "d0", "z0",
 ];
+
+const NOT_KEPT: Tally =
+    Tally::kind("rows_not_kept", "rows were passed over for a table by its mapping's `keep`", false);
 
 /// A table: one file, or in other programs' formats one for each event.
 pub(crate) struct Source {
@@ -46,6 +49,8 @@ pub(crate) struct Given {
     pub(crate) source: Source,
     /// For each file, the rows up to its end.
     ends: Vec<u64>,
+    /// Each row's number in its source, if a mapping has left some out.
+    source_rows: Option<Vec<i64>>,
     /// The column that names the rows.
     pub(crate) ids: Option<Vec<i64>>,
     pub(crate) tallies: Vec<Tally>,
@@ -54,6 +59,11 @@ pub(crate) struct Given {
 /// Reads a file's header.
 pub(super) fn open(file: &Path) -> Result<Reader, Error> {
     Reader::open(file, KNOWN)
+}
+
+/// Reads the header of a table that is known to be there.
+pub(super) fn open_in(tables: &Tables, table: &str) -> Result<Reader, Error> {
+    tables.open(table, KNOWN)?.ok_or_else(|| Error::new(tables.label(), format!("`{table}` is gone")))
 }
 
 impl Source {
@@ -74,12 +84,12 @@ impl Source {
     pub(crate) fn paths(&self) -> impl Iterator<Item = (&Path, Option<i64>)> {
         let binary = self.binary.iter().flat_map(|file| [&file.path].into_iter().chain(&file.companions));
         let binary = binary.map(|path| (path.as_path(), None));
-        self.files.iter().map(|file| (file.reader.path(), file.event)).chain(binary)
+        self.files.iter().filter_map(|file| Some((file.reader.file()?, file.event))).chain(binary)
     }
 
-    /// Its file, or the folder of its files.
+    /// What messages call it: its file, or the folder of its files.
     pub(crate) fn path(&self) -> &Path {
-        let (first, _) = self.paths().next().expect("a table has a file");
+        let first = self.binary.as_ref().map_or_else(|| self.files[0].reader.path(), |file| &file.path);
         first.parent().filter(|_| self.files.len() > 1).unwrap_or(first)
     }
 
@@ -120,34 +130,44 @@ impl Source {
         let (count, done) = (self.files.len() as f32, AtomicUsize::new(0));
         let read_file = |File { reader, event }: &File| {
             let progress = |share| progress((done.load(Ordering::Relaxed) as f32 + share) / count);
-            let batches =
-                reader.read(&columns, &progress, |batch| Packed::new(batch, *event, id, pack(batch)?));
+            let batches = reader.read(&columns, &progress, |batch| {
+                Ok((Packed::new(batch, *event, id, pack(batch)?)?, batch.kept().cloned()))
+            });
             done.fetch_add(1, Ordering::Relaxed);
             batches
         };
         // All are read before any failure is returned, so that it is the first file's.
         let files: Vec<_> = self.files.par_iter().map(read_file).collect();
         let (mut batches, mut ends, mut rows) = (Vec::new(), Vec::new(), 0);
+        let (mut source_rows, mut seen) = (Vec::new(), 0);
         for file in files {
-            let file = file?;
+            let (file, kept): (Vec<_>, Vec<_>) = file?.into_iter().unzip();
+            for Kept { rows, of } in kept.into_iter().flatten() {
+                source_rows.extend(rows.into_iter().map(|row| seen + i64::from(row)));
+                seen += of as i64;
+            }
             rows += file.iter().map(|batch| batch.count as u64).sum::<u64>();
             ends.push(rows);
-            batches.extend(file);
+            batches.extend(file.into_iter().filter(|batch| batch.count > 0));
         }
         let ids = id.map(|_| batches.iter_mut().flat_map(|batch| std::mem::take(&mut batch.ids)).collect());
+        let source_rows = self.files[0].reader.chooses_rows().then_some(source_rows);
+        // So that results name the rows as the user has them.
+        let ids = ids.or_else(|| wanted.id.and_then(|_| source_rows.clone()));
+        let not_kept = source_rows.as_ref().map(|_| Tally { count: seen as u64 - rows, ..NOT_KEPT });
         let total = |(index, tally): (usize, &Tally)| Tally {
             count: batches.iter().map(|batch| batch.tallies[index]).sum(),
             ..*tally
         };
-        let tallies = tallies.iter().enumerate().map(total).collect();
-        Ok((Given { source: self, ends, ids, tallies }, batches))
+        let tallies = tallies.iter().enumerate().map(total).chain(not_kept).collect();
+        Ok((Given { source: self, ends, source_rows, ids, tallies }, batches))
     }
 }
 
 impl Given {
     /// For a binary file, whose header gives its rows.
     pub(super) fn counted(source: Source, rows: u64, tallies: Vec<Tally>) -> Self {
-        Self { source, ends: vec![rows], ids: None, tallies }
+        Self { source, ends: vec![rows], source_rows: None, ids: None, tallies }
     }
 
     /// For one whose rows are known only once it is read.
@@ -182,6 +202,9 @@ impl Given {
     }
 
     fn locate(&self, row: u64) -> (&Reader, u64) {
+        if let Some(&row) = self.source_rows.as_ref().and_then(|rows| rows.get(row as usize)) {
+            return (&self.source.files[0].reader, row as u64);
+        }
         let file = self.ends.partition_point(|&end| end <= row).min(self.ends.len() - 1);
         let first = file.checked_sub(1).map_or(0, |before| self.ends[before]);
         (&self.source.files[file].reader, row - first)

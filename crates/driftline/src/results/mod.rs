@@ -5,6 +5,7 @@ mod combined;
 mod compressed;
 pub(crate) mod copies;
 mod doubts;
+mod root;
 mod silicon;
 mod summary;
 mod tpc;
@@ -85,6 +86,12 @@ impl Results {
         self.summary.get_or_init(|| summary)
     }
 
+    /// The summary with an empty checksum, which takes no time.
+    #[doc(hidden)]
+    pub fn outline(&self) -> Summary {
+        Summary::new(self, &self.tables(), String::new())
+    }
+
     /// One of the tables that [`Summary::counts`] names, as at least one Arrow batch.
     pub fn table(&self, name: &str) -> Option<Vec<RecordBatch>> {
         self.tables().iter().find(|table| table.name() == name).map(Table::batches)
@@ -119,14 +126,20 @@ impl Results {
 
     /// An earlier file is replaced only if it starts with `signature` too.
     fn write_file(&self, file: &Path, signature: &[u8], content: &[&[u8]]) -> Result<(), Error> {
+        self.refuse_to_replace(file, || driftline_io::start_of(file).starts_with(signature))?;
+        Ok(driftline_io::write_whole(file, content)?)
+    }
+
+    /// Unless it is an earlier output of the same kind.
+    fn refuse_to_replace(&self, file: &Path, is_of_kind: impl Fn() -> bool) -> Result<(), Error> {
         self.origin.refuse_as_output(file)?;
         let has_content = file.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
-        if has_content && !driftline_io::start_of(file).starts_with(signature) {
+        if has_content && !is_of_kind() {
             return Err(
                 driftline_io::Error::new(file, "would be replaced, but is a file of another kind").into()
             );
         }
-        Ok(driftline_io::write_whole(file, content)?)
+        Ok(())
     }
 
     /// Writes all but the summary, out of sight.

@@ -10,6 +10,7 @@ use arrow_array::types::{
 };
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
 use arrow_schema::DataType;
+use arrow_select::take::take;
 
 /// From here on, neighbouring whole numbers share one `f64`.
 const EXACT_REALS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -33,15 +34,25 @@ impl Flaw {
 pub struct Batch {
     pub(super) rows: usize,
     pub(super) columns: Vec<(&'static str, ArrayRef)>,
+    pub(super) kept: Option<Kept>,
 }
 
-enum Numbers {
+/// The rows that a recipe has chosen.
+#[derive(Clone, Debug)]
+pub struct Kept {
+    /// Their places among those that it chose from.
+    pub rows: Vec<u32>,
+    /// How many those were.
+    pub of: usize,
+}
+
+pub(super) enum Numbers {
     Integers(Vec<i64>),
     Reals(Vec<f64>),
 }
 
 impl Numbers {
-    fn into_reals(self) -> Vec<f64> {
+    pub(super) fn into_reals(self) -> Vec<f64> {
         match self {
             Self::Integers(values) => values.into_iter().map(|value| value as f64).collect(),
             Self::Reals(values) => values,
@@ -50,6 +61,23 @@ impl Numbers {
 }
 
 impl Batch {
+    pub(super) fn new(rows: usize, columns: Vec<(&'static str, ArrayRef)>) -> Self {
+        Self { rows, columns, kept: None }
+    }
+
+    /// Shares its columns among batches of at most `size` rows.
+    pub(super) fn cut(self, size: usize) -> impl Iterator<Item = Self> {
+        (0..self.rows).step_by(size).map(move |start| {
+            let rows = size.min(self.rows - start);
+            Self::new(rows, self.columns.iter().map(|(name, all)| (*name, all.slice(start, rows))).collect())
+        })
+    }
+
+    /// Which rows it has, if some may have been left out.
+    pub fn kept(&self) -> Option<&Kept> {
+        self.kept.as_ref()
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows
@@ -97,8 +125,9 @@ impl Batch {
     /// A column of any numbers, some of which may be null.
     pub fn nullable(&self, column: &'static str) -> Result<Vec<Option<f64>>, Flaw> {
         let array = self.raw(column)?;
-        let values = numbers(column, array)?.into_reals().into_iter().enumerate();
-        Ok(values.map(|(row, value)| array.is_valid(row).then_some(value)).collect())
+        let (values, nulls) = (numbers(column, array)?.into_reals(), array.logical_nulls());
+        let is_valid = |row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+        Ok(values.into_iter().enumerate().map(|(row, value)| is_valid(row).then_some(value)).collect())
     }
 
     /// A column of whole numbers in 32 bits, for the fastest loops. A value that
@@ -145,7 +174,7 @@ impl Batch {
     }
 }
 
-fn numbers(column: &'static str, array: &ArrayRef) -> Result<Numbers, Flaw> {
+pub(super) fn numbers(column: &'static str, array: &ArrayRef) -> Result<Numbers, Flaw> {
     use Numbers::{Integers, Reals};
     Ok(match array.data_type() {
         DataType::Boolean => Integers(array.as_boolean().values().iter().map(i64::from).collect()),
@@ -167,6 +196,11 @@ fn numbers(column: &'static str, array: &ArrayRef) -> Result<Numbers, Flaw> {
         DataType::Decimal128(_, scale) => {
             let unit = 10f64.powi(i32::from(*scale));
             Reals(convert::<Decimal128Type, _>(array, |value| value as f64 / unit))
+        }
+        DataType::Dictionary(..) => {
+            let coded = array.as_any_dictionary();
+            let plain = take(coded.values(), coded.keys(), None);
+            numbers(column, &plain.map_err(|cause| Flaw::new(0, column, cause))?)?
         }
         other => return Err(Flaw::new(0, column, format!("the column holds {other}, not numbers"))),
     })

@@ -1,5 +1,6 @@
 //! Parquet files, one row group at a time.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::iter;
@@ -15,11 +16,8 @@ use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::FileMetaData;
 
-use super::{Batch, Failure, Flaw, Selected, dictionary, normalise};
+use super::{BATCH_ROWS, Batch, Failure, Flaw, Selected, dictionary, jagged};
 use crate::{Error, Progress};
-
-/// Few enough for a batch to stay in cache from decoding to packing.
-const BATCH_ROWS: usize = 1 << 13;
 
 pub(crate) struct ParquetFile {
     path: PathBuf,
@@ -55,8 +53,9 @@ impl ParquetFile {
         self.metadata.metadata().file_metadata()
     }
 
-    pub(super) fn names(&self) -> Vec<String> {
-        self.metadata.schema().fields().iter().map(|field| normalise(field.name())).collect()
+    pub(super) fn names(&self) -> Vec<(String, bool)> {
+        let fields = self.metadata.schema().fields().iter();
+        fields.map(|field| (field.name().clone(), jagged::is_list(field.data_type()))).collect()
     }
 
     pub(super) fn groups(&self, progress: Progress) -> impl Iterator<Item = usize> + Send {
@@ -83,7 +82,7 @@ impl ParquetFile {
         let packed = (0..all_rows).step_by(BATCH_ROWS).map(|start| {
             let rows = BATCH_ROWS.min(all_rows - start);
             let columns = decoders.iter_mut().map(|(name, decoder)| Some((*name, decoder.take(rows)?)));
-            pack(&Batch { rows, columns: unless_panic(|| columns.collect())? })
+            pack(&Batch::new(rows, unless_panic(|| columns.collect())?))
         });
         let packed = packed.collect::<Option<_>>()?;
         unless_panic(|| {
@@ -91,12 +90,14 @@ impl ParquetFile {
         })
     }
 
-    /// The batches of one row group. The caller stops at the first failure.
+    /// The batches of one row group, each with its first row. The caller stops at the first failure.
     pub(super) fn batches(
         &self,
         group: usize,
         columns: &[Selected],
-    ) -> impl Iterator<Item = Result<Batch, Failure>> {
+    ) -> impl Iterator<Item = Result<(u64, Batch), Failure>> {
+        let earlier = self.metadata.metadata().row_groups()[..group].iter();
+        let mut first: u64 = earlier.map(|group| group.num_rows() as u64).sum();
         let mut left = self.metadata.metadata().row_group(group).num_rows();
         let mut reader = guarded(|| self.reader(group, columns));
         let mut next = move || {
@@ -106,7 +107,9 @@ impl ParquetFile {
             if left < 0 || (batch.is_none() && left > 0) {
                 return Err("a row group's length is not what the footer says".to_owned());
             }
-            batch.map(|batch| by_name(&batch, columns)).transpose()
+            let Some(batch) = batch else { return Ok(None) };
+            first += batch.num_rows() as u64;
+            Ok(Some((first - batch.num_rows() as u64, by_name(&batch, columns)?)))
         };
         iter::from_fn(move || next().transpose()).map(|batch| {
             batch.map_err(|cause| {
@@ -127,13 +130,15 @@ impl ParquetFile {
     }
 }
 
+/// The decoder gives each column once, in the file's order.
 fn by_name(batch: &RecordBatch, columns: &[Selected]) -> Result<Batch, String> {
-    let fields = batch.schema_ref().fields();
-    let find = |&(name, _): &Selected| match fields.iter().position(|field| normalise(field.name()) == name) {
-        Some(position) => Ok((name, batch.column(position).clone())),
-        None => Err(format!("the column `{name}` has no data")),
-    };
-    Ok(Batch { rows: batch.num_rows(), columns: columns.iter().map(find).collect::<Result<_, _>>()? })
+    let positions: BTreeSet<_> = columns.iter().map(|&(_, position)| position).collect();
+    if positions.len() != batch.num_columns() {
+        return Err("a column has no data".to_owned());
+    }
+    let find =
+        |&(name, position): &Selected| (name, batch.column(positions.range(..position).count()).clone());
+    Ok(Batch::new(batch.num_rows(), columns.iter().map(find).collect()))
 }
 
 /// The decoder panics on some corrupt files.

@@ -57,14 +57,20 @@ pub(super) fn write_pieces(path: &Path, pieces: &[&[u8]]) -> io::Result<()> {
 
 /// Writes one file from its pieces. It appears whole or not at all.
 pub fn write_whole(path: &Path, content: &[&[u8]]) -> Result<(), Error> {
+    write_whole_with(path, |draft| write_pieces(draft, content))
+}
+
+/// The same for a file that `fill` writes, at the path that it is given.
+pub fn write_whole_with(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
     let write = || {
+        // A rename would replace a device or a pipe.
+        if path.metadata().is_ok_and(|file| !file.is_file()) {
+            return fill(path);
+        }
         let staging = Staging::new(path.parent().unwrap_or(path))?;
         let draft = staging.path().join("file");
-        write_pieces(&draft, content)?;
+        fill(&draft)?;
         fs::rename(draft, path)
     };
-    // A rename would replace a device or a pipe.
-    let is_special = path.metadata().is_ok_and(|file| !file.is_file());
-    if is_special { write_pieces(path, content) } else { write() }
-        .map_err(|cause| Error::new(path, format!("cannot write: {cause}")))
+    write().map_err(|cause| Error::new(path, format!("cannot write: {cause}")))
 }

@@ -54,7 +54,7 @@ impl CsvFile {
             rows += 1;
         }
         let columns = columns.iter().zip(parsed).map(|(&(name, _), parsed)| (name, parsed.into_array()));
-        Ok(Batch { rows, columns: columns.collect() })
+        Ok(Batch::new(rows, columns.collect()))
     }
 
     pub(super) fn line_of(&self, row: u64) -> Option<u64> {

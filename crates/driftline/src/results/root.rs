@@ -1,0 +1,27 @@
+//! Results as the trees of a ROOT file.
+
+use std::io;
+use std::path::Path;
+
+use driftline_io::{root_library, write_whole_with};
+
+use super::{FORMAT, Results};
+use crate::Error;
+
+/// The names of the texts beside the trees.
+const SUMMARY: &str = "summary";
+const SETTINGS: &str = "settings";
+
+impl Results {
+    /// Writes a tree for each table, with the summary and the settings as texts, whole or not at all. Only the
+    /// Python package can; anywhere else the error says so.
+    pub fn write_root(&self, file: &Path) -> Result<(), Error> {
+        let library = root_library(file)?;
+        self.refuse_to_replace(file, || {
+            library.text(file, SUMMARY).is_some_and(|it| it.contains(FORMAT.name))
+        })?;
+        let texts = [(SUMMARY, crate::to_json(self.summary())), (SETTINGS, self.setup.config.to_toml())];
+        let tables = self.tables().iter().map(|table| (table.name(), table.batches())).collect();
+        Ok(write_whole_with(file, |draft| library.write(draft, tables, &texts).map_err(io::Error::other))?)
+    }
+}
