@@ -206,7 +206,7 @@ pub fn assignment(text: &str) -> Result<String, &'static str> {
 }
 
 /// `2GiB` and `2G` count in powers of 1024, `2GB` in powers of 1000.
-fn size(text: &str) -> Result<u64, &'static str> {
+pub fn size(text: &str) -> Result<u64, &'static str> {
     const HELP: &str = "write a size such as 2GiB, 500MB or 1048576";
     let text = text.trim().to_ascii_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));

@@ -18,6 +18,7 @@ use std::sync::OnceLock;
 
 use clap::Parser;
 
+pub use crate::args::size;
 use crate::args::{Arguments, Command};
 pub use crate::batch::{Cluster, Outcome};
 

@@ -12,7 +12,7 @@ use driftline_runtime::Device;
 use super::{Batch, Status, receipt};
 use crate::engine::Setup;
 use crate::frame::Contents;
-use crate::{BackendList, Config, Engine, Error, Frame, calibration};
+use crate::{BackendList, Engine, Error, Frame, calibration};
 
 /// The threads that keep a lane busy.
 pub(super) const STAGES: usize = 3;
@@ -49,11 +49,6 @@ impl Lane {
         self.process_in(self.wait_for_turn(), input, folder)
     }
 
-    /// As for [`Engine::set_interrupted`].
-    pub fn set_interrupted(&self, interrupted: bool) {
-        self.device.set_interrupted(interrupted);
-    }
-
     pub(super) fn wait_for_turn(&self) -> MutexGuard<'_, LastSetup> {
         enter(&self.loading)
     }
@@ -86,16 +81,9 @@ impl Lane {
         folder: &Path,
         last: &mut LastSetup,
     ) -> Result<Option<(String, Frame)>, Error> {
-        let Batch { detector, detector_toml, overrides, mapping, steps, .. } = &self.batch;
-        // Else a mistyped path would be reported as a frame that names no detector.
-        input.metadata().map_err(|cause| driftline_io::Error::new(input, cause))?;
-        let config = match detector_toml {
-            Some(text) => Config::from_toml(text, Some(input), overrides)?,
-            None => Config::load(detector.as_deref(), Some(input), overrides)?,
-        };
-        let config = config.with_mapping(mapping.clone());
+        let config = self.batch.config(Some(input))?;
         let mut contents = Contents::find(input, &config)?;
-        let plan = contents.plan(&config, steps)?;
+        let plan = contents.plan(&config, &self.batch.steps)?;
         let tables = calibration::fingerprint(&config)?;
         let recipe = receipt::recipe(&contents, &config, &plan)? + &tables;
         if folder.is_dir() {

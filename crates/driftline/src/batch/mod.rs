@@ -12,7 +12,7 @@ use std::{fs, slice, thread};
 use rayon::prelude::*;
 
 pub use self::lane::Lane;
-use crate::{BackendList, EngineOptions, Error, Mapping, Step, Summary, Trace};
+use crate::{BackendList, Config, EngineOptions, Error, Mapping, Step, Summary, Trace};
 
 /// How to reconstruct many frames. Reading, reconstruction and writing of successive ones overlap.
 #[derive(Clone, Debug, Default)]
@@ -91,6 +91,20 @@ impl Batch {
         let trace = Trace::take(lanes.iter().map(|lane| &lane.device))?;
         let statuses = statuses.into_iter().map(|status| status.into_inner().expect("each frame was taken"));
         Ok(BatchReport { statuses: statuses.collect(), trace })
+    }
+
+    /// The settings for one frame.
+    #[doc(hidden)]
+    pub fn config(&self, frame: Option<&Path>) -> Result<Config, Error> {
+        if let Some(frame) = frame {
+            // Else a mistyped path would be reported as a frame that names no detector.
+            frame.metadata().map_err(|cause| driftline_io::Error::new(frame, cause))?;
+        }
+        let config = match &self.detector_toml {
+            Some(text) => Config::from_toml(text, frame, &self.overrides)?,
+            None => Config::load(self.detector.as_deref(), frame, &self.overrides)?,
+        };
+        Ok(config.with_mapping(self.mapping.clone()))
     }
 
     /// The folder for each input's results. Clashing names are an error.
