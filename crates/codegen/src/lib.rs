@@ -22,9 +22,11 @@ mod layout;
 mod library;
 mod lower;
 mod types;
+mod variation;
 
 pub use error::Error;
 pub use library::Library;
+pub use variation::Variation;
 
 /// A dialect of C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

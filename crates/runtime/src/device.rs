@@ -13,6 +13,7 @@ use crate::pool::Pool;
 use crate::profile::Profile;
 use crate::programs::Programs;
 use crate::timeline::Timeline;
+use crate::tuning::Shapes;
 use crate::{
     Backend, Constants, DeviceInfo, Error, HostBuffer, KernelTime, Result, Stream, TraceEvent, cache,
     self_test,
@@ -65,6 +66,7 @@ pub(crate) struct Shared {
     pub host_memory: Arc<Pool>,
     pub budget: u64,
     pub profile: Profile,
+    pub shapes: Shapes,
     /// How many queues have been made.
     pub queues: AtomicU32,
     /// The queues of dropped streams, for new ones.
@@ -102,6 +104,7 @@ impl Device {
             memory: Pool::new(driver.clone(), Place::Device, info.memory),
             host_memory: Pool::new(driver.clone(), Place::Host, backends::cpu::describe().memory),
             profile: Profile::new(driver.clone()),
+            shapes: Shapes::default(),
             budget: driver.free_memory()?.min(options.memory_limit.unwrap_or(u64::MAX)),
             queues: AtomicU32::new(0),
             idle: Mutex::default(),
@@ -190,7 +193,9 @@ impl Device {
     pub fn specialise(&self, sources: &'static Sources, sets: &[Constants]) -> Result<()> {
         match &self.0.executor {
             Executor::Native(_) => Ok(()),
-            Executor::Translated(programs) => programs.prepare(&[sources, &crate::SOURCES], sets),
+            Executor::Translated(programs) => {
+                programs.prepare(&[sources, &crate::SOURCES], sets, &self.0.shapes)
+            }
         }
     }
 

@@ -40,6 +40,8 @@ pub mod testing;
 mod timeline;
 mod transfer;
 mod translate;
+#[doc(hidden)]
+pub mod tuning;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -25,6 +25,7 @@ pub struct KernelTime {
     pub registers: Option<u32>,
     /// The share of a multiprocessor's threads, up to 1, that this variant can keep resident.
     pub occupancy: Option<f32>,
+    pub(crate) label: Label,
 }
 
 /// One kernel or copy in a trace.
@@ -48,9 +49,23 @@ pub(crate) enum Timing {
     Device(Span),
 }
 
+/// What a command is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Label {
+    pub name: &'static str,
+    /// For a kernel, the address of its `Sources`.
+    pub sources: Option<usize>,
+}
+
+impl From<&'static str> for Label {
+    fn from(name: &'static str) -> Self {
+        Self { name, sources: None }
+    }
+}
+
 /// One timed command.
 pub(crate) struct Work {
-    pub name: &'static str,
+    pub label: Label,
     pub stage: Arc<str>,
     pub stream: u32,
     pub usage: Option<Usage>,
@@ -134,9 +149,9 @@ impl Profile {
         let profiled = std::mem::take(&mut *lock(&self.profiled));
         let (mut rows, mut places) = (Vec::new(), HashMap::new());
         for timed in &profiled {
-            let Work { name, stage, usage, .. } = &timed.work;
-            let place = *places.entry((name, stage)).or_insert_with(|| {
-                let (stage, kernel) = (stage.to_string(), name.to_string());
+            let Work { label, stage, usage, .. } = &timed.work;
+            let place = *places.entry((label, stage)).or_insert_with(|| {
+                let (stage, kernel) = (stage.to_string(), label.name.to_string());
                 rows.push(KernelTime {
                     stage,
                     kernel,
@@ -144,6 +159,7 @@ impl Profile {
                     seconds: 0.0,
                     registers: None,
                     occupancy: None,
+                    label: *label,
                 });
                 rows.len() - 1
             });
@@ -159,7 +175,7 @@ impl Profile {
 
     /// `origin` has finished.
     pub fn start_trace(&self, origin: Result<Timing>) {
-        let work = |timing| Work { name: "", stage: Arc::default(), stream: 0, usage: None, timing };
+        let work = |timing| Work { label: "".into(), stage: Arc::default(), stream: 0, usage: None, timing };
         let origin = origin.map(|timing| Timed { driver: self.driver.clone(), work: work(timing) });
         *lock(&self.trace) = Some(Trace { origin, work: Vec::new() });
         self.tracing.store(true, Relaxed);
@@ -172,12 +188,12 @@ impl Profile {
         // CUDA gives differences in single precision, so each is taken from the stream's work before.
         let mut latest = HashMap::new();
         for timed in &work {
-            let Work { name, ref stage, stream, .. } = timed.work;
+            let Work { label, ref stage, stream, .. } = timed.work;
             let (earlier, start) = latest.entry(stream).or_insert((&origin, 0.0));
             let (delay, seconds) = timed.measure(earlier)?;
             (*earlier, *start) = (timed, *start + delay);
             events.push(TraceEvent {
-                name: name.into(),
+                name: label.name.into(),
                 stage: stage.to_string(),
                 stream,
                 start: *start,

@@ -3,14 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::num::NonZero;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use driftline_kernel::Sources;
 
 use crate::backends::{Compiler, Function};
 use crate::cache::Cache;
 use crate::translate::{Variant, compile_error, reachable, translate};
+use crate::tuning::{Builds, KernelId, Shape, Shapes};
 use crate::{Constants, Error, Result, lock};
 
 /// Compilers recurse deeply on long kernels.
@@ -32,10 +33,11 @@ type Kernels = HashMap<String, Vec<Arc<Program>>>;
 
 struct Program {
     variant: Variant,
-    function: OnceLock<Result<Function>>,
+    builds: Builds,
+    was_launched: AtomicBool,
 }
 
-fn address(sources: &'static Sources) -> usize {
+pub(crate) fn address(sources: &'static Sources) -> usize {
     std::ptr::from_ref(sources).addr()
 }
 
@@ -51,8 +53,14 @@ impl Programs {
         }
     }
 
-    /// The variant that has the most of `arguments` as constants.
-    pub fn function(&self, sources: &'static Sources, name: &str, arguments: &[&[u8]]) -> Result<Function> {
+    /// The variant that has the most of `arguments` as constants, ready for `shape`.
+    pub fn function(
+        &self,
+        sources: &'static Sources,
+        name: &str,
+        arguments: &[&[u8]],
+        shape: Shape,
+    ) -> Result<Function> {
         if !lock(&self.crates).contains_key(&address(sources)) {
             self.register(sources, &[])?;
         }
@@ -63,11 +71,12 @@ impl Programs {
         let program =
             suitable.ok_or_else(|| compile_error(name, "its file is not listed in its crate's SOURCES"))?;
         self.specialised_launches.fetch_add((!program.variant.fixed.is_empty()).into(), Relaxed);
-        self.compile(&program)
+        program.was_launched.store(true, Relaxed);
+        self.compile(&program, shape)
     }
 
     /// Compiles what `sets` call for of every kernel of `roots` and of all that they depend on.
-    pub fn prepare(&self, roots: &[&'static Sources], sets: &[Constants]) -> Result<()> {
+    pub fn prepare(&self, roots: &[&'static Sources], sets: &[Constants], shapes: &Shapes) -> Result<()> {
         let sets = if self.specialise { sets } else { &[] };
         let call = (roots.iter().copied().map(address).collect(), sets.to_vec());
         if lock(&self.prepared).contains(&call) {
@@ -75,15 +84,25 @@ impl Programs {
         }
         let mut programs = Vec::new();
         for sources in reachable(roots) {
-            programs.extend(self.register(sources, sets)?);
+            programs.extend(self.register(sources, sets)?.into_iter().map(|program| {
+                let shape = shapes.of(&KernelId::new(sources, program.variant.kernel.clone()));
+                (program, shape)
+            }));
         }
         // The longest first, so that none starts last and runs alone.
-        programs.sort_by_key(|program| {
+        programs.sort_by_key(|(program, _)| {
             Reverse(program.variant.translation.as_ref().map_or(usize::MAX, |text| text.source.len()))
         });
-        in_parallel(&programs, |program| self.compile(program).map(drop))?;
+        in_parallel(&programs, |(program, shape)| self.compile(program, *shape).map(drop))?;
         lock(&self.prepared).push(call);
         Ok(())
+    }
+
+    /// Makes each variant of `kernel` that has run ready for `shape`, or says why it cannot be launched so.
+    pub fn rehearse(&self, kernel: &KernelId, shape: Shape) -> Result<()> {
+        let programs = lock(&self.crates)[&kernel.sources][kernel.name()].clone();
+        let mut launched = programs.iter().filter(|program| program.was_launched.load(Relaxed));
+        launched.try_for_each(|program| self.compile(program, shape).map(drop))
     }
 
     /// Specialised launches and compilations so far.
@@ -101,7 +120,8 @@ impl Programs {
                 (kernels.entry(variant.kernel.clone()).or_default(), variant.is_wanted);
             let known = programs.iter().position(|program| program.variant.fixed == variant.fixed);
             let position = known.unwrap_or_else(|| {
-                programs.push(Arc::new(Program { variant, function: OnceLock::new() }));
+                let (builds, was_launched) = Default::default();
+                programs.push(Arc::new(Program { variant, builds, was_launched }));
                 programs.len() - 1
             });
             wanted.extend(is_wanted.then(|| programs[position].clone()));
@@ -109,14 +129,9 @@ impl Programs {
         Ok(wanted)
     }
 
-    fn compile(&self, Program { variant, function }: &Program) -> Result<Function> {
-        let compile = || {
-            let translation = variant.translation.as_ref().map_err(Error::clone)?;
-            self.cache
-                .function(&*self.compiler, translation)
-                .map_err(|log| compile_error(&variant.kernel, log))
-        };
-        function.get_or_init(compile).clone()
+    fn compile(&self, Program { variant, builds, .. }: &Program, shape: Shape) -> Result<Function> {
+        let translation = variant.translation.as_ref().map_err(Error::clone)?;
+        builds.function(&*self.compiler, &self.cache, &variant.kernel, translation, shape)
     }
 }
 

@@ -10,7 +10,7 @@ use driftline_kernel::{Fault, FaultLog};
 use crate::backends::{Command, Usage};
 use crate::buffer::{Storage, bytes_of};
 use crate::pool::Lease;
-use crate::profile::{Timing, Work};
+use crate::profile::{Label, Timing, Work};
 use crate::timeline::{Frontier, Point, Timeline};
 use crate::{Buffer, Device, Error, Event, Result, lock, nvtx};
 
@@ -153,47 +153,48 @@ impl Stream {
         Ok(())
     }
 
-    /// Queues `command`, which the profile calls `name`.
+    /// Queues `command`, which the profile knows by `label`.
     ///
     /// # Safety
     /// The command stays within `leases`, which are all the memory that it touches, and are admitted for that use.
     pub(crate) unsafe fn submit(
         &self,
-        name: &'static str,
+        label: impl Into<Label>,
         command: Command,
         leases: &[&Lease],
     ) -> Result<()> {
-        let shared = &self.device.0;
+        let (shared, label) = (&self.device.0, label.into());
         let timed = shared.profile.is_on();
         // SAFETY: the caller vouches for the command, and the pool keeps its memory until it is done.
         let submit = |timed| unsafe { shared.driver.submit(self.timeline.queue, command, timed) };
         if self.device.cpu().is_some() {
-            return self.run_now(name, || submit(false).map(drop));
+            return self.run_now(label, || submit(false).map(drop));
         }
-        let span = nvtx::within(name, || submit(timed));
+        let span = nvtx::within(label.name, || submit(timed));
         // Read after submitting, so that whoever ends this epoch also waits for the command.
         let now = self.timeline.now();
         leases.iter().for_each(|lease| lease.used_until(&now));
         if let Some(span) = span? {
             let usage = if let Command::Launch { function, .. } = command { function.usage } else { None };
-            self.log(name, usage, Timing::Device(span));
+            self.log(label, usage, Timing::Device(span));
         }
         Ok(())
     }
 
     /// Does work on the host, and counts it in the profile.
-    pub(crate) fn run_now<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
+    pub(crate) fn run_now<R>(&self, label: impl Into<Label>, work: impl FnOnce() -> R) -> R {
+        let label = label.into();
         let start = self.device.0.profile.is_on().then(Instant::now);
-        let result = nvtx::within(name, work);
+        let result = nvtx::within(label.name, work);
         if let Some(start) = start {
-            self.log(name, None, Timing::Host(start..Instant::now()));
+            self.log(label, None, Timing::Host(start..Instant::now()));
         }
         result
     }
 
-    fn log(&self, name: &'static str, usage: Option<Usage>, timing: Timing) {
+    fn log(&self, label: Label, usage: Option<Usage>, timing: Timing) {
         let stage = lock(&self.stage).clone();
-        self.device.0.profile.add(Work { name, stage, stream: self.timeline.number, usage, timing });
+        self.device.0.profile.add(Work { label, stage, stream: self.timeline.number, usage, timing });
     }
 
     /// Now, on the clock that times this device's work.

@@ -5,6 +5,7 @@ use crate::error::{Location, Result};
 use crate::ir::{Function, Instance};
 use crate::items::Definition;
 use crate::types::{Shape, Ty};
+use crate::variation::hint;
 use crate::{Setting, Translation};
 
 /// What every GPU offers a block.
@@ -16,6 +17,8 @@ const BLOCK_THREADS: u32 = 256;
 #[derive(Default)]
 struct Entry {
     parameters: Vec<String>,
+    /// OpenCL allows them only in the outermost scope.
+    arrays: String,
     before: Vec<String>,
     arguments: Vec<String>,
     after: Vec<String>,
@@ -53,12 +56,11 @@ impl Program<'_> {
         let mut entry = Entry { parameters: vec!["u32 count".into()], ..Entry::default() };
         let is_block = match function.parameters.first().map(|first| &first.ty) {
             Some(ty) if *ty == Ty::U32 => {
-                entry.before.extend(["u32 index = ITEM;".into(), "if (index >= count) return;".into()]);
                 entry.arguments.push("index".into());
                 false
             }
             Some(ty) if ty.is(&["Block"]) => {
-                entry.before.push("u32 index = BLOCK;".into());
+                entry.after.push("BLOCK_DONE;".into());
                 entry.arguments.push(format!("MAKE({}){{index}}", self.c_type(ty, at)?));
                 true
             }
@@ -76,15 +78,15 @@ impl Program<'_> {
         let (callee, _) = self.function(instance)?;
         let name = format!("driftline_{}", identifier(&definition.name));
         let (threads, resident_blocks) = hints(definition)?;
-        let hint = match (threads, resident_blocks) {
-            (Some(threads), Some(blocks)) => format!("RESIDENT_HINT({threads}, {blocks}) "),
-            (Some(threads), None) => format!("BLOCK_HINT({threads}) "),
-            (None, _) => String::new(),
-        };
-        let call = format!("{callee}(\n        {});", entry.arguments.join(",\n        "));
-        let body = [entry.before, vec![call], entry.after].concat().join("\n    ");
+        let bounds = threads.map(|threads| hint(threads, resident_blocks)).unwrap_or_default();
+        let call = format!("{callee}(\n            {});", entry.arguments.join(",\n            "));
+        let body = [entry.before, vec![call], entry.after].concat().join("\n        ");
         let parameters = entry.parameters.join(",\n    ");
-        let source = format!("ENTRY void {hint}{name}(\n    {parameters})\n{{\n    {body}\n}}\n");
+        let (arrays, each) = (entry.arrays, if is_block { "EACH_BLOCK" } else { "EACH_ITEM" });
+        let source = format!(
+            "#ifndef BOUNDS\n#define BOUNDS {bounds}\n#endif\n\
+             ENTRY void BOUNDS {name}(\n    {parameters})\n{{\n{arrays}    {each} {{\n        {body}\n    }}\n}}\n"
+        );
         let threads = threads.unwrap_or(if is_block { BLOCK_THREADS } else { ITEM_THREADS });
         let settings = entry.settings.into_iter().map(|(_, setting)| setting).collect();
         Ok(Translation { source, entry: name, threads, resident_blocks, settings })
@@ -189,7 +191,8 @@ impl Program<'_> {
             let Some((_, [element, length])) = ty.as_struct() else { continue };
             let (size, align) = self.library.layout(&Ty::array(element.clone(), length.clone()), at)?;
             bytes = bytes.next_multiple_of(align) + size;
-            entry.before.push(format!("BLOCK_ARRAY {} array{index}[{length}];", self.c_type(element, at)?));
+            entry.arrays +=
+                &format!("    BLOCK_ARRAY {} array{index}[{length}];\n", self.c_type(element, at)?);
             entry.arguments.push(format!("array{index}"));
         }
         if bytes > MOST_BLOCK_BYTES {

@@ -77,7 +77,9 @@ pub(crate) fn kernel(
         Target::OpenCl => include_str!("../prelude/opencl.h"),
     };
     let Program { types, tables, functions, .. } = program;
-    Ok(Translation { source: format!("{prelude}\n{types}{tables}\n{functions}{}", entry.source), ..entry })
+    let variation = include_str!("../prelude/variation.h");
+    let source = format!("{prelude}\n{variation}\n{types}{tables}\n{functions}{}", entry.source);
+    Ok(Translation { source, ..entry })
 }
 
 /// Text reduced to what a C name may hold.

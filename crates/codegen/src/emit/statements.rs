@@ -93,7 +93,7 @@ impl Writer<'_, '_> {
                 self.start_phases()?;
                 // Unrolling by an unknown stride would cost a division, and most phases take few rounds.
                 self.line(format!(
-                    "NO_UNROLL for (u32 {i} = THREAD; {i} < OPAQUE({count}); {i} += THREADS) {{"
+                    "PHASE_UNROLL for (u32 {i} = THREAD; {i} < OPAQUE({count}); {i} += PHASE_THREADS) {{"
                 ));
                 self.nested(body, Nesting::Phase)?;
                 self.line("}");

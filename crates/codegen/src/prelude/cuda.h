@@ -26,6 +26,7 @@ typedef float f32;
 
 #define ITEM (blockIdx.x * blockDim.x + threadIdx.x)
 #define BLOCK blockIdx.x
+#define BLOCKS gridDim.x
 #define THREAD threadIdx.x
 #define THREADS blockDim.x
 #define OPAQUE(number) (number)

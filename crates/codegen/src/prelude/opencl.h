@@ -29,6 +29,7 @@ typedef float f32;
 
 #define ITEM ((u32)get_global_id(0))
 #define BLOCK ((u32)get_group_id(0))
+#define BLOCKS ((u32)get_num_groups(0))
 #define THREADS ((u32)get_local_size(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 

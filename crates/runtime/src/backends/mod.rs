@@ -111,6 +111,10 @@ pub(crate) trait Compiler: Send + Sync {
     fn compile(&self, translation: &Translation, keep: bool) -> Result<(Function, Option<Vec<u8>>), String>;
     /// The binary is whole, and from a compiler of the same identity.
     fn load(&self, translation: &Translation, binary: &[u8]) -> Result<Function, String>;
+    /// A kernel as `compile` or `load` gave it, made ready for blocks of `threads`, or of the most that it can have.
+    fn resize(&self, function: Function, threads: u32) -> Result<Function> {
+        Ok(Function { threads: threads.min(function.threads), ..function })
+    }
 }
 
 /// The devices of a back end, at least one, or the reason for none.

@@ -13,8 +13,10 @@ use crate::backends::cpu::Cpu;
 #[cfg(target_arch = "x86_64")]
 use crate::backends::cpu::Simd;
 use crate::device::Executor;
-use crate::programs::Programs;
+use crate::profile::Label;
+use crate::programs::{Programs, address};
 use crate::stream::FAULT_WORDS;
+use crate::tuning::{KernelId, Launch, Shape};
 use crate::{Result, Stream, lock};
 
 /// A kernel's identity and shape.
@@ -59,8 +61,11 @@ impl Kernel {
     }
 
     fn run_natively(self, stream: &Stream, cpu: &Cpu, count: u32, chunk: &(dyn Fn(Range<u32>) + Sync)) {
-        stream.run_now(self.name, || {
-            cpu.for_each_chunk(count, &|indices| {
+        let shapes = &stream.device.0.shapes;
+        let shape = shapes.of(&self.id());
+        shapes.note(self.id(), Launch { shape, is_block: self.is_block });
+        stream.run_now(self.label(), || {
+            cpu.for_each_chunk(count, shape.block, &|indices| {
                 chunk(indices);
                 let reported = FaultLog::take();
                 if reported.total > 0 {
@@ -71,11 +76,24 @@ impl Kernel {
     }
 
     fn submit(self, stream: &Stream, programs: &Programs, count: u32, arguments: &Arguments) -> Result<()> {
-        let function = programs.function(self.sources, self.name, &arguments.bytes)?;
-        let blocks = if self.is_block { count } else { count.div_ceil(function.threads) };
+        let shapes = &stream.device.0.shapes;
+        let shape = shapes.of(&self.id());
+        let mut function = programs.function(self.sources, self.name, &arguments.bytes, shape)?;
+        let launch = Launch { shape: Shape { block: function.threads, ..shape }, is_block: self.is_block };
+        shapes.note(self.id(), launch);
+        let blocks;
+        (blocks, function.threads) = launch.sizes(count);
         let command = Command::Launch { function, blocks, arguments: &arguments.bytes };
         // SAFETY: the arguments follow the signature that the function was translated from.
-        unsafe { stream.submit(self.name, command, &arguments.leases) }
+        unsafe { stream.submit(self.label(), command, &arguments.leases) }
+    }
+
+    fn id(self) -> KernelId {
+        KernelId::new(self.sources, self.name)
+    }
+
+    fn label(self) -> Label {
+        Label { name: self.name, sources: Some(address(self.sources)) }
     }
 }
 

@@ -7,6 +7,7 @@ mod memory;
 mod primitives;
 mod selection;
 mod streams;
+mod tuning;
 mod views;
 
 use driftline_kernel::{Sources, source};

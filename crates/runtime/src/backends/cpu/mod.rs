@@ -17,7 +17,7 @@ const MAX_THREADS: usize = 4096;
 /// Enough chunks that a thread with costly items holds up the others only briefly.
 const CHUNKS_PER_THREAD: usize = 64;
 /// Enough items that claiming a chunk costs nothing beside even trivial ones.
-const LONGEST_CHUNK: usize = 8192;
+pub(crate) const LONGEST_CHUNK: usize = 8192;
 /// Elements of a plain pass over memory that are worth waking another thread for.
 const PIECE: usize = 1 << 17;
 
@@ -66,10 +66,13 @@ impl Cpu {
         self.workers.count() == 1
     }
 
-    /// Runs a kernel's items on the workers, whose floating-point mode is known.
-    pub fn for_each_chunk(&self, count: u32, job: &(dyn Fn(Range<u32>) + Sync)) {
+    /// Runs a kernel's items on the workers, whose floating-point mode is known. A `length` of 0 suits the count.
+    pub fn for_each_chunk(&self, count: u32, length: u32, job: &(dyn Fn(Range<u32>) + Sync)) {
         let count = count as usize;
-        let length = (count / (self.workers.count() * CHUNKS_PER_THREAD)).clamp(1, LONGEST_CHUNK);
+        let length = match length {
+            0 => (count / (self.workers.count() * CHUNKS_PER_THREAD)).clamp(1, LONGEST_CHUNK),
+            length => length as usize,
+        };
         self.share(count, length, &|chunk| job(chunk.start as u32..chunk.end as u32));
     }
 

@@ -71,10 +71,11 @@ impl OpenCl {
         let kernel = kernel::create_kernel(program, &c_string(&translation.entry))
             .map_err(failed("clCreateKernel"))?;
         lock(&self.kernels).push(kernel as Handle);
-        let largest = kernel::get_kernel_work_group_info(kernel, device, kernel::CL_KERNEL_WORK_GROUP_SIZE);
-        let largest = usize::from(largest.map_err(failed("clGetKernelWorkGroupInfo"))?) as u32;
-        let largest = if self.found.info.is_gpu { largest } else { largest.min(CPU_BLOCK) };
-        Ok(Function { handle: kernel as Handle, threads: translation.threads.min(largest), usage: None })
+        let most = if self.found.info.is_gpu { u32::MAX } else { CPU_BLOCK };
+        self.resize(
+            Function { handle: kernel as Handle, ..Function::default() },
+            translation.threads.min(most),
+        )
     }
 }
 
@@ -107,5 +108,12 @@ impl Compiler for OpenCl {
         let created = unsafe { program::create_program_with_binary(context, &[device], &[binary]) };
         let program = created.map(Program).map_err(failed("clCreateProgramWithBinary"));
         program.and_then(|program| self.build(&program, translation)).map_err(|error| error.to_string())
+    }
+
+    fn resize(&self, function: Function, threads: u32) -> Result<Function> {
+        let (kernel, device) = (pointer(function.handle), pointer(self.found.device));
+        let largest = kernel::get_kernel_work_group_info(kernel, device, kernel::CL_KERNEL_WORK_GROUP_SIZE);
+        let largest = usize::from(largest.map_err(failed("clGetKernelWorkGroupInfo"))?) as u32;
+        Ok(Function { threads: threads.min(largest), ..function })
     }
 }
