@@ -13,9 +13,7 @@ from collections import defaultdict, deque
 
 FUNCTION = re.compile(r"([0-9a-f]+) <(.*)>:$")
 # A direct call or jump, or a load from the table that indirect calls go through.
-REFERENCE = re.compile(
-    r"\t(?:call|j\w+|mov) +(?:\*?-?0x\w+\(%rip\)\S* +# )?([0-9a-f]+) <"
-)
+REFERENCE = re.compile(r"\t(?:call|j\w+|mov) +(?:\*?-?0x\w+\(%rip\)\S* +# )?([0-9a-f]+) <")
 RELOCATION = re.compile(r"([0-9a-f]+) R_X86_64_\w+ +(?:\*ABS\*\+0x([0-9a-f]+)|(\w+))")
 
 
@@ -66,8 +64,7 @@ def main() -> None:
                 waiting.append(callee)
     if culprits:
         sys.exit(
-            "kernels reach fmaf; mark these, and their callers, #[inline(always)]:\n  "
-            + "\n  ".join(sorted(culprits))
+            "kernels reach fmaf; mark these, and their callers, #[inline(always)]:\n  " + "\n  ".join(sorted(culprits))
         )
     print(f"none of {len(kernels)} vector paths of kernels reaches fmaf")
 

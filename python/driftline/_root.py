@@ -87,7 +87,7 @@ def _branches(table: pa.Table) -> dict[str, Any]:
     """A tree has no null, so a column that may have one gets a second that says where."""
     branches = {}
     for field, column in zip(table.schema, table.columns, strict=True):
-        filler = -1 if field.name.endswith("_id") else 0
+        filler: Any = -1 if field.name.endswith("_id") else 0
         branches[field.name] = (pc.fill_null(column, filler) if column.null_count else column).to_numpy()
         if field.nullable:
             branches[f"has_{field.name}"] = column.is_valid().to_numpy()

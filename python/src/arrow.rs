@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use arrow_array::ffi_stream::{ArrowArrayStreamReader, FFI_ArrowArrayStream};
+use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -35,6 +35,6 @@ pub fn import(table: &Bound<PyAny>) -> PyResult<Vec<RecordBatch>> {
     let stream = capsule.pointer_checked(Some(STREAM))?.cast().as_ptr();
     // SAFETY: a capsule of this name holds an `ArrowArrayStream`, which its consumer moves out.
     #[expect(unsafe_code)]
-    let reader = unsafe { ArrowArrayStreamReader::from_raw(stream) };
+    let reader = unsafe { RecordBatchStreamReader::from_raw(stream) };
     reader.and_then(Iterator::collect).map_err(error::other)
 }

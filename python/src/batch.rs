@@ -45,7 +45,8 @@ impl Lane {
     fn new(py: Python, request: &str) -> PyResult<Self> {
         let batch = Request::parse(request)?.batch()?;
         // A worker's share of the cores does not change, so the first request may fix it.
-        let _ = rayon::ThreadPoolBuilder::new().num_threads(batch.options.threads.unwrap_or(0)).build_global();
+        let _ =
+            rayon::ThreadPoolBuilder::new().num_threads(batch.options.threads.unwrap_or(0)).build_global();
         let open = move |_: &_| driftline::Lane::open(&batch, &batch.options.backends).map_err(raise);
         Ok(Self(Arc::new(job::run(py, open)?)))
     }

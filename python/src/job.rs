@@ -59,10 +59,12 @@ pub fn run<T: Send + 'static>(
             match outcome.recv_timeout(POLL) {
                 Ok(outcome) => return outcome,
                 Err(RecvTimeoutError::Disconnected) => return Err(bug(worker)),
-                Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals()).inspect_err(|_| {
-                    stop.0.store(true, Ordering::Relaxed);
-                    drop(outcome.recv_timeout(GRACE));
-                })?,
+                Err(RecvTimeoutError::Timeout) => {
+                    Python::attach(|py| py.check_signals()).inspect_err(|_| {
+                        stop.0.store(true, Ordering::Relaxed);
+                        drop(outcome.recv_timeout(GRACE));
+                    })?
+                }
             }
         }
     })

@@ -81,7 +81,9 @@ impl Request {
         match &self.mapping {
             None => Ok(Mapping::default()),
             Some(Document::Name(file)) => Mapping::load(&PathBuf::from(file)).map_err(raise),
-            Some(Document::Content(content)) => Mapping::from_toml(&to_toml("mapping", content)?).map_err(raise),
+            Some(Document::Content(content)) => {
+                Mapping::from_toml(&to_toml("mapping", content)?).map_err(raise)
+            }
         }
     }
 
@@ -98,7 +100,8 @@ impl Request {
             let value = value.map_err(|_| bad_setting(format!("the setting {key} holds None or NaN")))?;
             batch.overrides.push(format!("{key}={value}"));
         }
-        batch.steps = self.steps.iter().map(|step| step.parse().map_err(bad_setting)).collect::<PyResult<_>>()?;
+        batch.steps =
+            self.steps.iter().map(|step| step.parse().map_err(bad_setting)).collect::<PyResult<_>>()?;
         (batch.mapping, batch.options) = (self.mapping()?, self.options()?);
         Ok(batch)
     }

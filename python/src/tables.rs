@@ -80,7 +80,8 @@ const MODULE: &str = "driftline._root";
 
 impl RootLibrary for Uproot {
     fn trees(&self, file: &Path) -> Result<Trees, String> {
-        let trees: Vec<(String, Source)> = call(|py| py.import(MODULE)?.call_method1("trees", (file,))?.extract())?;
+        let trees: Vec<(String, Source)> =
+            call(|py| py.import(MODULE)?.call_method1("trees", (file,))?.extract())?;
         Ok(trees.into_iter().map(|(name, tree)| (name, Arc::new(tree) as Arc<dyn Columns>)).collect())
     }
 
