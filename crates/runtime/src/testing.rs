@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use driftline_kernel::Sources;
 
-use crate::backends::cuda::compile_variants;
+use crate::backends::cuda::{Vendor, compile_variants};
 use crate::{Backend, Constants, Device, DeviceEntry, DeviceOptions, Error};
 
 /// The CPU, the CPU running backwards, and every CUDA and OpenCL device, opened once for the process.
@@ -60,7 +60,7 @@ pub fn assert_compiles_for_cuda(sources: &'static Sources) {
 
 /// As [`assert_compiles_for_cuda`], and with the kernels specialised for `sets` too.
 pub fn assert_variants_compile_for_cuda(sources: &'static Sources, sets: &[Constants]) {
-    match compile_variants(sources, sets, "sm_90") {
+    match compile_variants(Vendor::Nvidia, &[sources], sets, "sm_90") {
         Ok(kernels) => assert!(kernels > 0, "the sources hold no kernel"),
         Err(Error::Unavailable { reason, .. }) => skip("nvrtc", &reason),
         Err(error) => panic!("{error}"),

@@ -1,9 +1,11 @@
-//! NVIDIA GPUs through the driver API.
+//! NVIDIA GPUs through CUDA's driver API, and AMD GPUs through HIP, which mirrors it.
 
 mod api;
 mod compile;
+mod context;
 mod discover;
-mod nvrtc;
+mod rtc;
+mod table;
 
 use std::ffi::{c_uint, c_void};
 use std::ptr::null_mut;
@@ -13,21 +15,22 @@ use bytemuck::bytes_of;
 use driftline_codegen::Translation;
 
 use api::{Api, call};
+use context::Context;
 use discover::Gpu;
-pub(crate) use discover::{has_gpu, list};
-use nvrtc::Nvrtc;
-pub use nvrtc::compile_for_cuda;
-pub(crate) use nvrtc::compile_variants;
+use rtc::Rtc;
+pub use rtc::compile_for_cuda;
+pub(crate) use rtc::compile_variants;
+pub(crate) use table::Vendor;
 
 use super::{Command, Driver, Function, Handle, Memory, Place, Span, pages};
 use crate::cache::Cache;
 use crate::translate::compile_error;
 use crate::{Error, Result, lock};
 
-/// A copy engine finishes one transfer before the next, so a count or a small table would wait for milliseconds
+/// NVIDIA's copy engine finishes one transfer before the next, so a count or a small table would wait for milliseconds
 /// behind another stream's data. Up to this many bytes, a kernel reaches into pinned host memory instead.
 const SMALL_COPY: usize = 16 << 10;
-/// Host blocks from this size on are pages of our own, registered with the driver.
+/// On CUDA, host blocks from this size on are pages of our own, registered with the driver.
 const SMALLEST_REGISTERED: u64 = 2 << 20;
 const PAGE: usize = 4096;
 const COPY_KERNEL: &str = r#"
@@ -39,50 +42,52 @@ extern "C" __global__ void copy_bytes(unsigned char* to, const unsigned char* fr
 pub(crate) struct Cuda {
     api: &'static Api,
     gpu: Gpu,
-    nvrtc: &'static Nvrtc,
-    /// The device's primary context, which other libraries in the process share.
-    context: Handle,
-    modules: Mutex<Vec<Handle>>,
+    rtc: &'static Rtc,
+    context: Context,
+    /// Each with its image, which HIP does not promise to copy.
+    modules: Mutex<Vec<(Handle, Box<[u8]>)>>,
     identity: String,
-    copy_bytes: Function,
+    /// Only on CUDA: with HIP, registered memory may have another address on the device.
+    copy_bytes: Option<Function>,
+}
+
+pub(crate) fn list() -> Result<Vec<crate::DeviceInfo>, String> {
+    discover::list(Vendor::Nvidia)
+}
+
+pub(crate) fn has_gpu() -> bool {
+    discover::has_gpu(Vendor::Nvidia)
 }
 
 impl Cuda {
     pub fn open(index: usize, cache: &Cache) -> Result<Self> {
-        let loading = |reason| Error::Driver { call: "loading CUDA", reason };
-        let gpu = Gpu::query(Api::get().map_err(loading)?, index)?;
-        let (api, nvrtc, mut context) = (gpu.api, gpu.compiler().map_err(loading)?, 0);
-        let identity = compile::identity(&gpu, nvrtc).map_err(loading)?;
-        // SAFETY: the pointer is valid; `drop` releases the context.
-        unsafe { call!(api, cuDevicePrimaryCtxRetain(&mut context, gpu.device)) }?;
-        let mut cuda = Self {
-            api,
-            gpu,
-            nvrtc,
-            context,
-            modules: Mutex::default(),
-            identity,
-            copy_bytes: Function::default(),
-        };
-        let copy = Translation {
-            source: COPY_KERNEL.into(),
-            entry: "copy_bytes".into(),
-            threads: 256,
-            resident_blocks: None,
-            settings: Vec::new(),
-        };
-        cuda.copy_bytes = cache.function(&cuda, &copy).map_err(|log| compile_error(&copy.entry, log))?;
-        Ok(cuda)
+        Self::open_of(Vendor::Nvidia, index, cache)
     }
 
-    /// Makes the context current on this thread for `calls`, and then puts back the one that was.
+    fn open_of(vendor: Vendor, index: usize, cache: &Cache) -> Result<Self> {
+        let loading = |reason| Error::Driver { call: vendor.pick("loading CUDA", "loading HIP"), reason };
+        let gpu = Gpu::query(Api::get(vendor).map_err(loading)?, index)?;
+        let (api, rtc) = (gpu.api, gpu.compiler().map_err(loading)?);
+        let identity = compile::identity(&gpu, rtc).map_err(loading)?;
+        let context = Context::retain(api, gpu.device)?;
+        let mut driver =
+            Self { api, gpu, rtc, context, modules: Mutex::default(), identity, copy_bytes: None };
+        if vendor == Vendor::Nvidia {
+            let copy = Translation {
+                source: COPY_KERNEL.into(),
+                entry: "copy_bytes".into(),
+                threads: 256,
+                resident_blocks: None,
+                settings: Vec::new(),
+            };
+            let function = cache.function(&driver, &copy).map_err(|log| compile_error(&copy.entry, log))?;
+            driver.copy_bytes = Some(function);
+        }
+        Ok(driver)
+    }
+
     fn in_context<R>(&self, calls: impl FnOnce(&Api) -> Result<R>) -> Result<R> {
-        // SAFETY: the context lives as long as `self`.
-        unsafe { call!(self.api, cuCtxPushCurrent_v2(self.context)) }?;
-        let (result, mut ours) = (calls(self.api), 0);
-        // SAFETY: the pointer is valid.
-        let popped = unsafe { call!(self.api, cuCtxPopCurrent_v2(&mut ours)) };
-        result.and_then(|result| popped.map(|()| result))
+        self.context.within(|| calls(self.api))
     }
 
     /// For releasing things: a failure means that the context is lost, which the calls before have reported.
@@ -102,7 +107,7 @@ impl Cuda {
     }
 
     unsafe fn enqueue(&self, stream: Handle, command: Command) -> Result<()> {
-        let api = self.api;
+        let (api, is_small) = (self.api, |bytes| bytes <= SMALL_COPY && self.copy_bytes.is_some());
         // SAFETY: the caller vouches for the command. The driver has copied the arguments when a launch returns.
         unsafe {
             match command {
@@ -131,17 +136,17 @@ impl Cuda {
                         )
                     )
                 }
-                Command::Upload { from, to, bytes, is_pinned: true } if bytes <= SMALL_COPY => {
+                Command::Upload { from, to, bytes, is_pinned: true } if is_small(bytes) => {
                     self.copy_by_kernel(stream, from as Handle, to, bytes as u32)
                 }
-                Command::Download { from, offset, to, bytes } if bytes <= SMALL_COPY => {
+                Command::Download { from, offset, to, bytes } if is_small(bytes) => {
                     self.copy_by_kernel(stream, from + offset, to as Handle, bytes as u32)
                 }
                 Command::Upload { from, to, bytes, .. } => {
-                    call!(api, cuMemcpyHtoDAsync_v2(to, from, bytes, stream))
+                    call!(api, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream))
                 }
                 Command::Download { from, offset, to, bytes } => {
-                    call!(api, cuMemcpyDtoHAsync_v2(to, from + offset, bytes, stream))
+                    call!(api, cuMemcpyDtoHAsync_v2(to.cast(), from + offset, bytes, stream))
                 }
                 Command::Copy { from, from_offset, to, to_offset, bytes } => {
                     call!(api, cuMemcpyDtoDAsync_v2(to + to_offset, from + from_offset, bytes, stream))
@@ -149,6 +154,10 @@ impl Cuda {
                 Command::Fill { to, value, words } => call!(api, cuMemsetD32Async(to, value, words, stream)),
             }
         }
+    }
+
+    fn is_own_pages(&self, place: Place, bytes: u64) -> bool {
+        place == Place::Host && bytes >= SMALLEST_REGISTERED && self.api.vendor == Vendor::Nvidia
     }
 
     /// Pins huge pages that this thread has cleared. The driver's own allocation clears small ones under its lock.
@@ -159,9 +168,13 @@ impl Cuda {
         unsafe {
             (0..size).step_by(PAGE).for_each(|offset| address.add(offset).write_volatile(0));
             let registered = self.in_context(|api| {
-                match (api.cuMemHostRegister_v2)(address as Handle, size, api::HOST_PORTABLE_AND_MAPPED) {
+                match (api.cuMemHostRegister_v2.call)(
+                    address as Handle,
+                    size,
+                    api::REGISTER_PORTABLE_AND_MAPPED,
+                ) {
                     api::ERROR_OUT_OF_MEMORY => Ok(false),
-                    status => api.check("cuMemHostRegister", status).map(|()| true),
+                    status => api.check(api.cuMemHostRegister_v2.name, status).map(|()| true),
                 }
             });
             if registered != Ok(true) {
@@ -173,7 +186,8 @@ impl Cuda {
 
     /// With unified addressing, which every 64-bit program has, pinned memory has its host address on the device.
     unsafe fn copy_by_kernel(&self, stream: Handle, from: Handle, to: Handle, bytes: u32) -> Result<()> {
-        let (function, arguments) = (self.copy_bytes, &[bytes_of(&to), bytes_of(&from), bytes_of(&bytes)]);
+        let function = self.copy_bytes.expect("only a driver with the kernel has small copies");
+        let arguments = &[bytes_of(&to), bytes_of(&from), bytes_of(&bytes)];
         let blocks = bytes.div_ceil(function.threads);
         // SAFETY: the arguments are those of `COPY_KERNEL`.
         unsafe { self.enqueue(stream, Command::Launch { function, blocks, arguments }) }
@@ -182,12 +196,9 @@ impl Cuda {
 
 impl Drop for Cuda {
     fn drop(&mut self) {
-        // SAFETY: every queue and pool holds this driver, so all work has finished.
-        unsafe {
-            for module in lock(&self.modules).drain(..) {
-                self.release(|api| call!(api, cuModuleUnload(module)));
-            }
-            (self.api.cuDevicePrimaryCtxRelease_v2)(self.gpu.device);
+        for (module, _image) in lock(&self.modules).drain(..) {
+            // SAFETY: every queue and pool holds this driver, so all work has finished.
+            self.release(|api| unsafe { call!(api, cuModuleUnload(module)) });
         }
     }
 }
@@ -195,16 +206,18 @@ impl Drop for Cuda {
 // SAFETY, of every block below: the trait's callers vouch for handles and ranges, and other pointers are to locals.
 impl Driver for Cuda {
     fn allocate(&self, place: Place, bytes: u64) -> Result<Option<Memory>> {
-        if place == Place::Host && bytes >= SMALLEST_REGISTERED {
+        if self.is_own_pages(place, bytes) {
             return self.register_pages(bytes);
         }
         self.in_context(|api| {
             let (mut handle, size) = (0, bytes as usize);
             let (call, status) = match place {
-                Place::Device => ("cuMemAlloc", unsafe { (api.cuMemAlloc_v2)(&mut handle, size) }),
+                Place::Device => {
+                    (api.cuMemAlloc_v2.name, unsafe { (api.cuMemAlloc_v2.call)(&mut handle, size) })
+                }
                 Place::Host => {
-                    let flags = api::HOST_PORTABLE_AND_MAPPED;
-                    ("cuMemHostAlloc", unsafe { (api.cuMemHostAlloc)(&mut handle, size, flags) })
+                    let flags = api::ALLOCATE_PORTABLE_AND_MAPPED;
+                    (api.cuMemHostAlloc.name, unsafe { (api.cuMemHostAlloc.call)(&mut handle, size, flags) })
                 }
             };
             if status == api::ERROR_OUT_OF_MEMORY {
@@ -219,7 +232,7 @@ impl Driver for Cuda {
     unsafe fn free(&self, place: Place, memory: Memory) {
         self.release(|api| match place {
             Place::Device => unsafe { call!(api, cuMemFree_v2(memory.handle)) },
-            Place::Host if memory.bytes >= SMALLEST_REGISTERED => unsafe {
+            Place::Host if self.is_own_pages(place, memory.bytes) => unsafe {
                 call!(api, cuMemHostUnregister(memory.handle))
                     .map(|()| pages::free(memory.address, memory.bytes as usize))
             },
@@ -234,7 +247,7 @@ impl Driver for Cuda {
     }
 
     fn create_queue(&self, priority: u8) -> Result<Handle> {
-        // CUDA's priorities fall from 0, and it holds them within its range.
+        // Priorities fall from 0, and the driver holds them within its range.
         let (mut stream, priority) = (0, -i32::from(priority));
         self.in_context(|api| unsafe {
             call!(api, cuStreamCreateWithPriority(&mut stream, api::STREAM_NON_BLOCKING, priority))
