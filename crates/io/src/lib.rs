@@ -13,7 +13,8 @@ mod write;
 
 pub use error::{Error, Place};
 pub use read::{
-    Batch, Columns, Conversion, Flaw, Kept, Pieces, Reader, Recipe, find_table, table_files, table_name,
+    Batch, Columns, Conversion, Flaw, Kept, Mismatch, Pieces, Reader, Recipe, find_table, first_mismatch,
+    table_files, table_name,
 };
 pub use root::{RootLibrary, Trees, is_root, root_library, use_root_library};
 pub use tables::Tables;

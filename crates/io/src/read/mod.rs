@@ -1,6 +1,7 @@
 //! Reads a table in parallel batches.
 
 mod batch;
+mod compare;
 mod csv;
 mod dictionary;
 mod held;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 
 pub use self::batch::{Batch, Flaw, Kept};
+pub use self::compare::{Mismatch, first_mismatch};
 use self::csv::CsvFile;
 pub use self::held::{Columns, Pieces};
 use self::jagged::EVENT;

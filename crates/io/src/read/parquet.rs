@@ -119,6 +119,18 @@ impl ParquetFile {
         })
     }
 
+    /// All columns, in batches of one length but for the last. The caller stops at the first error.
+    pub(super) fn whole(&self) -> Result<impl Iterator<Item = Result<RecordBatch, Error>>, Error> {
+        let corrupt = |cause| Error::new(&self.path, format!("the file is corrupt ({cause})"));
+        let open = || {
+            ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(&self.path)?, self.metadata.clone())
+                .with_batch_size(BATCH_ROWS)
+                .build()
+        };
+        let mut reader = guarded(open).map_err(corrupt)?;
+        Ok(iter::from_fn(move || guarded(|| reader.next().transpose()).map_err(corrupt).transpose()))
+    }
+
     fn reader(&self, group: usize, columns: &[Selected]) -> Result<ParquetRecordBatchReader, ParquetError> {
         let positions = columns.iter().map(|&(_, position)| position);
         // Clones of one `File` share a cursor, so each thread opens its own.

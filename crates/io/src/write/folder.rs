@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::checksum::combine;
 use super::staging::{Staging, write_pieces};
 use super::{Table, parquet};
-use crate::read::files_of_table;
+use crate::read::{files_of_table, table_files, table_name};
 use crate::{Error, Progress};
 
 /// A file shows within this many first bytes whose it is.
@@ -26,7 +26,7 @@ pub struct Format {
     pub name: &'static str,
     /// Rises when a reader of the old layout would misread the new one.
     pub version: u32,
-    /// Every table that such a folder can have; those not written again are removed.
+    /// Every table that such a folder can have; those not written again are removed. Empty if it can have any.
     pub tables: &'static [&'static str],
 }
 
@@ -159,7 +159,12 @@ impl Folder<'_> {
         let needed = "is the input, and would be replaced";
         let inputs: Vec<_> = self.inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         let mut earlier = Vec::new();
-        for &table in self.format.tables {
+        let mut tables: Vec<_> = self.format.tables.iter().map(ToString::to_string).collect();
+        if tables.is_empty() {
+            tables.extend(table_files(target)?.iter().filter_map(|file| table_name(file)));
+            tables.dedup();
+        }
+        for table in &tables {
             let is_written = self.tables.iter().any(|written| written.name() == table);
             for file in files_of_table(target, table)? {
                 let is_input = file.canonicalize().is_ok_and(|file| inputs.contains(&file));
