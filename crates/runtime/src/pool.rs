@@ -19,6 +19,8 @@ pub(crate) struct Pool {
     place: Place,
     /// All the memory that there is. Drivers that allocate lazily would promise more.
     capacity: u64,
+    /// Whether each buffer gets a new block of its own size, for tools that watch the driver's blocks.
+    is_exact: bool,
     state: Mutex<State>,
     /// Held by whoever calls the driver or waits for a block. `state` is not, so others go on reusing idle ones.
     obtaining: Mutex<()>,
@@ -62,14 +64,25 @@ impl Pool {
     pub fn new(driver: Arc<dyn Driver>, place: Place, capacity: u64) -> Arc<Self> {
         // A capacity of 0 is unknown.
         let capacity = if capacity == 0 { isize::MAX as u64 } else { capacity };
-        Arc::new(Self { driver, place, capacity, state: Mutex::default(), obtaining: Mutex::default() })
+        let is_exact =
+            place == Place::Device && std::env::var_os("DRIFTLINE_POOL").is_some_and(|how| how == "exact");
+        Arc::new(Self {
+            driver,
+            place,
+            capacity,
+            is_exact,
+            state: Mutex::default(),
+            obtaining: Mutex::default(),
+        })
     }
 
     /// A block of at least `bytes` that work on `queue`, or with none the host, may use at once.
     ///
     /// Only the bytes asked for count towards the limit, so what fits does not depend on what ran before.
     pub fn lease(self: &Arc<Self>, request: u64, queue: Option<&Arc<Timeline>>) -> Result<Lease> {
-        let bytes = request.max(1).checked_next_multiple_of(GRAIN).unwrap_or(u64::MAX);
+        // A fill writes whole words.
+        let grain = if self.is_exact { 4 } else { GRAIN };
+        let bytes = request.max(1).checked_next_multiple_of(grain).unwrap_or(u64::MAX);
         let mut state = lock(&self.state);
         let needed = state.used.saturating_add(bytes);
         let memory = if self.place == Place::Host { "host" } else { "device" };
@@ -81,12 +94,13 @@ impl Pool {
         }
         let class = size_class(bytes).unwrap_or(bytes);
         let (roomiest, most_slack) = match state.limit {
+            _ if self.is_exact => (bytes, 0),
             Some(limit) => (class, limit / LIMIT_PER_SLACK),
             None => (class.saturating_mul(2), self.capacity / CAPACITY_PER_SLACK),
         };
         let largest = roomiest.min(bytes + most_slack.saturating_sub(state.slack) / GRAIN * GRAIN);
         let is_ready = |block: &Idle| block.uses.pending().all(|point| queue.is_some_and(|q| point.is_on(q)));
-        let ready = state.take(bytes, largest, is_ready);
+        let ready = state.take(bytes, largest, |block| !self.is_exact && is_ready(block));
         let planned = ready.as_ref().map_or(class.min(largest), |block| block.memory.bytes);
         state.used = needed;
         state.slack += planned - bytes;
@@ -243,6 +257,15 @@ mod tests {
             assert_eq!(size_class(class), Some(class));
         }
         assert_eq!(size_class(u64::MAX), None);
+    }
+
+    #[test]
+    fn an_exact_pool_gives_new_blocks_with_no_room() {
+        let device = crate::Device::open(crate::Backend::Cpu, 0, &Default::default()).unwrap();
+        let mut pool = Pool::new(device.0.driver.clone(), Place::Device, 0);
+        Arc::get_mut(&mut pool).unwrap().is_exact = true;
+        let sizes = [0, 5, 1000, 1000].map(|bytes| pool.lease(bytes, None).unwrap().memory.bytes);
+        assert_eq!((sizes, pool.allocations(), pool.used()), ([4, 8, 1000, 1000], 4, 0));
     }
 
     #[test]
