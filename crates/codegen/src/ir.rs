@@ -152,6 +152,8 @@ pub(crate) enum Action {
     Let(Expr, Option<Expr>),
     Assign(Expr, Expr),
     Call(Expr),
+    /// A `debug_values!`, with its tag.
+    Emit(String, Vec<Expr>),
     If(Expr, Vec<Stmt>, Vec<Stmt>),
     While(Expr, Vec<Stmt>),
     For {

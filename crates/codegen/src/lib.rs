@@ -13,9 +13,11 @@
 //! # Ok::<(), driftline_codegen::Error>(())
 //! ```
 
+pub mod checks;
 mod emit;
 mod error;
 mod evaluate;
+mod fields;
 mod ir;
 mod items;
 mod layout;
@@ -25,6 +27,7 @@ mod types;
 mod variation;
 
 pub use error::Error;
+pub use fields::{Field, Number};
 pub use library::Library;
 pub use variation::Variation;
 
@@ -61,6 +64,8 @@ pub struct Translation {
     pub resident_blocks: Option<u32>,
     /// The structs that the entry takes by value, which [`Library::specialise`] can make constants.
     pub settings: Vec<Setting>,
+    /// The lines that a [checked](checks) kernel's log refers to.
+    pub sites: Vec<checks::Site>,
 }
 
 /// A struct that an entry takes by value.

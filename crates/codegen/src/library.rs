@@ -12,6 +12,7 @@ use crate::{Target, Translation, emit, evaluate, lower};
 /// Kernel files in one namespace. Neither `Send` nor `Sync`: translate on one thread.
 pub struct Library {
     pub(crate) items: Items,
+    pub(crate) is_checked: bool,
     kernels: BTreeMap<String, usize>,
     functions: RefCell<HashMap<Instance, Rc<Function>>>,
     constants: RefCell<HashMap<Instance, Value>>,
@@ -38,7 +39,13 @@ impl Library {
             }
         }
         let (functions, constants, active) = Default::default();
-        Ok(Library { items, kernels, functions, constants, active })
+        Ok(Library { items, is_checked: false, kernels, functions, constants, active })
+    }
+
+    /// Whether translations have [checks](crate::checks).
+    #[must_use]
+    pub fn checked(self, is_checked: bool) -> Self {
+        Self { is_checked, ..self }
     }
 
     /// The names of all kernels, sorted.

@@ -29,9 +29,11 @@
 //! assert_eq!(counts, [1, 0, 3]);
 //! ```
 //!
-//! An index out of range panics on the CPU, and is not checked on a GPU.
+//! An index out of range panics on the CPU, and is not checked on a GPU, unless the device is opened with checks.
 
 mod block;
+#[doc(hidden)]
+pub mod debug;
 mod faults;
 mod lanes;
 pub mod math;

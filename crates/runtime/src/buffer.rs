@@ -120,7 +120,7 @@ impl<'a, T> Segments<'a, T> {
 
     /// Item `i` owns `offsets[i]..offsets[i + 1]`.
     ///
-    /// The offsets must not fall, nor pass the end of the buffer. The CPU checks that; a GPU does not.
+    /// The offsets must not fall, nor pass the end of the buffer. A GPU checks that only if it is opened with checks.
     pub fn at(buffer: &'a mut Buffer<T>, offsets: &'a Buffer<u32>) -> Self {
         Self { buffer, offsets: Some(offsets), per_item: 0 }
     }

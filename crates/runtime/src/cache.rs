@@ -146,8 +146,14 @@ mod tests {
     /// Whether a new process would compile `source`.
     fn compiles(folder: &Path, compiler: &Echo, source: &str) -> bool {
         let (entry, settings) = Default::default();
-        let translation =
-            Translation { source: source.into(), entry, threads: 1, resident_blocks: None, settings };
+        let translation = Translation {
+            source: source.into(),
+            entry,
+            threads: 1,
+            resident_blocks: None,
+            settings,
+            sites: Vec::new(),
+        };
         let cache = Cache::new(Some(folder));
         assert_eq!(cache.function(compiler, &translation).unwrap().handle, source.len());
         cache.misses() == 1

@@ -9,13 +9,15 @@ use bytemuck::Pod;
 use driftline_kernel::Sources;
 
 use crate::backends::{self, Driver, Place, cpu::Cpu};
+use crate::buffer::Storage;
+use crate::inspect::Inspector;
 use crate::pool::Pool;
 use crate::profile::Profile;
 use crate::programs::Programs;
 use crate::timeline::Timeline;
 use crate::tuning::Shapes;
 use crate::{
-    Backend, Constants, DeviceInfo, Error, HostBuffer, KernelTime, Result, Stream, TraceEvent, cache,
+    Backend, Buffer, Constants, DeviceInfo, Error, HostBuffer, KernelTime, Result, Stream, TraceEvent, cache,
     self_test,
 };
 
@@ -34,6 +36,8 @@ pub struct DeviceOptions {
     /// Where to keep compiled kernels, or None for nowhere. The default is `$DRIFTLINE_CACHE`, else `driftline` in the
     /// user's cache folder.
     pub cache: Option<PathBuf>,
+    /// Whether each launch checks every index, collects debug values, and is waited for. The default is false.
+    pub checked: bool,
     /// For tests: an OpenCL device that is not a GPU is specialised too.
     pub as_gpu: bool,
     /// For tests: `cpu` runs items and phases backwards, poisons new buffers and uses no tuned code, to expose races.
@@ -48,6 +52,7 @@ impl Default for DeviceOptions {
             memory_limit: None,
             specialise: true,
             cache: cache::default_folder(),
+            checked: false,
             as_gpu: false,
             backwards: false,
         }
@@ -67,6 +72,7 @@ pub(crate) struct Shared {
     pub budget: u64,
     pub profile: Profile,
     pub shapes: Shapes,
+    pub inspector: Inspector,
     /// How many queues have been made.
     pub queues: AtomicU32,
     /// The queues of dropped streams, for new ones.
@@ -105,6 +111,7 @@ impl Device {
             host_memory: Pool::new(driver.clone(), Place::Host, backends::cpu::describe().memory),
             profile: Profile::new(driver.clone()),
             shapes: Shapes::default(),
+            inspector: Inspector::new(options.checked),
             budget: driver.free_memory()?.min(options.memory_limit.unwrap_or(u64::MAX)),
             queues: AtomicU32::new(0),
             idle: Mutex::default(),
@@ -135,9 +142,17 @@ impl Device {
     }
 
     /// Whether to launch the variants of kernels that work in [`Lanes`](driftline_kernel::Lanes): on `cpu`, unless it
-    /// runs backwards to test the portable ones.
+    /// runs backwards to test the portable ones, or is checked.
     pub fn has_lanes(&self) -> bool {
-        self.cpu().is_some_and(|cpu| !cpu.backwards)
+        self.cpu().is_some_and(|cpu| !cpu.backwards) && !self.is_checked()
+    }
+
+    /// Whether its kernels can read `buffer`.
+    pub fn holds<T>(&self, buffer: &Buffer<T>) -> bool {
+        match &buffer.storage {
+            Storage::Own(lease) => lease.is_from(&self.0.memory),
+            Storage::Shared(_) => self.cpu().is_some(),
+        }
     }
 
     /// The bytes that work may use in all: what was free at opening, or the limit if that is lower.

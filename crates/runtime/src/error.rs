@@ -51,6 +51,9 @@ pub enum Error {
         /// How many there were.
         total: u64,
     },
+    /// A checked kernel went out of bounds. The text names the kernel, the item, the file and the line.
+    #[error("{0}")]
+    Check(String),
     /// A kernel cannot be translated or compiled.
     #[error("cannot compile the kernel `{kernel}`: {log}")]
     Compile {

@@ -24,6 +24,7 @@ mod cache;
 mod constants;
 mod device;
 mod error;
+mod inspect;
 #[doc(hidden)]
 pub mod launch;
 mod nvtx;
@@ -51,8 +52,10 @@ pub use backends::cuda::compile_for_cuda;
 pub use buffer::{Buffer, HostBuffer, Segments};
 pub use constants::Constants;
 pub use device::{Device, DeviceOptions};
+pub use driftline_codegen::{Field, Number};
 pub use driftline_kernel::Fault;
 pub use error::{Error, Result};
+pub use inspect::{DebugValue, DebugValues, Recorded, RecordedBuffer, Recording};
 pub use profile::{KernelTime, TraceEvent};
 pub use select::{Backend, BackendList, DeviceEntry, DeviceInfo, devices};
 pub use stream::Stream;

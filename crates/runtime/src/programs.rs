@@ -6,6 +6,7 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use driftline_codegen::checks::Site;
 use driftline_kernel::Sources;
 
 use crate::backends::{Compiler, Function};
@@ -21,6 +22,7 @@ pub(crate) struct Programs {
     compiler: Arc<dyn Compiler>,
     cache: Cache,
     specialise: bool,
+    is_checked: bool,
     specialised_launches: AtomicU64,
     /// By the address of their `Sources`, since two crates may use one kernel name.
     crates: Mutex<HashMap<usize, Kernels>>,
@@ -42,11 +44,12 @@ pub(crate) fn address(sources: &'static Sources) -> usize {
 }
 
 impl Programs {
-    pub fn new(compiler: Arc<dyn Compiler>, cache: Cache, specialise: bool) -> Self {
+    pub fn new(compiler: Arc<dyn Compiler>, cache: Cache, specialise: bool, is_checked: bool) -> Self {
         Self {
             compiler,
             cache,
             specialise,
+            is_checked,
             specialised_launches: AtomicU64::new(0),
             crates: Mutex::default(),
             prepared: Mutex::default(),
@@ -61,9 +64,7 @@ impl Programs {
         arguments: &[&[u8]],
         shape: Shape,
     ) -> Result<Function> {
-        if !lock(&self.crates).contains_key(&address(sources)) {
-            self.register(sources, &[])?;
-        }
+        self.know(sources)?;
         let suitable = lock(&self.crates)[&address(sources)].get(name).and_then(|programs| {
             let suitable = programs.iter().filter(|program| program.variant.suits(arguments));
             suitable.max_by_key(|program| program.variant.fixed.len()).cloned()
@@ -105,6 +106,19 @@ impl Programs {
         launched.try_for_each(|program| self.compile(program, shape).map(drop))
     }
 
+    /// The lines that a checked kernel's log refers to, which are the same in all its variants.
+    pub fn sites(&self, sources: &'static Sources, name: &str) -> Result<Vec<Site>> {
+        self.know(sources)?;
+        let program = lock(&self.crates)[&address(sources)].get(name).map(|programs| programs[0].clone());
+        let translation = program.as_ref().and_then(|program| program.variant.translation.as_ref().ok());
+        Ok(translation.map(|translation| translation.sites.clone()).unwrap_or_default())
+    }
+
+    fn know(&self, sources: &'static Sources) -> Result<()> {
+        let is_known = lock(&self.crates).contains_key(&address(sources));
+        if is_known { Ok(()) } else { self.register(sources, &[]).map(drop) }
+    }
+
     /// Specialised launches and compilations so far.
     pub fn counts(&self) -> (u64, u64) {
         (self.specialised_launches.load(Relaxed), self.cache.misses())
@@ -112,7 +126,7 @@ impl Programs {
 
     /// Translates a crate's kernels, adds the variants that are new, and returns those that `sets` call for.
     fn register(&self, sources: &'static Sources, sets: &[Constants]) -> Result<Vec<Arc<Program>>> {
-        let variants = translate(sources, self.compiler.target(), sets)?;
+        let variants = translate(sources, self.compiler.target(), sets, self.is_checked)?;
         let (mut crates, mut wanted) = (lock(&self.crates), Vec::new());
         let kernels = crates.entry(address(sources)).or_default();
         for variant in variants {

@@ -124,11 +124,7 @@ impl Stream {
 
     /// Checks that this stream may read `buffer`.
     pub(crate) fn admit<T>(&self, operation: &'static str, buffer: &Buffer<T>) -> Result<()> {
-        let is_ours = match &buffer.storage {
-            Storage::Own(lease) => lease.is_from(&self.device.0.memory),
-            Storage::Shared(_) => self.device.cpu().is_some(),
-        };
-        if !is_ours {
+        if !self.device.holds(buffer) {
             return Err(Error::Argument { operation, reason: "a buffer is of another device".into() });
         }
         // The stream that took the block from the pool may still be running its previous owner's work.

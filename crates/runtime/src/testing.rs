@@ -60,7 +60,16 @@ pub fn assert_compiles_for_cuda(sources: &'static Sources) {
 
 /// As [`assert_compiles_for_cuda`], and with the kernels specialised for `sets` too.
 pub fn assert_variants_compile_for_cuda(sources: &'static Sources, sets: &[Constants]) {
-    match compile_variants(Vendor::Nvidia, &[sources], sets, "sm_90") {
+    assert_compiles(sources, sets, false);
+}
+
+/// As [`assert_compiles_for_cuda`], for the kernels with [checks](DeviceOptions::checked).
+pub fn assert_checks_compile_for_cuda(sources: &'static Sources) {
+    assert_compiles(sources, &[], true);
+}
+
+fn assert_compiles(sources: &'static Sources, sets: &[Constants], is_checked: bool) {
+    match compile_variants(Vendor::Nvidia, &[sources], sets, is_checked, "sm_90") {
         Ok(kernels) => assert!(kernels > 0, "the sources hold no kernel"),
         Err(Error::Unavailable { reason, .. }) => skip("nvrtc", &reason),
         Err(error) => panic!("{error}"),

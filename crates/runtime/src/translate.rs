@@ -37,7 +37,7 @@ pub(crate) fn reachable(roots: &[&'static Sources]) -> Vec<&'static Sources> {
     found
 }
 
-fn parse(roots: &[&'static Sources]) -> Result<Library> {
+pub(crate) fn parse(roots: &[&'static Sources]) -> Result<Library> {
     let files = reachable(roots).into_iter().flat_map(|sources| sources.files);
     let mut files: Vec<_> = files.map(|file| (file.path, file.text)).collect();
     files.sort_unstable();
@@ -52,8 +52,10 @@ pub(crate) fn translate(
     sources: &'static Sources,
     target: Target,
     sets: &[Constants],
+    is_checked: bool,
 ) -> Result<Vec<Variant>> {
-    let (library, inherited) = (parse(&[sources])?, parse(sources.dependencies)?.kernels());
+    let (library, inherited) =
+        (parse(&[sources])?.checked(is_checked), parse(sources.dependencies)?.kernels());
     let mut variants = Vec::new();
     for kernel in library.kernels().into_iter().filter(|name| !inherited.contains(name)) {
         let variant = |fixed: Fixed| {

@@ -74,6 +74,12 @@ impl Program<'_> {
             self.fix(&mut entry, &function, *position, bytes, at)?;
         }
         self.block_arrays(&mut entry, &function, at)?;
+        if self.library.is_checked {
+            entry.parameters.push("GLOBAL u32* probe_log".into());
+            entry.before.push("Probe probe = {probe_log, index, 0, 0, 0};".into());
+            entry.arguments.push("&probe".into());
+            entry.after.push("REPORT(&probe);".into());
+        }
 
         let (callee, _) = self.function(instance)?;
         let name = format!("driftline_{}", identifier(&definition.name));
@@ -89,7 +95,7 @@ impl Program<'_> {
         );
         let threads = threads.unwrap_or(if is_block { BLOCK_THREADS } else { ITEM_THREADS });
         let settings = entry.settings.into_iter().map(|(_, setting)| setting).collect();
-        Ok(Translation { source, entry: name, threads, resident_blocks, settings })
+        Ok(Translation { source, entry: name, threads, resident_blocks, settings, sites: Vec::new() })
     }
 
     /// Puts a constant in place of the entry's parameter at `position`.

@@ -32,7 +32,7 @@ impl Writer<'_, '_> {
             }
             Op::Index => {
                 self.computed_indices += usize::from(!matches!(args[1].op, Op::Value(_) | Op::Constant(_)));
-                format!("{}.at[{}]", self.operand(&args[0])?, self.expression(&args[1])?)
+                format!("{}.at[{}]", self.operand(&args[0])?, self.array_index(&args[0], &args[1])?)
             }
             Op::Deref => format!("*{}", self.operand(&args[0])?),
             Op::AddressOf => format!("&{}", self.operand(&args[0])?),
@@ -116,7 +116,8 @@ impl Writer<'_, '_> {
     }
 
     fn call(&mut self, instance: &Instance, arguments: &[Expr]) -> Result<String> {
-        let arguments = self.list(arguments)?.join(", ");
+        let checks = self.checks_arguments(self.program.library.definition(instance));
+        let arguments = [self.list(arguments)?, checks].concat().join(", ");
         let (name, callee) = self.program.function(instance)?;
         self.effects.size = self.effects.size.saturating_add(callee.size);
         if callee.has_phases {

@@ -1,5 +1,6 @@
 //! From [`crate::ir`] to C. The targets differ only in their preludes.
 
+mod checks;
 mod entry;
 mod expressions;
 mod loops;
@@ -9,6 +10,7 @@ mod values;
 
 use std::collections::{HashMap, HashSet};
 
+use crate::checks::Site;
 use crate::error::{Location, Result};
 use crate::evaluate::Evaluator;
 use crate::ir::{Expr, Function, Instance};
@@ -26,6 +28,7 @@ struct Program<'a> {
     /// By their type and contents.
     table_names: HashMap<(String, String), String>,
     emitted: HashMap<Instance, (String, Effects)>,
+    sites: Vec<Site>,
 }
 
 /// What a function does outside any phase of its own.
@@ -69,17 +72,18 @@ pub(crate) fn kernel(
     target: Target,
     fixed: &[(usize, Vec<u8>)],
 ) -> Result<Translation> {
-    let (types, tables, functions, names, type_names, table_names, emitted) = Default::default();
-    let mut program = Program { library, types, tables, functions, names, type_names, table_names, emitted };
+    let (types, tables, functions, names, type_names, table_names, emitted, sites) = Default::default();
+    let mut program =
+        Program { library, types, tables, functions, names, type_names, table_names, emitted, sites };
     let entry = program.entry(instance, fixed)?;
     let prelude = match target {
         Target::Cuda => include_str!("../prelude/cuda.h"),
         Target::OpenCl => include_str!("../prelude/opencl.h"),
     };
-    let Program { types, tables, functions, .. } = program;
-    let variation = include_str!("../prelude/variation.h");
-    let source = format!("{prelude}\n{variation}\n{types}{tables}\n{functions}{}", entry.source);
-    Ok(Translation { source, ..entry })
+    let (variation, checks) = (include_str!("../prelude/variation.h"), program.checks_prelude());
+    let Program { types, tables, functions, sites, .. } = program;
+    let source = format!("{prelude}\n{variation}\n{checks}{types}{tables}\n{functions}{}", entry.source);
+    Ok(Translation { source, sites, ..entry })
 }
 
 /// Text reduced to what a C name may hold.
@@ -119,13 +123,14 @@ impl Program<'_> {
         let (definition, function) = (library.definition(instance), library.function(instance)?);
         let mut writer = Writer::new(self, &function, &definition.at);
         let parameters = function.parameters.iter().chain(&function.block_arrays);
-        let parameters =
+        let mut parameters =
             parameters.map(|parameter| writer.declaration(parameter)).collect::<Result<Vec<_>>>()?;
         let result = match function.types.settled(&function.result) {
             ty if ty == Ty::UNIT => "void".into(),
             ty => writer.c_type(&ty)?,
         };
         if let Some(body) = definition.c_body() {
+            writer.guard_access(definition)?;
             writer.line(body);
             writer.effects.size = 1;
             writer.effects.unfenced_read = definition.attribute("reads").is_some();
@@ -134,6 +139,7 @@ impl Program<'_> {
             let is_block_kernel = definition.attribute("kernel").is_some()
                 && function.parameters.first().is_some_and(|first| first.ty.is(&["Block"]));
             library.within(instance, || writer.function_body(is_block_kernel))?;
+            writer.close_checked()?;
         }
         let Writer { text, effects, .. } = writer;
 
@@ -146,6 +152,7 @@ impl Program<'_> {
         if !definition.is_builtin() {
             self.functions += &format!("// {:?}, line {}\n", definition.at.path, definition.at.line);
         }
+        parameters.extend(self.checks_parameters(definition).iter().map(ToString::to_string));
         let parameters = if parameters.is_empty() { "void".into() } else { parameters.join(", ") };
         self.functions += &format!("FUNCTION {result} {name}({parameters}) {{\n{text}}}\n\n");
         self.emitted.insert(instance.clone(), (name.clone(), effects.clone()));

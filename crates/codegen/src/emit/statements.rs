@@ -53,6 +53,7 @@ impl Writer<'_, '_> {
                 format!("{} = {};", self.expression(place)?, self.expression(value)?)
             }
             Action::Call(call) => format!("{};", self.expression(call)?),
+            Action::Emit(tag, numbers) => return self.debug_values(tag, numbers),
             Action::If(test, yes, no) => {
                 let head = format!("if ({}) {{", self.expression(test)?);
                 self.line(head);
@@ -64,7 +65,7 @@ impl Writer<'_, '_> {
                 "}".into()
             }
             Action::While(test, body) => {
-                let head = format!("while ({}) {{", self.expression(test)?);
+                let head = format!("while ({}) {{", self.loop_test(test)?);
                 self.line(head);
                 self.indented(body).map(|()| "}".into())?
             }

@@ -28,7 +28,7 @@ use crate::items::Owner;
 use crate::types::{Class, Ty, Unifier};
 
 pub(crate) use paths::own_default;
-pub(crate) use types::fields;
+pub(crate) use types::{fields, written_type};
 
 /// What names mean at the point being read.
 struct Context<'a> {

@@ -1,6 +1,6 @@
 //! Blocks, `let` and macros.
 
-use syn::parse::ParseStream;
+use syn::parse::{Parse, ParseStream};
 use syn::{Pat, Stmt, Token, spanned::Spanned};
 
 use super::Lowering;
@@ -85,9 +85,19 @@ impl Lowering<'_> {
     }
 
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Expr> {
-        let name = call.path.get_ident().map(ToString::to_string).unwrap_or_default();
+        let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
         match name.as_str() {
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => Ok(self.nothing()),
+            "debug_values" => {
+                let parts = |input: ParseStream| {
+                    let (tag, _) = (input.parse::<syn::LitStr>()?, input.parse::<Option<Token![,]>>()?);
+                    Ok((tag.value(), input.parse_terminated(<syn::Expr as Parse>::parse, Token![,])?))
+                };
+                let (tag, numbers) = call.parse_body_with(parts).map_err(|_| self.unsupported(call))?;
+                let numbers = self.in_order(None, &numbers)?;
+                self.push(Action::Emit(tag, numbers));
+                Ok(self.nothing())
+            }
             "matches" => {
                 let parts = |input: ParseStream| {
                     let (value, _) = (input.parse::<syn::Expr>()?, input.parse::<Token![,]>()?);

@@ -21,6 +21,11 @@ pub(crate) fn fields(library: &Library, definition: &TypeDefinition, ty: &Ty) ->
     fields.iter().map(|(name, ty)| Ok((name.clone(), lowering.ty(ty)?))).collect()
 }
 
+/// A type as it is spelt outside any function.
+pub(crate) fn written_type(library: &Library, syntax: &Type, at: &Location) -> Result<Ty> {
+    Lowering::new(library, at).ty(syntax)
+}
+
 fn bound<'g>(generics: impl IntoIterator<Item = &'g Generic>, arguments: &[Ty]) -> Vec<(String, Ty)> {
     generics.into_iter().map(|generic| generic.name.clone()).zip(arguments.iter().cloned()).collect()
 }

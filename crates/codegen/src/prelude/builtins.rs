@@ -245,7 +245,7 @@ impl<const N: usize> Local<u32, N> {
 
 impl Faults {
     fn report(self, code: u32, a: u32, b: u32, c: u32) {
-        let log = Scatter { data: self.words, len: 0 };
+        let log = Scatter { data: self.words, len: 4 + 4 * 64 };
         let ticket = log.fetch_add(0, 1);
         if ticket < 64 {
             for (i, word) in [code, a, b, c].into_iter().enumerate() {

@@ -140,21 +140,22 @@ pub(crate) fn connect(info: &DeviceInfo, options: &DeviceOptions) -> Result<(Arc
     fn translated(
         driver: impl Driver + Compiler + 'static,
         cache: Cache,
-        specialise: bool,
+        options: &DeviceOptions,
+        is_gpu: bool,
     ) -> (Arc<dyn Driver>, Executor) {
+        // OpenCL on a CPU compiles slowly, and serves to test.
+        let specialise = options.specialise && (is_gpu || options.as_gpu);
         let driver = Arc::new(driver);
-        (driver.clone(), Executor::Translated(Programs::new(driver, cache, specialise)))
+        (driver.clone(), Executor::Translated(Programs::new(driver, cache, specialise, options.checked)))
     }
     let cache = Cache::new(options.cache.as_deref());
-    // OpenCL on a CPU compiles slowly, and serves to test.
-    let specialise = options.specialise && (info.is_gpu || options.as_gpu);
     match info.backend {
         Backend::Cpu => {
             let cpu = Arc::new(cpu::Cpu::new(options)?);
             Ok((cpu.clone(), Executor::Native(cpu)))
         }
-        Backend::Cuda => Ok(translated(cuda::Cuda::open(info.index, &cache)?, cache, specialise)),
+        Backend::Cuda => Ok(translated(cuda::Cuda::open(info.index, &cache)?, cache, options, info.is_gpu)),
         Backend::Hip => Err(Error::Unavailable { backend: Backend::Hip, reason: UNSUPPORTED.into() }),
-        Backend::OpenCl => Ok(translated(opencl::OpenCl::open(info.index)?, cache, specialise)),
+        Backend::OpenCl => Ok(translated(opencl::OpenCl::open(info.index)?, cache, options, info.is_gpu)),
     }
 }

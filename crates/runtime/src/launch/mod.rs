@@ -13,6 +13,8 @@ use crate::backends::cpu::Cpu;
 #[cfg(target_arch = "x86_64")]
 use crate::backends::cpu::Simd;
 use crate::device::Executor;
+use crate::inspect::native::Watch;
+use crate::inspect::translated::Log;
 use crate::profile::Label;
 use crate::programs::{Programs, address};
 use crate::stream::FAULT_WORDS;
@@ -45,8 +47,7 @@ impl Kernel {
                 // SAFETY: the parameters are admitted and stay borrowed, and each index is in one chunk.
                 self.run_natively(stream, cpu, count, &|chunk| unsafe {
                     run_chunk::<P, F>(cpu, raw.get(), chunk, &body);
-                });
-                Ok(())
+                })
             }
             Executor::Translated(programs) => {
                 let mut faults = lock(&stream.device_faults);
@@ -55,27 +56,40 @@ impl Kernel {
                 }
                 let mut arguments = Arguments::new(&count, faults.as_ref());
                 parameters.push(&mut arguments);
-                self.submit(stream, programs, count, &arguments)
+                self.submit(stream, programs, count, arguments)
             }
         }
     }
 
-    fn run_natively(self, stream: &Stream, cpu: &Cpu, count: u32, chunk: &(dyn Fn(Range<u32>) + Sync)) {
+    fn run_natively(
+        self,
+        stream: &Stream,
+        cpu: &Cpu,
+        count: u32,
+        chunk: &(dyn Fn(Range<u32>) + Sync),
+    ) -> Result<()> {
+        let watch = Watch::start(&stream.device, self);
         let shapes = &stream.device.0.shapes;
         let shape = shapes.of(&self.id());
         shapes.note(self.id(), Launch { shape, is_block: self.is_block });
         stream.run_now(self.label(), || {
             cpu.for_each_chunk(count, shape.block, &|indices| {
-                chunk(indices);
+                match &watch {
+                    Some(watch) => watch.run(indices, chunk),
+                    None => chunk(indices),
+                }
                 let reported = FaultLog::take();
                 if reported.total > 0 {
                     lock(&stream.native_faults).merge(reported);
                 }
             });
         });
+        watch.map_or(Ok(()), |watch| watch.finish(&stream.device))
     }
 
-    fn submit(self, stream: &Stream, programs: &Programs, count: u32, arguments: &Arguments) -> Result<()> {
+    fn submit(self, stream: &Stream, programs: &Programs, count: u32, arguments: Arguments) -> Result<()> {
+        let (log, mut arguments) = (Log::start(stream, programs, self)?, arguments);
+        log.iter().for_each(|log| arguments.pointer(Some(&log.words)));
         let shapes = &stream.device.0.shapes;
         let shape = shapes.of(&self.id());
         let mut function = programs.function(self.sources, self.name, &arguments.bytes, shape)?;
@@ -85,7 +99,8 @@ impl Kernel {
         (blocks, function.threads) = launch.sizes(count);
         let command = Command::Launch { function, blocks, arguments: &arguments.bytes };
         // SAFETY: the arguments follow the signature that the function was translated from.
-        unsafe { stream.submit(self.label(), command, &arguments.leases) }
+        unsafe { stream.submit(self.label(), command, &arguments.leases) }?;
+        log.as_ref().map_or(Ok(()), |log| log.finish(stream))
     }
 
     fn id(self) -> KernelId {

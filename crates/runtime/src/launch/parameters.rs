@@ -54,7 +54,7 @@ impl<'a> Arguments<'a> {
         self.bytes.push(bytemuck::bytes_of(value));
     }
 
-    fn pointer<T>(&mut self, buffer: Option<&'a Buffer<T>>) {
+    pub(super) fn pointer<T>(&mut self, buffer: Option<&'a Buffer<T>>) {
         const NULL: &Handle = &0;
         self.value(buffer.map_or(NULL, |buffer| &buffer.lease().memory.handle));
         self.leases.extend(buffer.map(Buffer::lease));
@@ -204,10 +204,16 @@ unsafe impl<T: Pod> Parameter for Segments<'_, T> {
         };
         stream.admit(kernel, offsets)?;
         check_len(kernel, "the buffer of offsets", offsets, u64::from(count) + 1)?;
-        let Some(cpu) = stream.device.cpu() else { return Ok(()) };
-        // SAFETY: the buffer is on the CPU and at least this long.
-        let offsets = unsafe { slice::from_raw_parts(offsets.first(), count as usize + 1) };
-        if let Some(item) = first_fall(cpu, offsets) {
+        let (cpu, len) = (stream.device.cpu(), count as usize + 1);
+        let offsets = match cpu {
+            // SAFETY: the buffer is on the CPU and at least this long.
+            Some(_) => unsafe { slice::from_raw_parts(offsets.first(), len) },
+            None if stream.device.is_checked() => &stream.read(offsets)?[..len],
+            None => return Ok(()),
+        };
+        if cpu.is_none_or(|cpu| any_falls(cpu, offsets))
+            && let Some(item) = offsets.windows(2).position(|pair| pair[0] > pair[1])
+        {
             let reason =
                 format!("the offsets fall from {} to {} at item {item}", offsets[item], offsets[item + 1]);
             return Err(Error::Argument { operation: kernel, reason });
@@ -240,14 +246,14 @@ unsafe impl<T: Pod> Parameter for Segments<'_, T> {
     }
 }
 
-fn first_fall(cpu: &Cpu, offsets: &[u32]) -> Option<usize> {
+fn any_falls(cpu: &Cpu, offsets: &[u32]) -> bool {
     let falls = AtomicBool::new(false);
     cpu.for_each_piece(offsets.len() - 1, &|piece| {
         // With no early exit, this loop vectorises.
         let pairs = offsets[piece.clone()].iter().zip(&offsets[piece.start + 1..]);
         falls.fetch_or(pairs.fold(false, |falls, (start, end)| falls | (start > end)), Relaxed);
     });
-    falls.into_inner().then(|| offsets.windows(2).position(|pair| pair[0] > pair[1])).flatten()
+    falls.into_inner()
 }
 
 /// A `Scatter<T>` parameter.

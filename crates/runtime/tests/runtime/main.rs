@@ -2,6 +2,8 @@
 #![forbid(unsafe_code)]
 
 mod compiling;
+mod faulty;
+mod inspecting;
 mod kernels;
 mod memory;
 mod primitives;
@@ -13,8 +15,10 @@ mod views;
 use driftline_kernel::{Sources, source};
 use driftline_runtime::{Device, DeviceOptions, Result, Stream, testing};
 
-static SOURCES: Sources =
-    Sources { files: &[source!("kernels.rs")], dependencies: &[&driftline_kernel::SOURCES] };
+static SOURCES: Sources = Sources {
+    files: &[source!("faulty.rs"), source!("kernels.rs")],
+    dependencies: &[&driftline_kernel::SOURCES],
+};
 
 fn on_each(devices: &[Device], body: impl Fn(&Device, &Stream) -> Result<()>) {
     for device in devices {

@@ -79,6 +79,7 @@ impl Cuda {
                 threads: 256,
                 resident_blocks: None,
                 settings: Vec::new(),
+                sites: Vec::new(),
             };
             let function = cache.function(&driver, &copy).map_err(|log| compile_error(&copy.entry, log))?;
             driver.copy_bytes = Some(function);

@@ -172,7 +172,7 @@ impl Rtc {
 /// Compiles every kernel of `sources` and its dependencies for an architecture such as `sm_90`, with no GPU, and
 /// returns how many there are. Without NVRTC, the error is [`Error::Unavailable`].
 pub fn compile_for_cuda(sources: &'static Sources, architecture: &str) -> Result<usize> {
-    compile_variants(Vendor::Nvidia, &[sources], &[], architecture)
+    compile_variants(Vendor::Nvidia, &[sources], &[], false, architecture)
 }
 
 /// As [`compile_for_cuda`], with either compiler, and with the variants for `sets` too.
@@ -180,13 +180,14 @@ pub(crate) fn compile_variants(
     vendor: Vendor,
     roots: &[&'static Sources],
     sets: &[Constants],
+    is_checked: bool,
     architecture: &str,
 ) -> Result<usize> {
     let rtc = Rtc::find(vendor, |_| true)
         .map_err(|reason| Error::Unavailable { backend: vendor.backend(), reason })?;
     let mut kernels = Vec::new();
     for sources in reachable(roots) {
-        kernels.extend(translate(sources, rtc.target(), sets)?);
+        kernels.extend(translate(sources, rtc.target(), sets, is_checked)?);
     }
     in_parallel(&kernels, |variant| {
         let source = &variant.translation.as_ref().map_err(Error::clone)?.source;
