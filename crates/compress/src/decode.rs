@@ -29,6 +29,7 @@ pub fn decompress(device: &Device, archive: &Archive, keep: bool, overlap: bool)
     let blocks = each_block(device, STAGE, archive.blocks.len(), in_flight, |stream, block| {
         let (clusters, range) =
             decode(stream, &model, archive, block).map_err(|error| error.in_block(block))?;
+        stream.keep(&crate::SOURCES, "clusters.found", &clusters)?;
         Ok((stream.download(&clusters)?.wait()?, keep.then_some(clusters), range.times))
     })?;
 

@@ -166,6 +166,7 @@ impl Compressor {
             )?;
         }
         stream.synchronize()?;
+        stream.keep(&SOURCES, "compress.fates", &fates)?;
         Ok(fates)
     }
 

@@ -79,6 +79,10 @@ impl Tracker {
             (hits, grids, lists, seeds, fitted)
         };
         let (tracks, Described { rows, layers, measurements }) = fitted;
+        stream.keep(&SOURCES, "its.vertex_seeds", &seeds)?;
+        stream.keep(&SOURCES, "its.track_hits", &rows)?;
+        stream.keep(&SOURCES, "its.measurements", &measurements)?;
+        stream.keep(&SOURCES, "its.tracks", &tracks)?;
         tallies::count_failed_fits::launch(stream, tracks.len(), &tracks, &mut counters)?;
         Tally::add(&mut tallies, stream, &counters)?;
         Ok(Found {

@@ -115,6 +115,24 @@ impl Chain {
         Ok(output)
     }
 
+    /// As [`run`](Self::run), but digits are clustered by `finder`, which may be on another device.
+    pub fn run_after(
+        &self,
+        finder: &Self,
+        input: &Input,
+        until: Until,
+        progress: &dyn Fn(f32),
+    ) -> Result<Output> {
+        let Rows::Digits(digits) = &input.rows else { return self.run(input, until, progress) };
+        let found = finder.run(input, Until::Clusters, &|done| progress(done * CLUSTER_SHARE))?;
+        let clusters = OrderedClusters { host: found.clusters, resident: None, times: digits.times.clone() };
+        let progress = |done| progress(CLUSTER_SHARE + done * (1.0 - CLUSTER_SHARE));
+        let mut output =
+            self.track(clusters, input.events, until, &progress).map_err(|error| explained(error, input))?;
+        output.tallies.iter_mut().zip(found.tallies).for_each(|(sum, own)| sum.count += own.count);
+        Ok(output)
+    }
+
     /// Tracks clusters that are in order already, and returns them as if it had found them.
     pub fn track(
         &self,

@@ -68,6 +68,7 @@ impl Tracker {
         let mut tallies = tallies::kinds();
         let mut counters = stream.zeros(tallies.len() as u32)?;
         let index = Index::new(stream, self, input, &mut counters)?;
+        stream.keep(&SOURCES, "trd.stubs", &index.stubs)?;
 
         let count = tracks.len();
         let contests = self.search(stream, &index, tracks, &mut counters)?;
@@ -101,6 +102,8 @@ impl Tracker {
             Segments::at(&mut rows, &starts),
             Segments::at(&mut measurements, &starts),
         )?;
+        stream.keep(&SOURCES, "trd.matches", &matches)?;
+        stream.keep(&SOURCES, "trd.tracklets", &rows)?;
         Ok(Attached { starts, rows, measurements, matches, timings, tallies })
     }
 

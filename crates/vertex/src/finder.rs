@@ -120,11 +120,13 @@ impl Finder {
         let (rays, marks) = (&ordered.rays, stream.zeros(ordered.rays.len())?);
         let mut search = Search { stream, rules, rays, tracks: tracks.len(), marks, counters };
 
+        stream.keep(&SOURCES, "vertices.rays", rays)?;
         let mut free = stream.buffer(rays.len())?;
         free_lines::launch(stream, rays.len(), rules, tracks.len(), rays, &mut free)?;
         seed(stream, rules, rays, &free, &mut search.marks, &mut search.counters)?;
         let mut fitted = search.fit(&stream.buffer(0)?, self.iterations, false)?;
         for _ in 0..self.rounds {
+            stream.keep(&SOURCES, "vertices.sites", &fitted.sites)?;
             search.judge(&fitted)?;
             search.flag_free(&fitted, &mut free)?;
             seed(stream, rules, rays, &free, &mut search.marks, &mut search.counters)?;
@@ -137,7 +139,10 @@ impl Finder {
         // Decays leave some tracks off the beam, but only a wrong beam spot leaves nearly all.
         let displaced = &mut tallies[DISPLACED_TRACKS as usize];
         displaced.warns = displaced.count > 10 && 4 * displaced.count > 3 * u64::from(tracks.len());
-        Ok(Vertices { tallies, ..emit(stream, rules, tracks.len(), &ordered, &fitted)? })
+        let found = emit(stream, rules, tracks.len(), &ordered, &fitted)?;
+        stream.keep(&SOURCES, "vertices.found", &found.vertices)?;
+        stream.keep(&SOURCES, "vertices.owners", &found.owners)?;
+        Ok(Vertices { tallies, ..found })
     }
 
     fn order(
@@ -189,6 +194,7 @@ impl Finder {
             sources,
             &mut attached,
         )?;
+        stream.keep(&SOURCES, "vertices.tracks", &attached)?;
         Ok(attached)
     }
 }

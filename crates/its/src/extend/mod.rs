@@ -59,6 +59,9 @@ impl Tracker {
             Lists { starts: stream.zeros(tracks.len() + 1)?, listed: stream.buffer(0)? }
         };
         let Described { rows, layers, measurements } = lists.describe(stream, &self.setup, &found.hits)?;
+        stream.keep(&crate::SOURCES, "its.loose_starts", &lists.starts)?;
+        stream.keep(&crate::SOURCES, "its.loose_hits", &rows)?;
+        stream.keep(&crate::SOURCES, "its.loose_timings", &timings)?;
         let count = stream.read_at(&counters, CROWDED_SEARCHES)?.into();
         let meaning =
             "searches for a TPC track's loose silicon hits met more hits or collisions than were tried";

@@ -61,6 +61,8 @@ pub fn find(
     counters: &mut Buffer<u32>,
 ) -> Result<(Buffer<u32>, Buffer<u32>, Buffer<Trajectory>)> {
     let (mut sizes, mut lists, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+    stream.keep(&crate::SOURCES, "its.hits", &hits.hits)?;
+    stream.keep(&crate::SOURCES, "its.hit_origins", &hits.origins)?;
     let batches = batches(stream, setup, &grids.group_starts);
     for (number, round) in setup.rounds.iter().enumerate() {
         for batch in &batches {
@@ -81,6 +83,7 @@ pub fn find(
                 &candidates.lists,
                 Segments::at(&mut listed, &starts),
             )?;
+            stream.keep(&crate::SOURCES, "its.won_hits", &listed)?;
             sizes.push(selection.sizes);
             lists.push(listed);
         }
@@ -145,6 +148,7 @@ fn seed(
         &mut flags,
         counters,
     )?;
+    stream.keep(&crate::SOURCES, "its.seeds", &seeds)?;
     Ok((seeds, primitives::compact(stream, &flags)?))
 }
 
@@ -185,6 +189,8 @@ fn follow(
         Segments::fixed(&mut scratch, layout.room),
         counters,
     )?;
+    stream.keep(&crate::SOURCES, "its.candidates", &found.hauls)?;
+    stream.keep(&crate::SOURCES, "its.ranks", &found.ranks)?;
     stream.stage("its selection");
     Ok(found)
 }

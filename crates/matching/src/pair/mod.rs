@@ -108,6 +108,7 @@ impl Matcher {
 
         let mut counters = stream.zeros(TALLIES.len() as u32)?;
         let candidates = self.search(stream, tpc, silicon, &mut counters)?;
+        stream.keep(&SOURCES, "match.candidates", &candidates)?;
         let mut bids = stream.buffer(2 * silicon.len())?;
         for _ in 0..ROUNDS {
             stream.fill(&mut bids, 0)?;
@@ -117,6 +118,8 @@ impl Matcher {
             accept_bids::launch(stream, count, &candidates, &bids, partners, owners)?;
         }
         record_matches::launch(stream, count, &candidates, partners, owners, matches, timed, &mut counters)?;
+        stream.keep(&SOURCES, "match.partners", partners)?;
+        stream.keep(&SOURCES, "match.matches", matches)?;
         Tally::add(tallies, stream, &counters)?;
         Ok(pairs)
     }

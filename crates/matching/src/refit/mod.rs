@@ -164,6 +164,7 @@ impl Refit<'_> {
     pub fn finish(mut self) -> Result<Refitted> {
         self.expect(self.done == self.combined.tpc.len())?;
         self.fit_until(self.tracks.len(), None, 0)?;
+        self.stream.keep(&SOURCES, "match.tracks", &self.tracks)?;
         let meaning = "tracks could not be refitted, and keep their detectors' own fits";
         let mut tallies = vec![Tally::kind("failed_refits", meaning, false)];
         Tally::add(&mut tallies, self.stream, &self.failures)?;

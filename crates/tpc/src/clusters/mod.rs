@@ -220,6 +220,7 @@ impl Section<'_> {
         drop(found);
         let mut ordered = stream.buffer(count)?;
         rank_clusters::launch(stream, count, tiling, &bucketed, &starts, &mut ordered)?;
+        stream.keep(&crate::SOURCES, "clusters.found", &ordered)?;
         Ok(ordered)
     }
 }

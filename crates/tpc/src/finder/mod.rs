@@ -90,6 +90,7 @@ fn seed(
         &mut confirmed,
         counters,
     )?;
+    stream.keep(&crate::SOURCES, "tpc.seeds", &seeds)?;
     Ok((seeds, primitives::compact(stream, &confirmed)?))
 }
 
@@ -131,6 +132,8 @@ fn follow(
         &mut qualities,
         &mut lists,
     )?;
+    stream.keep(&crate::SOURCES, "tpc.candidates", &candidates)?;
+    stream.keep(&crate::SOURCES, "tpc.qualities", &qualities)?;
     Ok(Candidates { candidates, qualities, lists })
 }
 
@@ -178,5 +181,7 @@ fn select(
         &hits.origins,
         &mut runs,
     )?;
+    stream.keep(&crate::SOURCES, "tpc.pieces", &runs)?;
+    stream.keep(&crate::SOURCES, "tpc.piece_hits", &listed)?;
     Ok((runs, listed))
 }

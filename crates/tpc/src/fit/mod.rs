@@ -50,6 +50,7 @@ pub fn fit_pieces(
     let mut fits = joined(stream, "pieces", vec![fits, stream.buffer(kinked.len())?])?;
     fit(stream, setup, particle, &changed, fields, &mut slots, &mut fits)?;
     corrected.undo(stream, &mut slots)?;
+    stream.keep(&crate::SOURCES, "tpc.piece_fits", &fits)?;
     Ok((Runs { runs, slots }, fits))
 }
 

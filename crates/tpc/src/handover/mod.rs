@@ -146,6 +146,8 @@ pub fn describe(pass: &Pass, chains: &Chains, emitted: &Emitted, stay: bool) -> 
         Segments::at(&mut rows, &starts),
         Segments::at(&mut measurements, &starts),
     )?;
+    stream.keep(&crate::SOURCES, "tpc.trajectories", &tracks)?;
+    stream.keep(&crate::SOURCES, "tpc.measurements", &measurements)?;
     let (rows, measurements) = (Waiting::new(stream, rows, stay)?, Waiting::new(stream, measurements, stay)?);
     Ok(Part { tracks, hits: PartHits { counts, total, rows, measurements } })
 }

@@ -183,6 +183,8 @@ impl Ordered {
         let starts = primitives::scan(stream, &counts)?;
         // A frame that is too dense must be refused before it is searched.
         stream.synchronize()?;
+        stream.keep(&crate::SOURCES, "tpc.hits", &hits)?;
+        stream.keep(&crate::SOURCES, "tpc.hit_origins", &origins)?;
         Ok(Some(Hits { cells, starts, hits, origins }))
     }
 }

@@ -76,6 +76,7 @@ pub fn merge(
         &mut moves,
     )?;
     move_pieces::launch(stream, fits.len(), &pieces.runs, &moves, &pieces.slots, &mut slots)?;
+    stream.keep(&crate::SOURCES, "tpc.chains", &chains)?;
     Ok(Chains { chains, runs: Runs { runs, slots }, fits: chain_fits })
 }
 
@@ -178,11 +179,14 @@ fn link(
         fits,
         &mut scores,
     )?;
+    stream.keep(&crate::SOURCES, "tpc.pairs", &pairs)?;
+    stream.keep(&crate::SOURCES, "tpc.pair_scores", &scores)?;
     let mut links = stream.filled(2 * fits.len(), NONE)?;
     for _ in 0..AUCTIONS {
         let mut bids = stream.filled(links.len(), NONE)?;
         bid_for_links::launch(stream, pairs.len(), &pairs, &scores, &links, &mut bids)?;
         accept_links::launch(stream, bids.len(), &bids, &mut links)?;
     }
+    stream.keep(&crate::SOURCES, "tpc.links", &links)?;
     Ok(links)
 }

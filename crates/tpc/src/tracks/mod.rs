@@ -101,6 +101,8 @@ pub fn emit(
     reported: &mut Buffer<u32>,
 ) -> Result<Emitted> {
     let (Chains { chains, runs, fits }, count) = (chains, order.len());
+    stream.keep(&crate::SOURCES, "tpc.fits", fits)?;
+    stream.keep(&crate::SOURCES, "tpc.fit_slots", &runs.slots)?;
     let mut sizes = stream.buffer(count)?;
     size_tracks::launch(stream, count, &order, counts, &mut sizes)?;
     let (starts, total) = offsets(stream, &sizes)?;
@@ -143,5 +145,7 @@ pub fn emit(
         Segments::at(&mut samples, &starts),
         &mut tracks,
     )?;
+    stream.keep(&crate::SOURCES, "tpc.tracks", &tracks)?;
+    stream.keep(&crate::SOURCES, "tpc.track_clusters", &members)?;
     Ok(Emitted { order, tracks, members })
 }
