@@ -1,7 +1,7 @@
 // The event display.
 
-const NIGHT = "#0b1119";
-const GREY = "#8fa3b8";
+/** While the view moves, at most so many tracks or dots of a kind are drawn. */
+const [HASTY_TRACKS, HASTY_DOTS] = [2000, 15000];
 const RAINBOW = ["#7a6cf0", "#3fa0ff", "#2fd6c3", "#a5e84e", "#ffcf40", "#ff6a5c"];
 
 /** Classes between rising limits. */
@@ -30,12 +30,6 @@ const COLOURINGS = Object.fromEntries(
     },
   }).filter(([, { classOf }]) => tracks.some((track) => classOf(track) >= 0)),
 );
-
-const VIEWS = {
-  "3D": { eye: { x: 1.3, y: -1.1, z: 0.5 }, center: { x: 0, y: 0, z: -0.06 }, projection: { type: "perspective" } },
-  End: { eye: { x: 2, y: 0, z: 0 }, center: { x: 0, y: 0, z: 0 }, projection: { type: "orthographic" } },
-  Side: { eye: { x: 0, y: -2, z: 0 }, center: { x: 0, y: 0, z: 0 }, projection: { type: "orthographic" } },
-};
 
 function describeTrack(track) {
   const { truth, hits } = track;
@@ -74,102 +68,114 @@ function sampleNote() {
 
 function eventDisplay() {
   if (!tracks.length && !unusedHits.length && !scene.vertices.length) return null;
-  const [target, details, legend, status] = ["div.space", "aside.details", "div.legend", "div.status"].map((name) => element(name));
-  const state = { view: "3D", colouring: Object.keys(COLOURINGS)[0], revision: 1, selected: null, shown: [] };
-  const layers = { Outline: true, Hits: false, "Unused hits": !tracks.length, "Zoom to silicon": false };
+  const [canvas, details, legend, status] = ["canvas.space", "aside.details", "div.legend", "div.status"].map((name) => element(name));
+  Object.assign(canvas, { role: "img", ariaLabel: "Event display" });
+  const camera = new Camera(canvas);
+  const state = { view: "3D", colouring: Object.keys(COLOURINGS)[0], selected: null, shown: [], groups: [], unused: [], vertices: [] };
+  const layers = { Outline: true, Hits: false, "Unused hits": !tracks.length, "Silicon only": false };
+  const { tpc, silicon, trd } = scene.outline;
+  const siliconBounds = boundsOf(silicon.flat());
+  const isInView = (point) => !layers["Silicon only"] || siliconBounds.every(([low, high], axis) => point[axis] >= 1.1 * low && point[axis] <= 1.1 * high);
+  const lineOf = (track) => (layers["Silicon only"] ? track.line.filter(isInView) : track.line);
+  const hitsOf = (places) => places.map(trackHits.at).filter(isInView);
 
-  function bounds() {
-    const ends = layers["Zoom to silicon"] ? boundsOf(scene.outline.silicon.flat()) : everything;
-    return ends.map(([low, high]) => [low - 0.08 * (high - low) - 0.1, high + 0.08 * (high - low) + 0.1]);
-  }
-
-  function traces() {
+  /** Chooses what to show. */
+  function gather() {
     const { classes, classOf } = COLOURINGS[state.colouring] ?? { classes: [], classOf: () => -1 };
-    const { selected, shown } = state;
-    const [width, opacity] = [shown.length > 600 ? 1.5 : 2.5, selected ? 0.3 : shown.length > 600 ? 0.75 : 1];
-    const all = [["unknown", GREY], ...classes].map(([name, colour], at) => {
-      const members = shown.filter((track) => classOf(track) === at - 1);
+    state.shown = tracks.filter((track) => isNow(track.moment) && (!layers["Silicon only"] || track.hits[0]));
+    state.groups = [["unknown", GREY], ...classes].map(([name, colour], at) => {
+      const members = state.shown.filter((track) => classOf(track) === at - 1);
       const key = element("span", element("i"), name);
       key.firstChild.style.background = colour;
-      const hits = members.flatMap((track) => (layers.Hits ? track.places : track.tracklets)).map(trackHits.at);
-      const drawn = [strokes(members.map((track) => track.line), colour, width, opacity), dots(hits, { size: shown.length > 600 ? 1 : 1.6, color: colour, opacity })];
-      return { key: (at > 0 || (members.length > 0 && classes.length > 0)) && key, drawn };
+      const hits = hitsOf(members.flatMap((track) => (layers.Hits ? track.places : track.tracklets)));
+      return { key: (at > 0 || (members.length > 0 && classes.length > 0)) && key, colour, lines: members.map(lineOf), hits };
     });
-    legend.replaceChildren(...all.map(({ key }) => key).filter(Boolean));
-    const { tpc, silicon, trd } = scene.outline;
-    const outline = [strokes(trd, "#31445b", 1.5), strokes(tpc, "#6b8bb0", 2), strokes(silicon, "#9a8460", 1.5)];
-    const unused = layers["Unused hits"] ? range(unusedHits.length).map(unusedHit).filter(Boolean) : [];
-    const vertices = scene.vertices.filter((vertex) => isNow(vertex[3] ?? NaN));
-    const counts = [[shown, "tracks"], [vertices, "vertices"], [unused, "unused hits"]].filter(([list], at) => list.length || !at);
-    status.textContent = counts.map(([list, noun]) => `${noun}: ${count(list.length)}`).join(" · ");
-    const chosen = selected ? [strokes([selected.line], "#fff", 5), dots(selected.places.map(trackHits.at), { size: 2.8, color: "#ffe27a" })] : [];
-    return [
-      ...(layers.Outline ? [...outline, axisNames()] : []),
-      dots(unused, { size: 1.3, color: GREY, opacity: 0.6 }),
-      ...all.flatMap(({ drawn }) => drawn),
-      dots(vertices, { size: 2.5, color: "#fff", symbol: "diamond" }),
-      ...chosen,
-    ].filter((trace, at) => trace.x.length || !at);
+    legend.replaceChildren(...state.groups.map(({ key }) => key).filter(Boolean));
+    state.unused = layers["Unused hits"] ? range(unusedHits.length).map(unusedHit).filter((point) => point && isInView(point)) : [];
+    state.vertices = scene.vertices.filter((vertex) => isNow(vertex[3] ?? NaN));
+    const counts = Object.entries({ tracks: state.shown, vertices: state.vertices, "unused hits": state.unused });
+    status.textContent = counts.filter(([, list], at) => list.length || !at).map(([noun, list]) => `${noun}: ${count(list.length)}`).join(" · ");
+    select(state.shown.includes(state.selected) ? state.selected : null);
   }
 
-  /** Each at the positive end of its axis. */
-  function axisNames() {
-    const places = range(3).map((along) => bounds().map(([low, high], axis) => low + (high - low) * (axis === along ? 0.97 : 0.5)));
-    return { ...coordinates(places), mode: "text", text: ["x", "y", "z"], textposition: "middle center", textfont: { color: GREY, size: 13 } };
+  function select(track) {
+    state.selected = track;
+    details.hidden = !track;
+    details.replaceChildren(...(track ? describeTrack(track) : []));
+    paint();
   }
 
-  function draw() {
-    state.shown = tracks.filter((track) => isNow(track.moment));
-    if (!state.shown.includes(state.selected)) state.selected = null;
-    details.hidden = !state.selected;
-    details.replaceChildren(...(state.selected ? describeTrack(state.selected) : []));
-    const ranges = AXES.map((axis) => bounds()[axis]);
-    const sizes = ranges.map(([low, high]) => high - low);
-    const [xaxis, yaxis, zaxis] = ranges.map((ends) => ({ range: ends, visible: false, showspikes: false }));
-    // An orthographic camera sees from -1 to 1, however far away it is.
-    const across = Math.max(sizes[2], state.view === "End" ? sizes[1] : 0.55 * sizes[0]);
-    const scale = state.view === "3D" ? (scene.outline.trd.length && !layers["Zoom to silicon"] ? 2.15 : 1.9) / Math.hypot(...sizes) : 2 / across;
-    const [x, y, z] = sizes.map((size) => size * scale);
-    const camera = structuredClone({ up: { x: 0, y: 0, z: 1 }, ...VIEWS[state.view] });
-    const name = { text: label(report.detector ?? ""), font: { color: "#dfe8f2", size: 15 }, showarrow: false };
-    const layout = {
-      font: { family: FONT },
-      paper_bgcolor: NIGHT,
-      margin: { l: 0, r: 0, t: 0, b: 0 },
-      showlegend: false,
-      uirevision: state.revision,
-      annotations: [{ ...name, x: 0, y: 1, xshift: 13, yshift: -8, xanchor: "left", yanchor: "top" }],
-      scene: { xaxis, yaxis, zaxis, camera, aspectmode: "manual", aspectratio: { x, y, z }, hovermode: false, dragmode: "turntable" },
-    };
-    const config = { ...PLOT_CONFIG, modeBarButtons: [["toImage", "tableRotation", "pan3d"]], toImageButtonOptions: { filename: "event", scale: 2 } };
-    return Plotly.react(target, traces(), layout, config);
+  function paint(isHasty = false) {
+    const { selected, shown, groups, unused, vertices } = state;
+    const painter = new Painter(camera);
+    const thinned = (list, step) => (isHasty && step > 1 ? list.filter((_, at) => at % Math.ceil(step) === 0) : list);
+    if (layers.Outline) {
+      if (!layers["Silicon only"]) [[trd, "#26364a"], [tpc, "#4c6887"]].forEach(([lines, colour]) => painter.lines(lines, colour, 1));
+      painter.lines(silicon, "#9a8460", 1, silicon.length > 60 ? 0.35 : 0.7);
+    }
+    painter.dots(thinned(unused, unused.length / HASTY_DOTS), GREY, 1.3, 0.6);
+    // A line of one device pixel is drawn many times faster than a wider one.
+    const width = shown.length > 600 ? 1 / devicePixelRatio : shown.length > 100 ? 1.1 : 1.6;
+    const opacity = Math.max(0.3, Math.min(0.95, Math.sqrt((700 * devicePixelRatio * camera.zoom) / shown.length))) * (selected ? 0.4 : 1);
+    for (const { colour, lines, hits } of groups) {
+      painter.lines(thinned(lines, shown.length / HASTY_TRACKS), colour, width, opacity);
+      painter.dots(thinned(hits, hits.length / HASTY_DOTS), colour, width + 1, opacity);
+    }
+    painter.dots(vertices, "#fff", 4);
+    if (selected) {
+      painter.lines([lineOf(selected)], "#fff", 2);
+      painter.dots(hitsOf(selected.places), "#ffe27a", 3);
+    }
+    painter.signs();
   }
 
-  // Plotly's own picking mistakes neighbouring lines of a long trace, and needs a hover first.
-  let pressed = null;
-  target.addEventListener("pointerdown", (event) => (pressed = event), true);
-  target.addEventListener("click", ({ clientX, clientY, target: clicked }) => {
-    if (!pressed || clicked.closest(".modebar") || Math.hypot(clientX - pressed.clientX, clientY - pressed.clientY) > 4) return;
-    state.selected = nearestTrack(state.shown, projection(target, bounds()), [clientX, clientY]);
-    draw();
-  }, true);
+  let [frame, rest] = [0, 0];
+  function move() {
+    cancelAnimationFrame(frame);
+    clearTimeout(rest);
+    frame = requestAnimationFrame(() => {
+      paint(true);
+      rest = setTimeout(paint, 150);
+    });
+  }
+  camera.listen(move, (pixel) => select(nearestTrack(state.shown, lineOf, camera.projection(), pixel)));
+  const look = () => camera.frame(state.view, layers["Silicon only"] ? silicon.flat() : everything);
 
   const named = (options) => Object.fromEntries(Object.keys(options).map((name) => [name, name]));
-  const offered = { "Unused hits": unusedHits.length, "Zoom to silicon": scene.outline.silicon.length && scene.outline.tpc.length };
+  const offered = { Outline: outlinePoints.length, "Unused hits": unusedHits.length, "Silicon only": tpc.length && tracks.some(({ hits }) => hits[0]) };
   const switches = Object.keys(layers).filter((name) => offered[name] ?? true).map((name) => {
     const box = Object.assign(element("input"), { type: "checkbox", checked: layers[name] });
-    box.onchange = () => draw((layers[name] = box.checked));
+    box.onchange = () => {
+      layers[name] = box.checked;
+      if (name === "Silicon only") look();
+      gather();
+    };
     return element("label", box, name);
   });
-  const views = choice("View", named(VIEWS), (view) => draw(Object.assign(state, { view, revision: state.revision + 1 })));
-  const colours = state.colouring && choice("Colour", named(COLOURINGS), (colouring) => draw((state.colouring = colouring)));
-  const hint = element("div.hint", "Drag to turn, scroll to zoom, click a track");
-  const controls = momentControls(draw);
-  pending.push(draw);
+  const views = choice("View", named(VIEWS), (view) => {
+    state.view = view;
+    look();
+    paint();
+  });
+  const colours = state.colouring && choice("Colour", named(COLOURINGS), (colouring) => gather((state.colouring = colouring)));
+  const button = (text, ariaLabel, onclick) => Object.assign(element("button", text), { ariaLabel, title: ariaLabel, onclick });
+  const tools = element(
+    "div.choice.tools",
+    button("+", "Zoom in", () => move(camera.magnify(1.5))),
+    button("−", "Zoom out", () => move(camera.magnify(1 / 1.5))),
+    button("PNG", "Save the picture", () => Object.assign(element("a"), { href: canvas.toDataURL(), download: "event.png" }).click()),
+  );
+  const hint = element("div.hint", "Drag to turn, with Shift to move; scroll to zoom; click a track");
+  const controls = momentControls(gather);
+  pending.push(() => {
+    look();
+    gather();
+    new ResizeObserver(() => paint()).observe(canvas);
+  });
   return element(
     "div.display.full",
-    element("div.bar", views, colours, switches),
-    element("div.stage", target, status, legend, hint, details),
+    element("div.bar", views, colours, switches, tools),
+    element("div.stage", canvas, status, legend, hint, details),
     controls,
     element("p.sampled", sampleNote()),
   );

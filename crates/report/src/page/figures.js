@@ -91,13 +91,13 @@ function timeCard(title, note, seconds) {
 function runCards() {
   const phases = { "Start-up": "startup", Loading: "load", Reconstruction: "reconstruct", Writing: "write" };
   const seconds = Object.fromEntries(Object.entries(phases).map(([name, key]) => [name, summary[`${key}_seconds`]]));
-  const stages = Object.fromEntries(Object.entries(summary.stages ?? {}).sort((a, b) => b[1] - a[1]));
+  const stages = Object.fromEntries(Object.entries(summary.stage_seconds ?? {}).sort((a, b) => b[1] - a[1]));
   const rows = Object.entries(summary.counts ?? {}).map(([name, value]) => [name, count(value)]);
   const dropped = Object.values(summary.dropped ?? {}).filter((entry) => entry?.count > 0).sort((a, b) => b.count - a.count);
   const drops = dropped.length ? table(null, dropped.map((entry) => [entry.meaning, count(entry.count)])) : element("p.after", "Nothing was dropped, skipped or clipped.");
   return [
     timeCard("Time", summary.device, seconds),
-    timeCard("Time in each stage", "Of the kernels, in a warm run", stages),
+    timeCard("Time in each stage", "By the host's clock; on a GPU some overlap", stages),
     rows.length > 0 && card("Rows of each table", "", table(null, rows)),
     summary.dropped && sized("prose", card("Left out", "", drops)),
   ];

@@ -20,23 +20,23 @@ const range = (length, start = 0) => Array.from({ length }, (_, at) => start + a
 function boundsOf(points) {
   const bounds = range(3).map(() => [Infinity, -Infinity]);
   for (const point of points) {
-    bounds.forEach((ends, axis) => ends.splice(0, 2, Math.min(ends[0], point[axis]), Math.max(ends[1], point[axis])));
+    bounds.forEach((ends, axis) => ([ends[0], ends[1]] = [Math.min(ends[0], point[axis]), Math.max(ends[1], point[axis])]));
   }
   return bounds.map((ends) => (ends[0] <= ends[1] ? ends : [-1, 1]));
 }
 
 const outlinePoints = Object.values(scene.outline).flat(2);
-const everything = boundsOf(
-  outlinePoints.length
-    ? outlinePoints
-    : [...[trackHits, unusedHits].flatMap((hits) => range(hits.length).map(hits.at)), ...scene.vertices],
-);
+/** The points that a view must hold. */
+const everything = outlinePoints.length
+  ? outlinePoints
+  : [...[trackHits, unusedHits].flatMap((hits) => range(hits.length).map(hits.at)), ...scene.vertices];
+const outerRadius = Math.max(1, ...boundsOf(everything)[0].map(Math.abs));
 
 /** Where a fit without hits leads, for at most half a turn. */
 function helix([x, y, z, phi, tanLambda, qOverPt]) {
   if (![x, y, z, phi, tanLambda].every(known)) return [];
   const curvature = -0.00299792458 * scene.bz * qOverPt;
-  const step = Math.min(everything[0][1], Math.PI / Math.abs(curvature)) / LINE_POINTS;
+  const step = Math.min(outerRadius, Math.PI / Math.abs(curvature)) / LINE_POINTS;
   return range(LINE_POINTS).map((at) => {
     const [point, angle] = [[x, y, z], phi + curvature * step * (at + 0.5)];
     [x, y, z] = [x + step * Math.cos(angle), y + step * Math.sin(angle), z + step * tanLambda];
@@ -60,47 +60,14 @@ const tracks = scene.tracks.map((track) => {
   return { ...track, places, tracklets, line, x, y, z, phi, tanLambda, qOverPt, pt, dedx, chi2, ndf };
 });
 
-/** Plotly's third axis points up, so the beam is given its first. */
-const AXES = [2, 0, 1];
-
-function coordinates(points) {
-  const [x, y, z] = AXES.map((axis) => points.map((point) => point?.[axis] ?? null));
-  return { type: "scatter3d", hoverinfo: "skip", x, y, z };
-}
-
-const strokes = (lines, color, width, opacity = 1) => ({
-  ...coordinates(lines.flatMap((line) => [...line, null])),
-  mode: "lines",
-  line: { color, width },
-  opacity,
-});
-
-const dots = (points, marker) => ({ ...coordinates(points), mode: "markers", marker });
-
-/** A function from a point to its pixel in the plot, or to null if it is out of sight. */
-function projection(target, bounds) {
-  const { dataScale, glplot } = target._fullLayout.scene._scene;
-  const { model, view, projection: lens } = glplot.cameraParams;
-  const box = glplot.canvas.getBoundingClientRect();
-  const times = (vector, matrix) => range(4).map((row) => sum(vector.map((value, at) => value * matrix[4 * at + row])));
-  const columns = range(4).map((at) => [model, view, lens].reduce(times, range(4).map((other) => +(other === at))));
-  return (point) => {
-    if (bounds.some(([low, high], axis) => point[axis] < low || point[axis] > high)) return null;
-    const [a, b, c] = AXES.map((axis, at) => point[axis] * dataScale[at]);
-    const part = (row) => a * columns[0][row] + b * columns[1][row] + c * columns[2][row] + columns[3][row];
-    const w = part(3);
-    return w > 0 ? [box.left + (box.width * (1 + part(0) / w)) / 2, box.top + (box.height * (1 - part(1) / w)) / 2] : null;
-  };
-}
-
 /** The track whose line passes nearest to a pixel, if any comes within reach. */
-function nearestTrack(shown, project, [x, y]) {
+function nearestTrack(shown, lineOf, project, [x, y]) {
   let [nearest, least] = [null, 12];
   for (const track of shown) {
-    const pixels = track.line.map(project);
+    const pixels = lineOf(track).map(project);
     pixels.forEach((end, at) => {
       const start = pixels[at - 1];
-      if (!start || !end) return;
+      if (!start) return;
       const [dx, dy] = [end[0] - start[0], end[1] - start[1]];
       const along = Math.max(0, Math.min(1, ((x - start[0]) * dx + (y - start[1]) * dy) / (dx * dx + dy * dy || 1)));
       const distance = Math.hypot(start[0] + along * dx - x, start[1] + along * dy - y);

@@ -1,8 +1,10 @@
 //! Joins the page's parts into one file.
 
-const SCRIPTS: [&str; 7] = [
+const SCRIPTS: [&str; 9] = [
     include_str!("common.js"),
     include_str!("geometry.js"),
+    include_str!("camera.js"),
+    include_str!("painter.js"),
     include_str!("moments.js"),
     include_str!("display.js"),
     include_str!("truth.js"),
