@@ -27,6 +27,10 @@ pub enum Command {
     Decompress(Decompress),
     /// Time warm runs, from the input in pinned memory to the results in host memory
     Bench(Bench),
+    /// Write a result's plots and event display as one page that works offline
+    Report(crate::report::Report),
+    /// Score anyone's tracks against the truth
+    Evaluate(crate::report::Evaluate),
     /// Write a frame's digits as ALICE's raw pages, or its clusters as O2's flat buffer
     Encode(crate::encode::Encode),
     /// List each device, or why a back end is absent

@@ -7,6 +7,7 @@ mod compress;
 mod devices;
 mod encode;
 mod progress;
+mod report;
 mod run;
 mod simulate;
 mod text;
@@ -50,6 +51,8 @@ fn execute(command: &Command, cluster: Option<Cluster>) -> Result<String> {
         Command::Compress(args) => compress::compress(args),
         Command::Decompress(args) => compress::decompress(args),
         Command::Bench(args) => bench::bench(args),
+        Command::Report(args) => report::report(args),
+        Command::Evaluate(args) => report::evaluate(args),
         Command::Encode(args) => encode::encode(args),
         Command::Devices { json } => devices::list(*json),
         Command::Simulate(args) => simulate::simulate(args),

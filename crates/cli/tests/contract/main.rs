@@ -12,4 +12,5 @@ mod library;
 mod mapping;
 mod pages;
 mod refit;
+mod report;
 mod support;

@@ -19,7 +19,9 @@ impl Pipeline<'_> {
         let tpc_tracks = tpc.as_ref().map_or(none, |handover| &handover.tracks);
         let silicon_tracks = found.map_or(none, |found| &found.tracks);
 
+        let timer = plan.has(Step::Match).then(|| self.clock.start("match"));
         let pairs = stages.matcher.pair(stream, tpc_tracks, silicon_tracks)?;
+        drop(timer);
         self.outcome.tallies.extend(pairs.tallies.iter().filter(|_| plan.has(Step::Match)).cloned());
         let vertices = match found {
             _ if !plan.has(Step::Vertices) => stages.vertices.find(stream, none, none)?,
@@ -58,6 +60,7 @@ impl Pipeline<'_> {
         tracks: &Buffer<Trajectory>,
         seeds: &Buffer<Trajectory>,
     ) -> Result<Vertices, Error> {
+        let _timer = self.clock.start("vertices");
         let vertices = self.stages.vertices.find(self.stream, tracks, seeds)?;
         self.outcome.vertices = Some(FoundVertices {
             vertices: self.send(&vertices.vertices)?,
@@ -75,6 +78,7 @@ impl Pipeline<'_> {
         pairs: &Pairs,
         vertices: &Vertices,
     ) -> Result<Extensions, Error> {
+        let _timer = self.clock.start("match");
         let added =
             self.stages.silicon.extend(self.stream, found, tpc, &pairs.partners, &vertices.collisions)?;
         let hits = self.send_lists(&added.starts, &added.rows)?;
@@ -87,6 +91,7 @@ impl Pipeline<'_> {
         let Some(input) = self.frame.inputs.trd.as_ref().filter(|_| self.plan.has(Step::Trd)) else {
             return Ok(None);
         };
+        let _timer = self.clock.start("trd");
         let attached = self.stages.trd.follow(self.stream, input, tracks)?;
         let tracklets = self.send_lists(&attached.starts, &attached.rows)?;
         self.outcome.trd = Some(TrdTracklets { tracklets, matches: self.send(&attached.matches)? });
@@ -95,6 +100,7 @@ impl Pipeline<'_> {
     }
 
     fn refit(&self, combined: &Combined, tpc: Option<&Handover>, others: Others) -> Result<Refitted, Error> {
+        let _timer = self.clock.start("refit");
         let residuals = self.frame.setup.config.tables.residuals;
         let mut refit = self.stages.refitter.begin(self.stream, combined, others, residuals)?;
         for batch in tpc.iter().flat_map(|handover| handover.batches(self.stream)) {

@@ -28,6 +28,7 @@ impl Pipeline<'_> {
     /// Compresses the clusters if that is planned, and lets go of what only that needs.
     pub(super) fn compress(&mut self, mut output: Output) -> Result<Output, Error> {
         if self.plan.has(Step::Compress) {
+            let _timer = self.clock.start("compress");
             let (origin, mut config) = (&self.frame.origin, self.frame.setup.config.clone());
             // Clusters have no use for it, and pages and digits then give the same file.
             config.calibration.pad_map = None;

@@ -73,6 +73,7 @@ impl Pipeline<'_> {
             (false, true) => Until::Clusters,
             (false, false) => return Ok(None),
         };
+        let _timer = self.clock.start(if until == Until::Clusters { "clusters" } else { "tpc" });
         if let Some(archive) = &self.frame.inputs.compressed {
             return self.track_compressed(archive, until, progress).map(Some);
         }
@@ -82,11 +83,12 @@ impl Pipeline<'_> {
 
     /// Starts the hits' upload, and gives the rest of the work. That has finished when it returns.
     fn silicon_job(&self) -> Result<impl FnOnce() -> Result<Option<Found>, Error> + Send, Error> {
-        let Self { stages, frame, plan, .. } = *self;
+        let Self { stages, frame, plan, clock, .. } = *self;
         let (stream, explain) = (frame.setup.device.stream()?, |error| frame.origin.explain_silicon(error));
         let input = frame.inputs.silicon.as_ref().filter(|_| plan.has(Step::Its));
         let upload = input.map(|input| input.upload(&stream)).transpose().map_err(explain)?;
         Ok(move || {
+            let _timer = upload.is_some().then(|| clock.start("its"));
             let found = upload.map(|upload| stages.silicon.find(&stream, upload)).transpose();
             let found = found.map_err(explain)?;
             stream.synchronize()?;

@@ -7,6 +7,7 @@
 //! ```
 
 mod barrel;
+mod clock;
 mod compression;
 mod courier;
 mod detectors;
@@ -16,6 +17,7 @@ mod stages;
 use bytemuck::Pod;
 use driftline_runtime::{Buffer, Stream};
 
+use self::clock::Clock;
 use self::courier::{Courier, Parcel};
 pub(crate) use self::outcome::*;
 pub(crate) use self::stages::Stages;
@@ -27,6 +29,7 @@ struct Pipeline<'a> {
     frame: &'a Frame,
     plan: &'a Plan,
     stream: &'a Stream,
+    clock: &'a Clock,
     courier: Courier,
     outcome: Outcome,
 }
@@ -36,8 +39,9 @@ impl Stages {
     pub(crate) fn run(&self, frame: &Frame, plan: &Plan, progress: Progress) -> Result<Outcome, Error> {
         let device = &frame.setup.device;
         let (stream, courier) = (&device.stream()?, Courier::new(device, frame.setup.overlap)?);
+        let clock = &Clock::default();
         let mut pipeline =
-            Pipeline { stages: self, frame, plan, stream, courier, outcome: Outcome::default() };
+            Pipeline { stages: self, frame, plan, stream, clock, courier, outcome: Outcome::default() };
         let tracked = pipeline.track_each_detector(progress)?;
         if plan.combines {
             pipeline.combine(tracked)?;
@@ -46,6 +50,7 @@ impl Stages {
         }
         stream.synchronize()?;
         pipeline.courier.finish()?;
+        pipeline.outcome.stage_seconds = clock.seconds();
         progress(1.0);
         Ok(pipeline.outcome)
     }

@@ -1,5 +1,7 @@
 //! What the stages leave in host memory.
 
+use std::collections::BTreeMap;
+
 use driftline_matching::{HitResidual, Source};
 use driftline_runtime::{HostBuffer, Tally};
 use driftline_track::Trajectory;
@@ -21,6 +23,7 @@ pub(crate) struct Outcome {
     /// Of all stages, in their order.
     pub(crate) tallies: Vec<Tally>,
     pub(crate) warnings: Vec<String>,
+    pub(crate) stage_seconds: BTreeMap<&'static str, f64>,
 }
 
 /// One list of an input's rows for each track.

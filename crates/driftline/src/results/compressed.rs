@@ -100,6 +100,7 @@ pub fn decompress(
         startup_seconds,
         load_seconds,
         reconstruct_seconds,
+        stage_seconds: Default::default(),
         write_seconds: Some(lap()),
     };
     draft.publish(&crate::to_json(&summary))?;

@@ -5,7 +5,7 @@ mod combined;
 mod compressed;
 pub(crate) mod copies;
 mod doubts;
-mod root;
+pub(crate) mod root;
 mod silicon;
 mod summary;
 mod tpc;
@@ -25,7 +25,7 @@ pub use self::summary::{Dropped, Summary};
 use crate::engine::Setup;
 use crate::frame::{Given, Kind, Origin};
 use crate::pipeline::Outcome;
-use crate::{Error, Frame, Plan, Progress, Step};
+use crate::{Error, Frame, Plan, Progress, Report, ReportOptions, Step, Tables};
 
 pub(crate) const SUMMARY_FILE: &str = "summary.json";
 pub(crate) const SETTINGS_FILE: &str = "settings.toml";
@@ -95,6 +95,20 @@ impl Results {
     /// One of the tables that [`Summary::counts`] names, as at least one Arrow batch.
     pub fn table(&self, name: &str) -> Option<Vec<RecordBatch>> {
         self.tables().iter().find(|table| table.name() == name).map(Table::batches)
+    }
+
+    /// All of them, as for [`evaluate`](crate::evaluate).
+    pub fn to_tables(&self) -> Tables {
+        let mut all = Tables::default();
+        self.tables().iter().for_each(|table| all.insert(table.name(), table.batches()));
+        all
+    }
+
+    /// Their [`Report`], with their own detector and summary unless `options` gives others.
+    pub fn report(&self, options: &ReportOptions) -> Result<Report, Error> {
+        let own = crate::to_json(self.summary());
+        let (config, summary) = (options.config.or(Some(&self.setup.config)), options.summary.or(Some(&own)));
+        Report::new(&self.to_tables(), &ReportOptions { config, summary, ..*options })
     }
 
     /// Writes the tables, `settings.toml` and `summary.json` into a folder, whole or not at all.

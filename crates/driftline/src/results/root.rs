@@ -9,8 +9,8 @@ use super::{FORMAT, Results};
 use crate::Error;
 
 /// The names of the texts beside the trees.
-const SUMMARY: &str = "summary";
-const SETTINGS: &str = "settings";
+pub(crate) const SUMMARY: &str = "summary";
+pub(crate) const SETTINGS: &str = "settings";
 
 impl Results {
     /// Writes a tree for each table, with the summary and the settings as texts, whole or not at all. Only the

@@ -53,6 +53,8 @@ pub struct Summary {
     pub load_seconds: f64,
     /// From the input in pinned memory to the results in host memory.
     pub reconstruct_seconds: f64,
+    /// The same by stage. On a GPU, the TPC and the silicon tracker run side by side.
+    pub stage_seconds: BTreeMap<&'static str, f64>,
     /// Hashing, encoding and writing the tables, if that was done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub write_seconds: Option<f64>,
@@ -111,6 +113,7 @@ impl Summary {
             startup_seconds: results.startup_seconds,
             load_seconds: origin.load_seconds,
             reconstruct_seconds: results.reconstruct_seconds,
+            stage_seconds: outcome.stage_seconds.clone(),
             write_seconds: None,
         }
     }
