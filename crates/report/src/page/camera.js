@@ -3,7 +3,7 @@
 
 /** Turns about the vertical and the horizontal, and how near the eye is; 0 is infinitely far. */
 const VIEWS = {
-  "3D": { yaw: 0.72, pitch: 0.26, nearness: 0.3 },
+  "3D": { yaw: 0.9, pitch: 0.2, nearness: 0.3 },
   End: { yaw: 0, pitch: 0, nearness: 0 },
   Side: { yaw: Math.PI / 2, pitch: 0, nearness: 0 },
 };

@@ -28,7 +28,7 @@ const COLOURINGS = Object.fromEntries(
       classes: [["good", "#3fa0ff"], ["clone", RAINBOW[4]], ["fake", RAINBOW[5]]],
       classOf: (track) => ["good", "clone", "fake"].indexOf(track.truth?.name),
     },
-  }).filter(([, { classOf }]) => tracks.some((track) => classOf(track) >= 0)),
+  }).filter(([name, { classOf }]) => new Set(tracks.map(classOf).filter((at) => at >= 0)).size > +(name === "Detector")),
 );
 
 function describeTrack(track) {
@@ -90,7 +90,8 @@ function eventDisplay() {
       const hits = hitsOf(members.flatMap((track) => (layers.Hits ? track.places : track.tracklets)));
       return { key: (at > 0 || (members.length > 0 && classes.length > 0)) && key, colour, lines: members.map(lineOf), hits };
     });
-    legend.replaceChildren(...state.groups.map(({ key }) => key).filter(Boolean));
+    const dots = !layers.Hits && state.groups.some(({ hits }) => hits.length) && element("span", "Dots: TRD tracklets");
+    legend.replaceChildren(...[...state.groups.map(({ key }) => key), dots].filter(Boolean));
     state.unused = layers["Unused hits"] ? range(unusedHits.length).map(unusedHit).filter((point) => point && isInView(point)) : [];
     state.vertices = scene.vertices.filter((vertex) => isNow(vertex[3] ?? NaN));
     const counts = Object.entries({ tracks: state.shown, vertices: state.vertices, "unused hits": state.unused });

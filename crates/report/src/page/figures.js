@@ -1,7 +1,9 @@
 // The figures of the result alone.
 
 const figures = report.figures;
-const kinds = ["tpc", "its", "combined"].filter((kind) => figures.tracks[kind]?.count).map((kind) => ({ ...KINDS[kind], ...figures.tracks[kind] }));
+// Without a TPC, the combined tracks are the silicon's over again.
+const repeats = figures.tracks.its && !figures.tracks.tpc;
+const kinds = (repeats ? ["its"] : ["tpc", "its", "combined"]).filter((kind) => figures.tracks[kind]?.count).map((kind) => ({ ...KINDS[kind], ...figures.tracks[kind] }));
 
 function leftOut(histograms) {
   const outside = sum(histograms.map((histogram) => histogram.outside));
@@ -13,7 +15,7 @@ function spectrum(title, series, histogram, xaxis, noun, scale = { rangemode: "t
   const filled = series.filter((each) => sum(histogram(each).counts));
   if (!filled.length) return null;
   return plot(title, leftOut(filled.map(histogram)), () => ({
-    traces: filled.map((each) => steps(histogram(each), each.name, each.colour)),
+    traces: filled.map((each) => steps(histogram(each), each.name, each.colour, filled.length < 3)),
     xaxis,
     yaxis: axis(`${noun} in a bin`, scale),
   }));
@@ -49,7 +51,7 @@ function occupancyCards() {
     const along = { row: "Pad row", layer: "Layer", radius: "Radius (cm)" }[profile.against];
     const square = axis("y (cm)", { scaleanchor: "x", constrain: "domain" });
     return [
-      spectrum(`${name} ${noun} by ${profile.against}`, series, ({ key }) => profile[key], axis(along), "Hits"),
+      spectrum(`${name} ${noun} by ${profile.against}`, series, ({ key }) => profile[key], axis(along), sector_row ? "Clusters" : "Hits"),
       density(`${name} clusters by sector`, sector_row, axis("Pad row"), axis("Sector"), noun, false),
       single(`${name} clusters in time`, time_bin, colour, axis("Time bin"), "Clusters"),
       density(`${name} hits from the end`, x_y, axis("x (cm)"), square, noun),
@@ -88,10 +90,23 @@ function timeCard(title, note, seconds) {
   }));
 }
 
+const STAGE_NAMES = {
+  clusters: "TPC clusters",
+  tpc: summary.inputs?.tpc_digits ? "TPC clusters, tracks" : "TPC tracks",
+  its: "Silicon tracks",
+  match: "Matching",
+  vertices: "Vertices",
+  trd: "TRD",
+  refit: "Refit",
+  calo: "Calorimeter",
+  compress: "Compression",
+};
+
 function runCards() {
   const phases = { "Start-up": "startup", Loading: "load", Reconstruction: "reconstruct", Writing: "write" };
   const seconds = Object.fromEntries(Object.entries(phases).map(([name, key]) => [name, summary[`${key}_seconds`]]));
-  const stages = Object.fromEntries(Object.entries(summary.stage_seconds ?? {}).sort((a, b) => b[1] - a[1]));
+  const slowestFirst = Object.entries(summary.stage_seconds ?? {}).sort((a, b) => b[1] - a[1]);
+  const stages = Object.fromEntries(slowestFirst.map(([key, value]) => [STAGE_NAMES[key] ?? key, value]));
   const rows = Object.entries(summary.counts ?? {}).map(([name, value]) => [name, count(value)]);
   const dropped = Object.values(summary.dropped ?? {}).filter((entry) => entry?.count > 0).sort((a, b) => b.count - a.count);
   const drops = dropped.length ? table(null, dropped.map((entry) => [entry.meaning, count(entry.count)])) : element("p.after", "Nothing was dropped, skipped or clipped.");
@@ -99,6 +114,6 @@ function runCards() {
     timeCard("Time", summary.device, seconds),
     timeCard("Time in each stage", "By the host's clock; on a GPU some overlap", stages),
     rows.length > 0 && card("Rows of each table", "", table(null, rows)),
-    summary.dropped && sized("prose", card("Left out", "", drops)),
+    summary.dropped && sized("wide", sized("prose", card("Left out", "", drops))),
   ];
 }

@@ -96,9 +96,9 @@ function binnedScores() {
   const fits = parameter ? [
     plot("Resolution", "Half the central 68% of fit less truth", () => {
       const [name, unit, factor] = PARAMETERS[parameter];
-      return widths("resolution", factor, `${name} (${unit})`);
+      return widths("resolution", factor, `Resolution of ${name} (${unit})`);
     }),
-    plot("Width of the pulls", "1 if the fit's errors are right", () => widths("pull_width", 1, PARAMETERS[parameter][0])),
+    plot("Width of the pulls", "1 if the fit's errors are right", () => widths("pull_width", 1, `Pull width of ${PARAMETERS[parameter][0]}`)),
     plot("Pulls", "Median ± width; dotted: a unit Gaussian", () => pulls(parameter)),
   ] : [];
   const redraw = () => [...plots, ...fits].forEach((node) => node.redraw());
