@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Beam, SectorAlignment, Silicon, Trd};
+use crate::{Beam, Calorimeter, SectorAlignment, Silicon, Trd};
 
 /// A whole detector. Any of its parts may be absent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct Detector {
     pub silicon: Silicon,
     /// The transition radiation detector.
     pub trd: Trd,
+    /// The calorimeter.
+    #[serde(skip_serializing_if = "Calorimeter::is_empty")]
+    pub calorimeter: Calorimeter,
     /// Where collisions happen.
     pub beam: Beam,
     /// Thin cylinders around the z axis, such as vessels and field cages.
@@ -38,6 +41,11 @@ impl Detector {
     /// Whether it has a transition radiation detector.
     pub fn has_trd(&self) -> bool {
         !self.trd.layers.is_empty()
+    }
+
+    /// Whether it has a calorimeter.
+    pub fn has_calorimeter(&self) -> bool {
+        !self.calorimeter.is_empty()
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Invalid {
     pub reason: String,
 }
 
-fn refuse(key: &str, reason: impl Into<String>) -> Result<(), Invalid> {
+pub(crate) fn refuse(key: &str, reason: impl Into<String>) -> Result<(), Invalid> {
     Err(Invalid { key: key.into(), reason: reason.into() })
 }
 
@@ -67,6 +67,7 @@ impl Detector {
         silicon::check_silicon(&self.silicon)?;
         silicon::check_beam(&self.beam)?;
         self.trd.validate()?;
+        self.calorimeter.validate()?;
         if self.material.len() > MAX_SHELLS {
             return refuse(
                 "material",

@@ -5,7 +5,7 @@ use driftline_detector::{Detector, Pads, Shape, SiliconLayer, presets};
 fn parse(text: &str) -> Detector {
     let mut table: toml::Table = text.parse().unwrap();
     assert_eq!(table.remove("version"), Some(1.into()));
-    table.retain(|key, _| !["merging", "fit", "silicon_tracking"].contains(&key));
+    table.retain(|key, _| !["merging", "fit", "silicon_tracking", "calo"].contains(&key));
     table.try_into().unwrap()
 }
 
