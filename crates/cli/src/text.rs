@@ -40,6 +40,7 @@ pub fn describe(summary: &Summary) -> Vec<[String; 2]> {
         ("Vertices", "vertices", ""),
         ("Combined", "tracks", " tracks"),
         ("TRD", "trd_track_tracklets", " tracklets on tracks"),
+        ("Calorimeter", "calo_clusters", " clusters"),
     ] {
         lines.extend(rows(table).map(|rows| line(label, count(rows) + what)));
     }
@@ -72,6 +73,9 @@ pub fn noun(table: &str) -> &str {
     match table {
         "its_hits" => "silicon hits",
         "trd_tracklets" => "tracklets",
+        "calo_cells" => "cells",
+        "calo_geometry" => "described cells",
+        "calo_neighbours" => "pairs of neighbours",
         "its_track_hits" => "listed hits",
         "tpc_track_clusters" => "listed clusters",
         _ => table.trim_start_matches("tpc_"),

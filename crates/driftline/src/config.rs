@@ -38,6 +38,7 @@ pub struct Config {
     pub(crate) vertexing: driftline_vertex::Config,
     pub(crate) trd: driftline_trd::Config,
     pub(crate) refit: driftline_matching::RefitConfig,
+    pub(crate) calo: driftline_calo::Config,
     pub(crate) compression: driftline_compress::Config,
     pub(crate) tables: TablesConfig,
     /// It describes the input, so it is no part of a detector file or of a result's settings.

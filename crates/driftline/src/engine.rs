@@ -1,7 +1,7 @@
 //! Settings made ready on one device.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Instant;
 use std::{panic, thread};
 
@@ -64,6 +64,8 @@ pub(crate) struct Setup {
     pub(crate) fallbacks: Vec<String>,
     pub(crate) overlap: bool,
     maps: Mutex<Option<Arc<Maps>>>,
+    /// The detector file's, once a frame has needed it.
+    pub(crate) calorimeter: Arc<OnceLock<Arc<driftline_calo::Layout>>>,
     /// Shared with the setups that differ from it only by a later calibration.
     lineage: Arc<()>,
 }
@@ -75,8 +77,8 @@ impl Setup {
         fallbacks: Vec<String>,
         options: &EngineOptions,
     ) -> Arc<Self> {
-        let (maps, lineage) = Default::default();
-        Arc::new(Self { config, device, fallbacks, overlap: options.overlap, maps, lineage })
+        let (maps, calorimeter, lineage) = Default::default();
+        Arc::new(Self { config, device, fallbacks, overlap: options.overlap, maps, calorimeter, lineage })
     }
 
     /// The calibration. It is read when first needed, so that a file decompresses without its tables.
@@ -195,7 +197,8 @@ impl Engine {
         let Setup { config, device, fallbacks, overlap, lineage, .. } = &*self.setup;
         let config = config.recalibrated(overrides)?;
         let (device, fallbacks, lineage) = (device.clone(), fallbacks.clone(), lineage.clone());
-        let setup = Setup { config, device, fallbacks, overlap: *overlap, maps: Mutex::default(), lineage };
+        let (maps, calorimeter) = (Mutex::default(), self.setup.calorimeter.clone());
+        let setup = Setup { config, device, fallbacks, overlap: *overlap, maps, calorimeter, lineage };
         setup.maps()?;
         self.setup = Arc::new(setup);
         // The device keeps the stages' kernels.

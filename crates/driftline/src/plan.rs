@@ -64,6 +64,7 @@ impl Plan {
             Kind::Hits | Kind::HitLists => Step::Its,
             Kind::Tracklets => Step::Trd,
             Kind::Tracks => Step::Vertices,
+            Kind::Cells | Kind::CellGeometry | Kind::CellNeighbours => Step::Calo,
         })
     }
 }
@@ -111,7 +112,7 @@ impl Offer<'_> {
                 Some("it needs digits or clusters, but the input is tpc_points".to_owned())
             }
             Step::Compress => needs(&[Kind::Digits, Kind::Clusters]),
-            Step::Calo => Some("this version does not have it".to_owned()),
+            Step::Calo => needs(&[Kind::Cells]),
         }
     }
 

@@ -19,7 +19,7 @@ pub enum Step {
     Match,
     /// TRD tracklets on the TPC's tracks.
     Trd,
-    /// Calorimeter clusters; not in this version.
+    /// Calorimeter cells to clusters and their moments.
     Calo,
     /// TPC clusters to a compressed file. It is done only on request.
     Compress,
@@ -51,7 +51,7 @@ impl FromStr for Step {
         let step = Self::ALL.into_iter().find(|step| step.to_string().eq_ignore_ascii_case(name.trim()));
         step.ok_or_else(|| {
             format!(
-                "`{name}` is no step; this version has clusters, tpc, its, vertices, match, trd and compress"
+                "`{name}` is no step; this version has clusters, tpc, its, vertices, match, trd, calo and compress"
             )
         })
     }

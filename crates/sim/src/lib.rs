@@ -5,6 +5,7 @@
 //! same bits on any platform and any number of threads. Units: cm, GeV, microseconds, ADC counts.
 
 mod beam;
+mod calorimeter;
 mod chamber;
 mod drift;
 mod flaws;
@@ -28,6 +29,7 @@ use std::sync::Mutex;
 use driftline_detector::Detector;
 use rayon::prelude::*;
 
+pub use calorimeter::{CaloCell, CaloEvents, CaloParticle, simulate_calorimeter};
 pub use limits::{Error, MAX_COLLISIONS, MAX_DIGITS, MAX_TIME_BINS};
 pub use options::{Launch, Options, System};
 pub use tables::{Collision, Crossing, Digit, Particle, Point, SiliconHit, Simulated, Tracklet};

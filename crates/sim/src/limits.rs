@@ -19,7 +19,7 @@ pub const MAX_TIME_BINS: u32 = 1 << 22;
 pub const MAX_DIGITS: u64 = 1_000_000_000;
 /// The most pads times time bins that one electron's signal may touch.
 const MAX_SIGNAL_CELLS: f64 = 4096.0;
-const FEWER: &str = "ask for fewer collisions";
+pub(crate) const FEWER: &str = "ask for fewer collisions";
 
 /// Why nothing was simulated.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -59,14 +59,16 @@ fn within(key: &str, value: impl Into<f64>, range: RangeInclusive<f64>) -> Resul
     if range.contains(&value) { Ok(()) } else { Err(Error::OutOfRange { key: key.into(), value, min, max }) }
 }
 
-fn at_most(what: &'static str, size: f64, limit: f64, remedy: &'static str) -> Result<(), Error> {
+pub(crate) fn at_most(what: &'static str, size: f64, limit: f64, remedy: &'static str) -> Result<(), Error> {
     if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit, remedy }) }
 }
 
 pub(crate) fn check_settings(detector: &Detector, options: &Options) -> Result<(), Error> {
     detector.validate()?;
     if !detector.has_tpc() && !detector.has_silicon() && !detector.has_trd() {
-        let reason = "there is nothing to simulate; add [[tpc.rows]] or [[silicon.layers]]".into();
+        let reason =
+            "there is nothing to simulate; add [[tpc.rows]], [[silicon.layers]] or [[calorimeter.layers]]"
+                .into();
         return Err(Invalid { key: "detector".into(), reason }.into());
     }
     within("collisions", options.collisions, 0.0..=MAX_COLLISIONS.into())?;

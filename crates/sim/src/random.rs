@@ -10,6 +10,7 @@ pub(crate) enum Stream {
     Particle,
     Sector,
     SiliconNoise,
+    Calorimeter,
 }
 
 /// Steele, Lea and Flood's SplitMix64 generator.

@@ -106,7 +106,7 @@ fn steps_that_cannot_be_done() {
     scratch.write("in/tpc_points.csv", "x,y,z\n");
     scratch.fail(&format!("{RUN} --steps clusters"), "the step `clusters`: it needs tpc_digits");
     scratch.fail(&format!("{RUN} --steps tpc,its"), "the step `its`");
-    scratch.fail(&format!("{RUN} --steps calo"), "the step `calo`: this version does not have it");
+    scratch.fail(&format!("{RUN} --steps calo"), "the step `calo`: it needs calo_cells");
     scratch.fail(&format!("{RUN} --submission mine.csv"), "a submission needs the step `its`");
 }
 

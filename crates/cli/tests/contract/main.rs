@@ -4,6 +4,7 @@ mod bad_input;
 mod barrel;
 mod batch;
 mod calibration;
+mod calorimeter;
 mod commands;
 mod compression;
 mod foreign;

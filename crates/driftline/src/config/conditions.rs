@@ -4,13 +4,14 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use driftline_detector::presets;
+use driftline_io::Tables;
 use serde_json::{Map, Value};
 
 use super::change::Change;
 use super::document::{Document, cause};
 use super::source::{Source, read_text};
 use super::{Config, ConfigError};
-use crate::frame::{ambiguity, compressed, implied_conditions};
+use crate::frame::{ambiguity, are_only_cells, compressed, implied_conditions};
 use crate::results::SETTINGS_FILE;
 
 /// The keys of `frame.json`, and the settings that they override.
@@ -90,6 +91,9 @@ impl Conditions {
             }
             None if let Some(text) = &self.carried => Ok(Source::carried(&self.folder, text.clone())),
             None if self.is_result => Source::open(SETTINGS_FILE, &self.folder),
+            None if Tables::at(&self.folder).is_ok_and(|tables| are_only_cells(&tables)) => {
+                Ok(Source::of_text("the default settings", "name = \"calorimeter\"".into()))
+            }
             None if let Some(error) = ambiguity(&self.folder) => Err(ConfigError(error.to_string())),
             None => Err(ConfigError(format!(
                 "no detector is named: give a preset ({}) or a TOML file, with --detector or as \"detector\" in frame.json",

@@ -1,6 +1,6 @@
 //! The layout of a detector file.
 
-use driftline_detector::{Beam, Detector, Field, Invalid, Shell, Silicon, Tpc, Trd};
+use driftline_detector::{Beam, Calorimeter, Detector, Field, Invalid, Shell, Silicon, Tpc, Trd};
 use driftline_tpc::{ClusterConfig, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -24,6 +24,8 @@ pub(super) struct Document {
     silicon: Silicon,
     #[serde(skip_serializing_if = "is_absent")]
     trd: Trd,
+    #[serde(skip_serializing_if = "is_absent")]
+    calorimeter: Calorimeter,
     material: Vec<Shell>,
     #[serde(skip_serializing_if = "is_absent")]
     pub calibration: CalibrationConfig,
@@ -37,6 +39,7 @@ pub(super) struct Document {
     vertexing: driftline_vertex::Config,
     trd_tracking: driftline_trd::Config,
     refit: driftline_matching::RefitConfig,
+    calo: driftline_calo::Config,
     compression: driftline_compress::Config,
     tables: TablesConfig,
 }
@@ -107,7 +110,16 @@ impl Document {
             ..
         } = own;
         let config = Config {
-            detector: Detector { name, field, beam, tpc, silicon, trd, material },
+            detector: Detector {
+                name,
+                field,
+                beam,
+                tpc,
+                silicon,
+                trd,
+                calorimeter: own.calorimeter,
+                material,
+            },
             tpc: driftline_tpc::Config { clusters, tracking, merging, fit, dedx },
             calibration: own.calibration,
             silicon: own.silicon_tracking,
@@ -115,6 +127,7 @@ impl Document {
             vertexing: own.vertexing,
             trd: own.trd_tracking,
             refit: own.refit,
+            calo: own.calo,
             compression: own.compression,
             tables: own.tables,
             mapping: Default::default(),
@@ -131,6 +144,7 @@ impl Document {
         config.vertexing.validate()?;
         config.trd.validate()?;
         config.refit.validate()?;
+        config.calo.validate()?;
         config.compression.validate()?;
         Ok(config)
     }
@@ -139,7 +153,7 @@ impl Document {
 impl From<&Config> for Document {
     fn from(config: &Config) -> Self {
         let config = config.clone();
-        let Detector { name, field, beam, tpc, silicon, trd, material } = config.detector;
+        let Detector { name, field, beam, tpc, silicon, trd, calorimeter, material } = config.detector;
         let driftline_tpc::Config { clusters, tracking, merging, fit, dedx } = config.tpc;
         Self {
             version: Version::default(),
@@ -161,6 +175,8 @@ impl From<&Config> for Document {
             vertexing: config.vertexing,
             trd_tracking: config.trd,
             refit: config.refit,
+            calorimeter,
+            calo: config.calo,
             compression: config.compression,
             tables: config.tables,
         }

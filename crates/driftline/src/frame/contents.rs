@@ -13,8 +13,6 @@ use super::{compressed, foreign, o2};
 use crate::results::{FORMAT, SUMMARY_FILE, points_behind};
 use crate::{Config, Plan, Step};
 
-/// Tables of detectors that this version does not know, which a user may expect to be used.
-const OTHER_TABLES: [&str; 1] = ["calo_cells"];
 /// Names of a table of tracks alone, the most complete first.
 const TRACK_TABLES: [&str; 2] = ["tracks", "its_tracks"];
 
@@ -109,9 +107,9 @@ impl Contents {
             (None, [only]) if self.sources.is_empty() => self.add_unnamed(open_in(tables, only)?, config)?,
             (None, _) => {}
         }
-        for name in OTHER_TABLES {
-            if let Some(file) = tables.locate(name)? {
-                self.leave(&file, "this version has no calorimeter");
+        for kind in [Kind::CellGeometry, Kind::CellNeighbours] {
+            if self.has(Kind::Cells) && tables.locate(kind.table())?.is_some() {
+                self.add(kind, tables)?;
             }
         }
         if self.sources.is_empty() {
@@ -119,7 +117,7 @@ impl Contents {
                 Some(_) => ", as .parquet, .csv or .csv.gz, and no TrackML or ACTS events".to_owned(),
                 None => format!(" (found: {}); a mapping can name others", names.join(", ")),
             };
-            let cause = "no table to reconstruct: tpc_digits, tpc_clusters, tpc_points, its_hits or tracks";
+            let cause = "no table to reconstruct: tpc_digits, tpc_clusters, tpc_points, its_hits, calo_cells or tracks";
             return Err(Error::new(tables.label(), format!("{cause}{more}")));
         }
         Ok(())
@@ -194,8 +192,11 @@ impl Contents {
             return self.drop_undescribed(&config.detector);
         }
         let name = table_name(file).unwrap_or_default();
-        if OTHER_TABLES.contains(&name.as_str()) {
-            return Err(Error::new(file, "this version has no calorimeter"));
+        if [Kind::CellGeometry, Kind::CellNeighbours].iter().any(|kind| kind.table() == name) {
+            return Err(Error::new(
+                file,
+                "only describes a calorimeter; give the folder that has it and calo_cells",
+            ));
         }
         match (o2::of_file(file, config)?, Kind::SIGNALS.into_iter().find(|kind| kind.table() == name)) {
             (Some(source), _) => self.sources.push(source),
@@ -230,11 +231,19 @@ impl Contents {
             Kind::Tracks => has_any(&["cov_u_u", "cov_slope_x_slope_x"]),
             _ => kind.columns(Dialect::Own).needed.iter().all(|column| reader.has(column)),
         };
-        let kinds = [Kind::Digits, Kind::Clusters, Kind::Tracks, Kind::Tracklets, Kind::Hits, Kind::Points];
+        let kinds = [
+            Kind::Digits,
+            Kind::Clusters,
+            Kind::Tracks,
+            Kind::Tracklets,
+            Kind::Hits,
+            Kind::Points,
+            Kind::Cells,
+        ];
         let Some(kind) = kinds.into_iter().filter(is_hinted).find(fits) else {
             let cause = format!(
                 "the columns ({}) are not those of digits (sector, row, pad, time, adc), of clusters \
-                 (sector, row, pad, time, q_tot), of points or hits (x, y, z) or of tracks; a mapping can name others",
+                 (sector, row, pad, time, q_tot), of points or hits (x, y, z), of cells (cell_id, energy) or of tracks; a mapping can name others",
                 reader.describe_columns()
             );
             return Err(Error::new(reader.path(), cause));
@@ -249,11 +258,20 @@ impl Contents {
     /// Lets go of the tables that the detector file gives no use for, unless none would be left.
     fn drop_undescribed(&mut self, detector: &Detector) -> Result<(), Error> {
         let has_tpc_tracks = detector.has_tpc() && Kind::TPC.into_iter().any(|kind| self.has(kind));
+        let without_cells = match (self.has(Kind::CellGeometry), self.has(Kind::CellNeighbours)) {
+            (true, false) => Some("calo_geometry needs calo_neighbours beside it".to_owned()),
+            (false, _) if !detector.has_calorimeter() => Some(format!(
+                "there is no calo_geometry, and the detector `{}` has no [[calorimeter.layers]]",
+                detector.name
+            )),
+            _ => None,
+        };
         let why_not = |source: &Source| match source.kind.part_missing_from(detector) {
             Some(part) => Some(format!("the detector `{}` has no {part}", detector.name)),
             None if source.kind == Kind::Tracklets && !has_tpc_tracks => {
                 Some("tracklets need the TPC's tracks".to_owned())
             }
+            None if Kind::CALO.contains(&source.kind) => without_cells.clone(),
             None => None,
         };
         let mut dropped: Vec<(PathBuf, String)> = Vec::new();

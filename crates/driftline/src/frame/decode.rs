@@ -5,6 +5,7 @@ use std::time::Instant;
 use driftline_io::{Batch, Flaw};
 use driftline_runtime::Tally;
 
+use super::cells::Description;
 use super::digits::{self, Store};
 use super::ids::Index;
 use super::kind::{CLUSTER_DETAILS, Dialect};
@@ -60,6 +61,8 @@ impl Contents {
             Dialect::Own => tracks::pack(particle, batch),
             _ => perigees::pack(detector, form, batch),
         })?;
+        let calorimeter = Description::read(&mut decoder.sources, config)?;
+        let cells = decoder.read(Kind::Cells, &[], |_, batch| calorimeter.pack(batch))?;
 
         let events = &decoder.agree_on_events(&packer)?;
         rank(&mut digits, events);
@@ -70,6 +73,10 @@ impl Contents {
         origin.hits = into_rows(hits, events, |hit, event| hit.event = event);
         origin.tracklets = into_rows(tracklets, events, |tracklet, event| tracklet.event = event);
         let tracks = into_rows(tracks, events, |track, event| track.event = event);
+        let cells = into_rows(cells, events, |cell, event| cell.event = event);
+        origin.tables.extend(calorimeter.tables);
+        origin.warnings.extend(calorimeter.warnings);
+        origin.cell_ids = calorimeter.ids;
         check_ids(origin.table(Kind::Tracklets), &origin.tracklets, |tracklet| tracklet.event)?;
         check_ids(origin.table(Kind::Tracks), &tracks, |track| track.event)?;
 
@@ -81,6 +88,8 @@ impl Contents {
             packer,
             digits: store.map(|store| (store, digits)),
             tracks,
+            cells,
+            cell_geometry: calorimeter.geometry,
             cluster_lists,
             hit_lists,
         })

@@ -20,6 +20,10 @@ pub(crate) enum Kind {
     HitLists,
     /// Fitted tracks without their hits.
     Tracks,
+    /// A calorimeter's.
+    Cells,
+    CellGeometry,
+    CellNeighbours,
 }
 
 /// Whose columns and units a table has.
@@ -75,12 +79,17 @@ impl Kind {
         Self::ClusterLists,
         Self::HitLists,
         Self::Tracks,
+        Self::Cells,
+        Self::CellGeometry,
+        Self::CellNeighbours,
     ];
     /// What the TPC's chain can start from. The rawest comes first, as it holds the most.
     pub(crate) const TPC: [Self; 3] = [Self::Digits, Self::Clusters, Self::Points];
+    /// A calorimeter's signals, and what describes it.
+    pub(super) const CALO: [Self; 3] = [Self::Cells, Self::CellGeometry, Self::CellNeighbours];
     /// What detectors record.
-    pub(super) const SIGNALS: [Self; 5] =
-        [Self::Digits, Self::Clusters, Self::Points, Self::Hits, Self::Tracklets];
+    pub(super) const SIGNALS: [Self; 6] =
+        [Self::Digits, Self::Clusters, Self::Points, Self::Hits, Self::Tracklets, Self::Cells];
 
     pub(crate) const fn table(self) -> &'static str {
         match self {
@@ -92,6 +101,9 @@ impl Kind {
             Self::ClusterLists => "tpc_track_clusters",
             Self::HitLists => "its_track_hits",
             Self::Tracks => "tracks",
+            Self::Cells => "calo_cells",
+            Self::CellGeometry => "calo_geometry",
+            Self::CellNeighbours => "calo_neighbours",
         }
     }
 
@@ -103,7 +115,7 @@ impl Kind {
             }
             Self::Hits | Self::HitLists => (!detector.has_silicon()).then_some("[[silicon.layers]]"),
             Self::Tracklets => (!detector.has_trd()).then_some("[[trd.layers]]"),
-            Self::Tracks => None,
+            Self::Tracks | Self::Cells | Self::CellGeometry | Self::CellNeighbours => None,
         }
     }
 
@@ -151,6 +163,11 @@ impl Kind {
             (_, Self::ClusterLists) => columns(&["track_id", "cluster_id"], &["leg"], None),
             (_, Self::HitLists) => columns(&["track_id", "hit_id"], &[], None),
             (_, Self::Tracks) => columns(&tracks::COLUMNS, tracks::OPTIONAL, Some("track_id")),
+            (_, Self::Cells) => columns(&["cell_id", "energy"], &["time"], None),
+            (_, Self::CellGeometry) => {
+                columns(&["layer", "x", "y", "z", "noise"], &["volume", "bad"], Some("cell_id"))
+            }
+            (_, Self::CellNeighbours) => columns(&["cell_id", "neighbour_id"], &[], None),
         }
     }
 }

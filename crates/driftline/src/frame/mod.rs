@@ -3,6 +3,7 @@
 //! [`Contents`] finds a frame's tables, [`pin::Decoded`] holds their rows once they are read and checked, and a
 //! [`Frame`] has them in a device's pinned memory.
 
+mod cells;
 pub(crate) mod compressed;
 mod contents;
 mod decode;
@@ -30,6 +31,7 @@ use driftline_tpc::{Cluster, Point};
 use driftline_track::Trajectory;
 use driftline_trd::Tracklet;
 
+pub(crate) use self::cells::are_only_cells;
 pub(crate) use self::contents::Contents;
 pub(crate) use self::foreign::{ambiguity, implied_conditions};
 pub(crate) use self::kind::{Kind, Quantity};
@@ -54,6 +56,7 @@ pub(crate) struct Inputs {
     pub(crate) pages: Option<driftline_raw::Pages>,
     pub(crate) silicon: Option<driftline_its::Input>,
     pub(crate) trd: Option<driftline_trd::Input>,
+    pub(crate) cells: Option<driftline_calo::Input>,
     /// Tracks that come without hits.
     pub(crate) tracks: Option<Arc<HostBuffer<Trajectory>>>,
 }
@@ -73,6 +76,8 @@ pub(crate) struct Origin {
     /// The user's ids of the tracks, where their lists were given.
     pub(crate) tpc_track_ids: Option<Vec<i64>>,
     pub(crate) its_track_ids: Option<Vec<i64>>,
+    /// Those of `calo_geometry`, by their cells' places.
+    pub(crate) cell_ids: Option<Vec<i64>>,
     pub(crate) warnings: Vec<String>,
     pub(crate) load_seconds: f64,
 }

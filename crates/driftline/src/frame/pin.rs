@@ -11,7 +11,7 @@ use super::digits::{Digits, Store};
 use super::lists::Lists;
 use super::pack::Packed;
 use super::tpc::Packer;
-use super::{Frame, Inputs, Kind, Origin, compressed, o2};
+use super::{Frame, Inputs, Kind, Origin, cells, compressed, o2};
 use crate::Error;
 use crate::engine::Setup;
 
@@ -21,6 +21,9 @@ pub(crate) struct Decoded {
     pub(super) packer: Packer,
     pub(super) digits: Option<(Store, Vec<Packed<Digits>>)>,
     pub(super) tracks: Vec<Vec<Trajectory>>,
+    pub(super) cells: Vec<Vec<driftline_calo::Row>>,
+    /// None if it is the detector file's.
+    pub(super) cell_geometry: Option<driftline_calo::Geometry>,
     pub(super) cluster_lists: Option<Lists>,
     pub(super) hit_lists: Option<Lists>,
 }
@@ -40,6 +43,11 @@ impl Decoded {
             tpc: self.tpc(device).map_err(|error| self.origin.explain_tpc(error))?,
             silicon: self.silicon(device).map_err(|error| self.origin.explain_silicon(error))?,
             trd: self.trd(device)?,
+            cells: self
+                .origin
+                .table(Kind::Cells)
+                .map(|_| cells::pin(&setup, self.cell_geometry.as_ref(), &self.cells))
+                .transpose()?,
             tracks: self.tracks(device)?,
         };
         self.origin.load_seconds += start.elapsed().as_secs_f64();

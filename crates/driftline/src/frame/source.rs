@@ -16,6 +16,7 @@ use crate::Progress;
 const KNOWN: &[&str] = &[
     "sector", "row", "pad", "time", "adc", "sigma_pad", "sigma_time", "q_max", "q_tot", "x", "y", "z",
     "track_id", "cluster_id", "hit_id", "measurement_id", "geometry_id", "global_x", "tx", "ty", "d0", "z0",
+    "cell_id", "energy", "neighbour_id",
 ];
 
 const NOT_KEPT: Tally =

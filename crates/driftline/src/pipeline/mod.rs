@@ -4,6 +4,8 @@
 //! tpc ----+
 //!         +-> pair -> vertices -> extend -> combine -> trd -> refit -> attach
 //! silicon +
+//!
+//! calo
 //! ```
 
 mod barrel;
@@ -21,7 +23,7 @@ use self::clock::Clock;
 use self::courier::{Courier, Parcel};
 pub(crate) use self::outcome::*;
 pub(crate) use self::stages::Stages;
-use crate::{Error, Frame, Plan, Progress};
+use crate::{Error, Frame, Plan, Progress, Step};
 
 /// One frame on its way through the stages.
 struct Pipeline<'a> {
@@ -47,6 +49,11 @@ impl Stages {
             pipeline.combine(tracked)?;
         } else if let Some(tracks) = &frame.inputs.tracks {
             pipeline.find_vertices(&stream.upload_shared(tracks)?, &stream.buffer(0)?)?;
+        }
+        if let Some(input) = frame.inputs.cells.as_ref().filter(|_| plan.has(Step::Calo)) {
+            let driftline_calo::Output { parts, tallies } = self.calo.run(input)?;
+            pipeline.outcome.calo = Some(CaloClusters { parts, layout: input.layout().clone() });
+            pipeline.outcome.tallies.extend(tallies);
         }
         stream.synchronize()?;
         pipeline.courier.finish()?;

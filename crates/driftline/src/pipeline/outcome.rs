@@ -1,6 +1,7 @@
 //! What the stages leave in host memory.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use driftline_matching::{HitResidual, Source};
 use driftline_runtime::{HostBuffer, Tally};
@@ -20,6 +21,7 @@ pub(crate) struct Outcome {
     pub(crate) loose_hits: Option<LooseHits>,
     pub(crate) trd: Option<TrdTracklets>,
     pub(crate) combined: Option<CombinedTracks>,
+    pub(crate) calo: Option<CaloClusters>,
     /// Of all stages, in their order.
     pub(crate) tallies: Vec<Tally>,
     pub(crate) warnings: Vec<String>,
@@ -44,6 +46,12 @@ pub(crate) struct FoundVertices {
     /// One for each track that the finder was given.
     pub(crate) owners: Parcel<u32>,
     pub(crate) weights: Parcel<f32>,
+}
+
+pub(crate) struct CaloClusters {
+    /// By rising event.
+    pub(crate) parts: Vec<driftline_calo::Found>,
+    pub(crate) layout: Arc<driftline_calo::Layout>,
 }
 
 /// The silicon hits that each TPC track was followed into.

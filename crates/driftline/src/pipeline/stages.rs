@@ -22,6 +22,7 @@ pub(crate) struct Stages {
     pub(super) vertices: Stage<driftline_vertex::Finder>,
     pub(super) trd: Stage<driftline_trd::Tracker>,
     pub(super) refitter: Stage<driftline_matching::Refitter>,
+    pub(super) calo: Stage<driftline_calo::Clusterer>,
     pub(super) compressor: Stage<driftline_compress::Compressor>,
     /// Spent on preparing. It is held meanwhile.
     seconds: Mutex<f64>,
@@ -61,6 +62,8 @@ impl Stages {
                     &setup.maps()?,
                 )?)
             }),
+            self.calo
+                .job(plan.has(Step::Calo), || Ok(driftline_calo::Clusterer::new(device, setup.overlap)?)),
             self.compressor.job(plan.has(Step::Compress), || {
                 Ok(driftline_compress::Compressor::new(
                     device,

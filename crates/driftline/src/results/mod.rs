@@ -1,5 +1,6 @@
 //! What a reconstruction found.
 
+mod calorimeter;
 mod columns;
 mod combined;
 mod compressed;
@@ -47,6 +48,8 @@ pub(crate) const FORMAT: Format = Format {
         Kind::Tracklets.table(),
         combined::TRACKLETS,
         combined::RESIDUALS,
+        calorimeter::CLUSTERS,
+        calorimeter::MEMBERS,
     ],
 };
 
@@ -218,6 +221,9 @@ impl Results {
             all.extend(outcome.loose_hits.iter().map(|loose| combined::loose_hits(origin, tracks, loose)));
             all.extend(outcome.trd.iter().map(|trd| combined::tracklets(origin, tracks, trd)));
             all.extend(config.tables.residuals.then(|| combined::residuals(origin, tracks, is_barrel)));
+        }
+        if let Some(found) = &outcome.calo {
+            all.extend([calorimeter::clusters(origin, config, found), calorimeter::members(origin, found)]);
         }
         all.extend(self.inputs().filter_map(|given| copies::of(origin, given)));
         all

@@ -1,5 +1,6 @@
 //! Writes a frame from the built-in simulation.
 
+mod calorimeter;
 mod tables;
 
 use std::fmt;
@@ -80,6 +81,8 @@ struct Conditions {
 #[derive(Serialize)]
 struct Tables<'a> {
     calibration: Option<&'a CalibrationConfig>,
+    /// It names the roles of the calorimeter's layers.
+    calo: Option<&'a driftline_calo::Config>,
 }
 
 #[derive(Serialize)]
@@ -104,33 +107,46 @@ impl Simulation {
         progress: Progress,
     ) -> Result<Vec<(&'static str, u64)>, Error> {
         let detector = &config.detector;
-        let frame = driftline_sim::simulate(detector, &self.options(config)?, &|share| {
-            progress(SIMULATING_SHARE * share)
-        })?;
+        let (options, simulating) = (&self.options(config)?, &|share| progress(SIMULATING_SHARE * share));
+        let tracks =
+            detector.has_tpc() || detector.has_silicon() || detector.has_trd() || !detector.has_calorimeter();
+        let frame = tracks.then(|| driftline_sim::simulate(detector, options, simulating)).transpose()?;
+        // A continuous frame has one reading of the calorimeter.
+        let events = frame.as_ref().map_or(Some(self.collisions), |frame| frame.events);
+        let showering: Progress = if tracks { &|_| {} } else { simulating };
+        let shower =
+            || driftline_sim::simulate_calorimeter(detector, options, events.unwrap_or(1), showering);
+        let showers = detector.has_calorimeter().then(shower).transpose()?;
         let conditions = Conditions {
             format: FORMAT.name,
             format_version: FORMAT.version,
             detector: DETECTOR_FILE,
             bz: detector.field.bz,
-            tpc: detector.has_tpc().then_some(DriftConditions {
+            tpc: frame.as_ref().filter(|_| detector.has_tpc()).map(|frame| DriftConditions {
                 drift_velocity: detector.tpc.drift_velocity,
                 time_bin: detector.tpc.time_bin,
                 time_bins: frame.time_bins,
             }),
-            its_rof_length: tables::has_frames(&frame, detector).then_some(detector.silicon.frame_length),
+            its_rof_length: frame
+                .as_ref()
+                .filter(|frame| tables::has_frames(frame, detector))
+                .map(|_| detector.silicon.frame_length),
             system: self.system.to_string(),
             collisions: self.collisions,
             seed: self.seed,
         };
         let calibration = Some(&config.calibration).filter(|&named| *named != CalibrationConfig::default());
+        let calo = detector.has_calorimeter().then_some(&config.calo);
         let description = toml::to_string(detector)
-            .and_then(|text| Ok(text + &toml::to_string(&Tables { calibration })?))
+            .and_then(|text| Ok(text + &toml::to_string(&Tables { calibration, calo })?))
             .expect("a detector holds only what TOML can");
         let texts = [
             (DETECTOR_FILE, format!("# {}: the detector used\nversion = 1\n{description}", FORMAT.name)),
             ("frame.json", crate::to_json(&conditions)),
         ];
-        let tables = tables::all(&frame, detector, self.points);
+        let mut tables =
+            frame.as_ref().map_or_else(Vec::new, |frame| tables::all(frame, detector, self.points));
+        tables.extend(showers.iter().flat_map(|showers| calorimeter::all(showers, events.is_some())));
         Folder { format: FORMAT, tables: &tables, texts: &texts, attachments: &[], inputs: &[] }
             .write(folder, &|share| progress(SIMULATING_SHARE + (1.0 - SIMULATING_SHARE) * share))?;
         Ok(tables.iter().map(|table| (table.name(), table.rows() as u64)).collect())

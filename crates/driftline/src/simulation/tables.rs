@@ -4,6 +4,8 @@ use driftline_detector::Detector;
 use driftline_io::{Number, Rows, Table};
 use driftline_sim::Simulated;
 
+use super::calorimeter;
+
 const DIGITS: &str = "tpc_digits";
 const DIGIT_TRUTH: &str = "tpc_digit_truth";
 const POINTS: &str = "tpc_points";
@@ -25,6 +27,9 @@ pub(super) const NAMES: &[&str] = &[
     TRACKLET_TRUTH,
     PARTICLES,
     COLLISIONS,
+    calorimeter::CELLS,
+    calorimeter::CELL_TRUTH,
+    calorimeter::PARTICLES,
 ];
 
 const SECTOR: [&str; 3] = ["sector", "", "sector, those of side 0 first"];
@@ -65,7 +70,7 @@ fn with_event<'a, T: Sync>(
 }
 
 /// Adds the columns `{prefix}x`, `{prefix}y` and `{prefix}z`.
-fn vector<'a, T: Sync, N: Number + 'a>(
+pub(super) fn vector<'a, T: Sync, N: Number + 'a>(
     table: &mut Table<'a>,
     [prefix, unit, meaning]: [&str; 3],
     rows: &Rows<'a, T>,
