@@ -151,7 +151,7 @@ pub struct Demo {
 #[derive(Args)]
 #[command(next_help_heading = "Detector, settings and device")]
 pub struct Common {
-    /// A preset (alice, alice-run1, sphenix, mpd, star, trackml, lhcb-velo) or a detector file; needed unless the frame names one
+    /// A preset (alice, alice-run1, sphenix, mpd, star, trackml, lhcb-velo, atlas-calo) or a detector file; needed unless the frame names one
     #[arg(long, value_name = "NAME|FILE.toml")]
     pub detector: Option<String>,
     /// For tables or ROOT trees with other names and units
@@ -160,7 +160,7 @@ pub struct Common {
     /// Change a setting, such as field.bz=-0.5; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
     pub overrides: Vec<String>,
-    /// Of clusters, tpc, its, vertices, match, trd, compress; what they need is implied [default: all that the input allows, except compress]
+    /// Of clusters, tpc, its, vertices, match, trd, calo, compress; what they need is implied [default: all that the input allows, except compress]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub steps: Vec<Step>,
     /// Search for tracks even if the frame has lists of their hits

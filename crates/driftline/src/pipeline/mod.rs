@@ -51,6 +51,7 @@ impl Stages {
             pipeline.find_vertices(&stream.upload_shared(tracks)?, &stream.buffer(0)?)?;
         }
         if let Some(input) = frame.inputs.cells.as_ref().filter(|_| plan.has(Step::Calo)) {
+            let _timer = clock.start("calo");
             let driftline_calo::Output { parts, tallies } = self.calo.run(input)?;
             pipeline.outcome.calo = Some(CaloClusters { parts, layout: input.layout().clone() });
             pipeline.outcome.tallies.extend(tallies);

@@ -9,8 +9,8 @@ use super::shower::{Absorber, Aim};
 use crate::System;
 use crate::random::Random;
 
-/// Soft particles in a unit of eta: as from about 60 pp collisions, or from a mean Pb-Pb collision.
-const SOFT_DENSITY: [f64; 2] = [480.0, 800.0];
+/// Soft particles in a unit of eta: as from about 40 pp collisions, or from a mean Pb-Pb collision.
+const SOFT_DENSITY: [f64; 2] = [330.0, 800.0];
 /// In GeV.
 const SOFT_MEAN_PT: f64 = 0.55;
 /// The share of pile-up that comes from the bunch crossing before or after, and how much, in µs.

@@ -24,6 +24,9 @@ pub(super) struct Aim {
     pub plane_side: Option<bool>,
 }
 
+/// A cell's id, and the energy left in it.
+type Deposit = (u32, f32);
+
 /// A calorimeter's grids, by rising layer.
 pub(super) struct Absorber<'a> {
     pub calorimeter: &'a Calorimeter,
@@ -93,7 +96,7 @@ impl<'a> Absorber<'a> {
         aim: Aim,
         particle: &CaloParticle,
         random: &mut Random,
-    ) -> Option<([f32; 3], Vec<(u32, f32)>)> {
+    ) -> Option<([f32; 3], Vec<Deposit>)> {
         let (crossings, kind) = (self.cross(aim, particle.is_photon), usize::from(particle.is_photon));
         let (entrance, energy) = (crossings.first()?.position, f64::from(particle.energy));
         let spots = (energy / SPOT_ENERGY[kind]).clamp(SPOTS.0, SPOTS.1) as u32;

@@ -5,13 +5,21 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, Int64Array};
 use csv::ByteRecord;
 
-/// One column's numbers. They stay integers while they can, which keeps long ids exact.
-pub(super) enum Parsed {
+/// One column's numbers.
+#[derive(Default)]
+pub(super) struct Parsed {
+    values: Values,
+    /// The rows whose cell is empty, rising. They become nulls, which most columns refuse.
+    empty: Vec<usize>,
+}
+
+/// They stay integers while they can, which keeps long ids exact.
+enum Values {
     Integers(Vec<i64>),
     Reals(Vec<f64>),
 }
 
-impl Default for Parsed {
+impl Default for Values {
     fn default() -> Self {
         Self::Integers(Vec::new())
     }
@@ -19,22 +27,39 @@ impl Default for Parsed {
 
 impl Parsed {
     pub(super) fn push(&mut self, cell: &[u8], decimal_comma: bool) -> Result<(), String> {
-        let cell = trim(cell);
+        let mut cell = trim(cell);
+        if cell.is_empty() {
+            self.empty.push(self.values.len());
+            cell = b"0";
+        }
         let real = || real(cell, decimal_comma).ok_or_else(|| why_no_number(cell, decimal_comma));
-        match self {
-            Self::Reals(values) => values.push(real()?),
-            Self::Integers(values) => match str::from_utf8(cell).ok().and_then(|text| text.parse().ok()) {
+        match &mut self.values {
+            Values::Reals(values) => values.push(real()?),
+            Values::Integers(values) => match str::from_utf8(cell).ok().and_then(|text| text.parse().ok()) {
                 Some(value) => values.push(value),
-                None => *self = Self::Reals(values.iter().map(|&v| v as f64).chain([real()?]).collect()),
+                None => {
+                    self.values = Values::Reals(values.iter().map(|&v| v as f64).chain([real()?]).collect())
+                }
             },
         }
         Ok(())
     }
 
     pub(super) fn into_array(self) -> ArrayRef {
+        let is_valid = |row| self.empty.binary_search(&row).is_err();
+        let nulls = (!self.empty.is_empty()).then(|| (0..self.values.len()).map(is_valid).collect());
+        match self.values {
+            Values::Integers(values) => Arc::new(Int64Array::new(values.into(), nulls)),
+            Values::Reals(values) => Arc::new(Float64Array::new(values.into(), nulls)),
+        }
+    }
+}
+
+impl Values {
+    fn len(&self) -> usize {
         match self {
-            Self::Integers(values) => Arc::new(Int64Array::from(values)),
-            Self::Reals(values) => Arc::new(Float64Array::from(values)),
+            Self::Integers(values) => values.len(),
+            Self::Reals(values) => values.len(),
         }
     }
 }
@@ -81,9 +106,7 @@ fn why_no_number(cell: &[u8], decimal_comma: bool) -> String {
     const FIX: &str = "write all numbers with a decimal point and no mark for thousands";
     let shown: String = String::from_utf8_lossy(cell).chars().take(40).collect();
     let numeric = cell.iter().all(|byte| byte.is_ascii_digit() || b"+-.,".contains(byte));
-    if cell.is_empty() {
-        "the value is missing".to_owned()
-    } else if numeric && decimal_comma && cell.contains(&b'.') {
+    if numeric && decimal_comma && cell.contains(&b'.') {
         format!("{shown:?} has a point, but other numbers have a decimal comma; {FIX}")
     } else if numeric && cell.contains(&b',') {
         format!("the comma in {shown:?} may mark decimals or thousands; {FIX}")
