@@ -7,12 +7,13 @@ use std::{env, fs};
 
 use driftline_codegen::{Library, Target};
 
-const USAGE: &str = "usage: translate cuda|opencl KERNEL FILE...\n       translate list FILE...";
+const USAGE: &str = "usage: translate cuda|hip|opencl KERNEL FILE...\n       translate list FILE...";
 
 fn run(arguments: &[&str]) -> Result<String, Box<dyn Error>> {
     let (job, paths) = match arguments {
         ["list", paths @ ..] => (None, paths),
         ["cuda", kernel, paths @ ..] => (Some((kernel, Target::Cuda)), paths),
+        ["hip", kernel, paths @ ..] => (Some((kernel, Target::Hip)), paths),
         ["opencl", kernel, paths @ ..] => (Some((kernel, Target::OpenCl)), paths),
         _ => return Err(USAGE.into()),
     };

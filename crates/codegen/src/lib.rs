@@ -1,4 +1,4 @@
-//! Translates Driftline kernels from Rust to CUDA and OpenCL C.
+//! Translates Driftline kernels from Rust to CUDA, HIP and OpenCL C.
 //!
 //! A [`Library`] indexes kernel files, and gives one self-contained [`Translation`] per kernel and
 //! [`Target`]. Each function that the kernel reaches is lowered to typed, C-like statements, once per
@@ -39,6 +39,8 @@ pub enum Target {
     Cuda,
     /// OpenCL C 1.2, to be compiled with `-cl-fp32-correctly-rounded-divide-sqrt`.
     OpenCl,
+    /// HIP C++ that needs no header, to be compiled with `-ffp-contract=off`.
+    Hip,
 }
 
 /// One kernel as a self-contained program.

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use bytemuck::Pod;
 use driftline_kernel::Sources;
 
+use crate::account::Account;
 use crate::backends::{self, Driver, Place, cpu::Cpu};
 use crate::buffer::Storage;
 use crate::inspect::Inspector;
@@ -15,7 +16,7 @@ use crate::pool::Pool;
 use crate::profile::Profile;
 use crate::programs::Programs;
 use crate::timeline::Timeline;
-use crate::tuning::Shapes;
+use crate::tuning::{self, Shapes};
 use crate::{
     Backend, Buffer, Constants, DeviceInfo, Error, HostBuffer, KernelTime, Result, Stream, TraceEvent, cache,
     self_test,
@@ -69,7 +70,7 @@ pub(crate) struct Shared {
     pub executor: Executor,
     pub memory: Arc<Pool>,
     pub host_memory: Arc<Pool>,
-    pub budget: u64,
+    pub account: Arc<Account>,
     pub profile: Profile,
     pub shapes: Shapes,
     pub inspector: Inspector,
@@ -81,9 +82,10 @@ pub(crate) struct Shared {
 }
 
 /// What runs kernels.
+#[derive(Clone)]
 pub(crate) enum Executor {
     Native(Arc<Cpu>),
-    Translated(Programs),
+    Translated(Arc<Programs>),
 }
 
 impl Device {
@@ -99,26 +101,57 @@ impl Device {
             .and_then(|device| self_test::check(&device).map(|()| device))
             .map_err(|error| unavailable(error.to_string()))?;
         device.0.memory.set_limit(options.memory_limit)?;
+        device.0.account.set_limit(options.memory_limit);
         device.reset_peak();
         Ok(device)
     }
 
+    /// The same device for another user, with `memory_limit` bytes of this one's budget until it and all its buffers
+    /// are dropped. Each can then plan for its own free memory, whatever the other does.
+    ///
+    /// They share the driver's context, the pools, the compiled kernels and the CPU's workers. The share starts with the
+    /// same launch shapes, and has its own peak, profile, trace and interruption.
+    pub fn share(&self, memory_limit: u64) -> Result<Self> {
+        let Shared { info, driver, executor, memory, host_memory, account, .. } = &*self.0;
+        let (pools, account) = ([memory.clone(), host_memory.clone()], account.lend(memory_limit)?);
+        let share =
+            Self::assemble(info.clone(), driver.clone(), executor.clone(), pools, account, self.is_checked());
+        tuning::set_table(&share, tuning::table(self));
+        Ok(share)
+    }
+
     fn connect(info: DeviceInfo, options: &DeviceOptions) -> Result<Self> {
         let (driver, executor) = backends::connect(&info, options)?;
-        Ok(Self(Arc::new(Shared {
+        let pools = [
+            Pool::new(driver.clone(), Place::Device, info.memory),
+            Pool::new(driver.clone(), Place::Host, backends::cpu::describe().memory),
+        ];
+        let account = Account::new(driver.free_memory()?.min(options.memory_limit.unwrap_or(u64::MAX)));
+        Ok(Self::assemble(info, driver, executor, pools, account, options.checked))
+    }
+
+    fn assemble(
+        info: DeviceInfo,
+        driver: Arc<dyn Driver>,
+        executor: Executor,
+        [memory, host_memory]: [Arc<Pool>; 2],
+        account: Arc<Account>,
+        is_checked: bool,
+    ) -> Self {
+        Self(Arc::new(Shared {
             executor,
-            memory: Pool::new(driver.clone(), Place::Device, info.memory),
-            host_memory: Pool::new(driver.clone(), Place::Host, backends::cpu::describe().memory),
+            memory,
+            host_memory,
+            account,
             profile: Profile::new(driver.clone()),
             shapes: Shapes::default(),
-            inspector: Inspector::new(options.checked),
-            budget: driver.free_memory()?.min(options.memory_limit.unwrap_or(u64::MAX)),
+            inspector: Inspector::new(is_checked),
             queues: AtomicU32::new(0),
             idle: Mutex::default(),
             is_interrupted: AtomicBool::new(false),
             driver,
             info,
-        })))
+        }))
     }
 
     /// Its back end.
@@ -155,16 +188,16 @@ impl Device {
         }
     }
 
-    /// The bytes that work may use in all: what was free at opening, or the limit if that is lower.
+    /// The bytes that work may use in all: what was free at opening, or the limit if that is lower, less its shares.
     ///
     /// `cpu` has `u64::MAX` free, and an OpenCL device, which cannot tell, all its memory.
     pub fn memory_budget(&self) -> u64 {
-        self.0.budget
+        self.0.account.budget()
     }
 
     /// The bytes of the budget that live buffers take.
     pub fn used_bytes(&self) -> u64 {
-        self.0.memory.used()
+        self.0.account.used()
     }
 
     /// The rest of the budget.
@@ -183,12 +216,12 @@ impl Device {
 
     /// The most device memory that buffers have needed at once: the lowest limit under which the same work runs.
     pub fn peak_bytes(&self) -> u64 {
-        self.0.memory.peak()
+        self.0.account.peak()
     }
 
     /// Starts [`peak_bytes`](Self::peak_bytes) afresh from what is in use now.
     pub fn reset_peak(&self) {
-        self.0.memory.reset_peak();
+        self.0.account.reset_peak();
     }
 
     /// How often the pools have asked the driver for memory.
@@ -219,7 +252,7 @@ impl Device {
         Stream::new(self, 0)
     }
 
-    /// A new stream whose kernels, on CUDA, start before those of streams with a lower `priority`. Others have 0.
+    /// A new stream whose kernels, on CUDA and HIP, start before those of streams with a lower `priority`. Others have 0.
     pub fn stream_with_priority(&self, priority: u8) -> Result<Stream> {
         Stream::new(self, priority)
     }

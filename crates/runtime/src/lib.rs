@@ -18,6 +18,7 @@
 // The kernel attribute names this crate by its outside name.
 extern crate self as driftline_runtime;
 
+mod account;
 mod backends;
 mod buffer;
 mod cache;
@@ -32,6 +33,7 @@ mod pool;
 pub mod primitives;
 mod profile;
 mod programs;
+mod registered;
 mod select;
 mod self_test;
 mod stream;
@@ -57,6 +59,7 @@ pub use driftline_kernel::Fault;
 pub use error::{Error, Result};
 pub use inspect::{DebugValue, DebugValues, Recorded, RecordedBuffer, Recording};
 pub use profile::{KernelTime, TraceEvent};
+pub use registered::Registered;
 pub use select::{Backend, BackendList, DeviceEntry, DeviceInfo, devices};
 pub use stream::Stream;
 pub use tally::Tally;

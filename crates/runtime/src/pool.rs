@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use crate::account::{Account, Charge};
 use crate::backends::{ALIGNMENT, Driver, Memory, Place};
 use crate::timeline::{Frontier, Point, Timeline};
 use crate::{Error, Result, lock};
@@ -36,7 +37,6 @@ struct State {
     /// What the live leases asked for, and how much more their blocks hold.
     used: u64,
     slack: u64,
-    peak: u64,
     allocations: u64,
 }
 
@@ -53,6 +53,8 @@ pub(crate) struct Lease {
     uses: Mutex<Frontier>,
     /// Unfinished work of the block's previous owner, on the queue that it is now leased for.
     pub inherited: Option<Point>,
+    /// Dropped after the block is back, so that an account never has room that the pool lacks.
+    charge: Option<Charge>,
 }
 
 /// Rounds up to one of four sizes in each doubling.
@@ -76,13 +78,30 @@ impl Pool {
         })
     }
 
+    fn counted(&self, request: u64) -> u64 {
+        // A fill writes whole words.
+        let grain = if self.is_exact { 4 } else { GRAIN };
+        request.max(1).checked_next_multiple_of(grain).unwrap_or(u64::MAX)
+    }
+
+    /// As [`lease`](Self::lease), and within what `account` may take.
+    pub fn lease_for(
+        self: &Arc<Self>,
+        account: &Arc<Account>,
+        request: u64,
+        queue: &Arc<Timeline>,
+    ) -> Result<Lease> {
+        let (mut lease, charge) =
+            account.charge(self.counted(request), || self.lease(request, Some(queue)))?;
+        lease.charge = Some(charge);
+        Ok(lease)
+    }
+
     /// A block of at least `bytes` that work on `queue`, or with none the host, may use at once.
     ///
     /// Only the bytes asked for count towards the limit, so what fits does not depend on what ran before.
     pub fn lease(self: &Arc<Self>, request: u64, queue: Option<&Arc<Timeline>>) -> Result<Lease> {
-        // A fill writes whole words.
-        let grain = if self.is_exact { 4 } else { GRAIN };
-        let bytes = request.max(1).checked_next_multiple_of(grain).unwrap_or(u64::MAX);
+        let bytes = self.counted(request);
         let mut state = lock(&self.state);
         let needed = state.used.saturating_add(bytes);
         let memory = if self.place == Place::Host { "host" } else { "device" };
@@ -112,9 +131,8 @@ impl Pool {
         state.slack -= planned - bytes;
         let Idle { memory, uses } = block.inspect_err(|_| state.used -= bytes)?;
         state.slack += memory.bytes - bytes;
-        state.peak = state.peak.max(needed);
         let inherited = uses.pending().next().cloned();
-        Ok(Lease { pool: self.clone(), memory, bytes, uses: Mutex::new(uses), inherited })
+        Ok(Lease { pool: self.clone(), memory, bytes, uses: Mutex::new(uses), inherited, charge: None })
     }
 
     /// Asks the driver for `planned` bytes. When memory is short, it waits for a busy block, or gives idle ones back,
@@ -180,19 +198,6 @@ impl Pool {
         while self.free_largest()? {}
         lock(&self.state).limit = limit;
         Ok(())
-    }
-
-    pub fn used(&self) -> u64 {
-        lock(&self.state).used
-    }
-
-    pub fn peak(&self) -> u64 {
-        lock(&self.state).peak
-    }
-
-    pub fn reset_peak(&self) {
-        let mut state = lock(&self.state);
-        state.peak = state.used;
     }
 
     pub fn allocations(&self) -> u64 {
@@ -265,7 +270,7 @@ mod tests {
         let mut pool = Pool::new(device.0.driver.clone(), Place::Device, 0);
         Arc::get_mut(&mut pool).unwrap().is_exact = true;
         let sizes = [0, 5, 1000, 1000].map(|bytes| pool.lease(bytes, None).unwrap().memory.bytes);
-        assert_eq!((sizes, pool.allocations(), pool.used()), ([4, 8, 1000, 1000], 4, 0));
+        assert_eq!((sizes, pool.allocations(), lock(&pool.state).used), ([4, 8, 1000, 1000], 4, 0));
     }
 
     #[test]

@@ -12,7 +12,7 @@ pub enum Backend {
     Cpu,
     /// NVIDIA GPUs.
     Cuda,
-    /// AMD GPUs. Not supported by this version.
+    /// AMD GPUs.
     Hip,
     /// Any OpenCL 1.2 device with exact arithmetic.
     OpenCl,
@@ -134,14 +134,14 @@ impl fmt::Display for BackendList {
 impl Device {
     /// Opens the first device of `list` that works, with a note for each one passed over.
     ///
-    /// `auto` stands for a CUDA GPU, else an OpenCL GPU, else the CPU. It is silent on a machine with no GPU.
+    /// `auto` stands for a GPU of CUDA, else of HIP, else of OpenCL, else the CPU. It is silent with no GPU.
     pub fn select(list: &BackendList, options: &DeviceOptions) -> Result<(Self, Vec<String>)> {
         let mut failures = Vec::new();
         for choice in &list.0 {
             let candidates: Box<dyn Iterator<Item = _>> = match *choice {
                 Choice::Named(backend, index) => Box::new([(backend, index)].into_iter()),
                 Choice::Auto => {
-                    let gpus = [Backend::Cuda, Backend::OpenCl]
+                    let gpus = [Backend::Cuda, Backend::Hip, Backend::OpenCl]
                         .into_iter()
                         .filter(|&backend| backends::has_gpu(backend));
                     Box::new(gpus.chain([Backend::Cpu]).map(|backend| (backend, 0)))

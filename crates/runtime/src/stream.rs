@@ -62,7 +62,7 @@ impl Stream {
     /// A buffer from the device's pool, with unspecified contents.
     pub fn buffer<T: Pod>(&self, len: u32) -> Result<Buffer<T>> {
         let bytes = bytes_of::<T>(len as usize);
-        let lease = self.device.0.memory.lease(bytes, Some(&self.timeline))?;
+        let lease = self.device.0.memory.lease_for(&self.device.0.account, bytes, &self.timeline)?;
         if self.device.cpu().is_some_and(|cpu| cpu.backwards) {
             // SAFETY: the block is new to us, and holds this many bytes.
             unsafe { lease.memory.address.write_bytes(0xcd, bytes as usize) };
@@ -118,7 +118,9 @@ impl Stream {
     /// Keeps `host` alive and unchanged until the work queued so far is done.
     pub(crate) fn hold(&self, host: Arc<dyn Send + Sync>) {
         let mut held = lock(&self.held);
-        held.retain(|(point, _)| !point.is_passed());
+        // They are in order, and one upload may hold thousands of pieces.
+        let passed = held.iter().take_while(|(point, _)| point.is_passed()).count();
+        held.drain(..passed);
         held.push((self.timeline.now(), host));
     }
 

@@ -1,6 +1,7 @@
 //! For the tests of crates with kernels.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use driftline_kernel::Sources;
@@ -8,7 +9,7 @@ use driftline_kernel::Sources;
 use crate::backends::cuda::{Vendor, compile_variants};
 use crate::{Backend, Constants, Device, DeviceEntry, DeviceOptions, Error};
 
-/// The CPU, the CPU running backwards, and every CUDA and OpenCL device, opened once for the process.
+/// The CPU, the CPU running backwards, and every other device, opened once for the process.
 ///
 /// Backwards, the CPU uses its baseline instructions. One with AVX-512 is listed with AVX2 too.
 ///
@@ -60,23 +61,52 @@ pub fn assert_compiles_for_cuda(sources: &'static Sources) {
 
 /// As [`assert_compiles_for_cuda`], and with the kernels specialised for `sets` too.
 pub fn assert_variants_compile_for_cuda(sources: &'static Sources, sets: &[Constants]) {
-    assert_compiles(sources, sets, false);
+    assert_compiles(Vendor::Nvidia, &[sources], sets, false, "sm_90");
 }
 
 /// As [`assert_compiles_for_cuda`], for the kernels with [checks](DeviceOptions::checked).
 pub fn assert_checks_compile_for_cuda(sources: &'static Sources) {
-    assert_compiles(sources, &[], true);
+    assert_compiles(Vendor::Nvidia, &[sources], &[], true, "sm_90");
 }
 
-fn assert_compiles(sources: &'static Sources, sets: &[Constants], is_checked: bool) {
-    match compile_variants(Vendor::Nvidia, &[sources], sets, is_checked, "sm_90") {
+/// The same with hipRTC, for the kernels of all `roots` and an architecture such as `gfx942`.
+pub fn assert_compiles_for_hip(
+    roots: &[&'static Sources],
+    sets: &[Constants],
+    is_checked: bool,
+    architecture: &str,
+) {
+    assert_compiles(Vendor::Amd, roots, sets, is_checked, architecture);
+}
+
+fn assert_compiles(
+    vendor: Vendor,
+    roots: &[&'static Sources],
+    sets: &[Constants],
+    is_checked: bool,
+    architecture: &str,
+) {
+    match compile_variants(vendor, roots, sets, is_checked, architecture) {
         Ok(kernels) => assert!(kernels > 0, "the sources hold no kernel"),
-        Err(Error::Unavailable { reason, .. }) => skip("nvrtc", &reason),
-        Err(error) => panic!("{error}"),
+        Err(Error::Unavailable { reason, .. }) => skip(vendor.pick("nvrtc", "hiprtc"), &reason),
+        Err(error) => panic!("for {architecture}: {error}"),
     }
 }
 
-/// Says that tests on `what` (a back end, or `nvrtc`) are skipped.
+/// The folder that holds `hip/hip_runtime_api.h`, or it says that there is none.
+///
+/// # Panics
+/// As [`skip`].
+pub fn hip_headers() -> Option<PathBuf> {
+    let mut folders = Vendor::Amd.folders().into_iter().map(|folder| folder.with_file_name("include"));
+    let found = folders.find(|folder| folder.join("hip/hip_runtime_api.h").exists());
+    if found.is_none() {
+        skip("hip-headers", "they are not under ROCM_PATH or /opt/rocm");
+    }
+    found
+}
+
+/// Says that tests on `what` (a back end, or a tool such as `nvrtc`) are skipped.
 ///
 /// # Panics
 /// If the comma-separated list in `DRIFTLINE_REQUIRE` names it.

@@ -92,7 +92,7 @@ impl Stream {
     /// On the CPU nothing is copied unless the buffer is written, and the buffer holds `host` instead.
     pub fn upload_shared<T: Pod + Send + Sync>(&self, host: &Arc<HostBuffer<T>>) -> Result<Buffer<T>> {
         if self.device.cpu().is_some() {
-            return Ok(Buffer { storage: Storage::Shared(host.clone()), len: device_len(host)? });
+            return Ok(Buffer { storage: Storage::Shared(host.clone()), len: device_len(host.len())? });
         }
         let buffer = self.send(host);
         self.hold(host.clone());
@@ -101,12 +101,17 @@ impl Stream {
 
     /// The caller leaves `host` unchanged until the copy is done, or drops it.
     fn send<T: Pod>(&self, host: &HostBuffer<T>) -> Result<Buffer<T>> {
-        let buffer = self.buffer(device_len(host)?)?;
+        let buffer = self.buffer(device_len(host.len())?)?;
         let (from, to, bytes) = (&host.lease, buffer.lease(), bytes::<T>(buffer.len));
         if bytes > 0 {
             let is_pinned = from.is_from(&self.device.0.host_memory);
-            let command =
-                Command::Upload { from: from.memory.address, to: to.memory.handle, bytes, is_pinned };
+            let command = Command::Upload {
+                from: from.memory.address,
+                to: to.memory.handle,
+                offset: 0,
+                bytes,
+                is_pinned,
+            };
             // SAFETY: both are this long.
             unsafe { self.submit("upload", command, &[from, to]) }?;
         }
@@ -153,10 +158,10 @@ fn bytes<T>(len: u32) -> usize {
     len as usize * size_of::<T>()
 }
 
-fn device_len<T>(elements: &[T]) -> Result<u32> {
-    u32::try_from(elements.len()).map_err(|_| Error::Argument {
+pub(crate) fn device_len(len: usize) -> Result<u32> {
+    u32::try_from(len).map_err(|_| Error::Argument {
         operation: "upload",
-        reason: format!("a buffer holds at most {} elements, not {}", u32::MAX, elements.len()),
+        reason: format!("a buffer holds at most {} elements, not {len}", u32::MAX),
     })
 }
 

@@ -77,7 +77,8 @@ pub(crate) fn kernel(
         Program { library, types, tables, functions, names, type_names, table_names, emitted, sites };
     let entry = program.entry(instance, fixed)?;
     let prelude = match target {
-        Target::Cuda => include_str!("../prelude/cuda.h"),
+        Target::Cuda => concat!(include_str!("../prelude/cxx.h"), include_str!("../prelude/cuda.h")),
+        Target::Hip => concat!(include_str!("../prelude/cxx.h"), include_str!("../prelude/hip.h")),
         Target::OpenCl => include_str!("../prelude/opencl.h"),
     };
     let (variation, checks) = (include_str!("../prelude/variation.h"), program.checks_prelude());

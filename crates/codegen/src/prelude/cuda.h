@@ -1,35 +1,12 @@
-typedef unsigned char u8;
-typedef unsigned short u16;
-typedef unsigned int u32;
-typedef unsigned long long u64;
-typedef signed char i8;
-typedef short i16;
-typedef int i32;
-typedef long long i64;
-typedef u32 usize;
-typedef float f32;
-
-#define ENTRY extern "C" __global__
 #define BLOCK_HINT(threads) __launch_bounds__(threads)
 #define RESIDENT_HINT(threads, blocks) __launch_bounds__(threads, blocks)
-#define FUNCTION __device__ __forceinline__
-#define TABLE static __device__ const
-#define GLOBAL
-#define LOCAL
-#define BLOCK_ARRAY __shared__
-#define RESTRICT __restrict__
 #define ALIGNED(bytes) __align__(bytes)
-#define MAKE(T) T
-#define ZERO(T) T{}
-#define UNROLL _Pragma("unroll")
-#define NO_UNROLL _Pragma("unroll 1")
 
 #define ITEM (blockIdx.x * blockDim.x + threadIdx.x)
 #define BLOCK blockIdx.x
 #define BLOCKS gridDim.x
 #define THREAD threadIdx.x
 #define THREADS blockDim.x
-#define OPAQUE(number) (number)
 #define BARRIER __syncthreads()
 
 // NVIDIA's assembler can lose the wrap-around of a 16-bit instruction. This keeps a result in 32 bits until it is cut.
@@ -42,7 +19,6 @@ FUNCTION u32 WIDE(u32 result) { asm("" : "+r"(result)); return result; }
 #define ATOMIC_MAX atomicMax
 #define ATOMIC_OR atomicOr
 
-#define F32_INFINITY (1.0f / 0.0f)
 #define F32(function) function##f
 #define TO_BITS __float_as_uint
 #define FROM_BITS __uint_as_float

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod aggregates;
+mod amd;
 mod blocks;
 mod control;
 mod floats;

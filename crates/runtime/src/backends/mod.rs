@@ -12,9 +12,8 @@ use driftline_codegen::{Target, Translation};
 use crate::cache::Cache;
 use crate::device::Executor;
 use crate::programs::Programs;
-use crate::{Backend, DeviceInfo, DeviceOptions, Error, Result};
-
-const UNSUPPORTED: &str = "not supported by this version of Driftline";
+use crate::{Backend, DeviceInfo, DeviceOptions, Result};
+use cuda::{Cuda, Vendor};
 
 /// The alignment of all memory, in bytes.
 pub(crate) const ALIGNMENT: usize = 64;
@@ -48,7 +47,7 @@ unsafe impl Sync for Memory {}
 #[derive(Clone, Copy)]
 pub(crate) enum Command<'a> {
     Launch { function: Function, blocks: u32, arguments: &'a [&'a [u8]] },
-    Upload { from: *const u8, to: Handle, bytes: usize, is_pinned: bool },
+    Upload { from: *const u8, to: Handle, offset: usize, bytes: usize, is_pinned: bool },
     Download { from: Handle, offset: usize, to: *mut u8, bytes: usize },
     Copy { from: Handle, from_offset: usize, to: Handle, to_offset: usize, bytes: usize },
     Fill { to: Handle, value: u32, words: usize },
@@ -67,6 +66,11 @@ pub(crate) trait Driver: Send + Sync {
     /// None if the memory has run out.
     fn allocate(&self, place: Place, bytes: u64) -> Result<Option<Memory>>;
     unsafe fn free(&self, place: Place, memory: Memory);
+    /// Pins the caller's memory, if this driver copies faster from that. True if it must be unpinned before it is freed.
+    unsafe fn pin(&self, _address: *mut u8, _bytes: usize) -> Result<bool> {
+        Ok(false)
+    }
+    unsafe fn unpin(&self, _address: *mut u8) {}
     /// The bytes of device memory that could be allocated now, as far as the driver tells.
     fn free_memory(&self) -> Result<u64>;
 
@@ -121,8 +125,8 @@ pub(crate) trait Compiler: Send + Sync {
 pub(crate) fn list(backend: Backend) -> Result<Vec<DeviceInfo>, String> {
     match backend {
         Backend::Cpu => Ok(vec![cpu::describe()]),
-        Backend::Cuda => cuda::list(),
-        Backend::Hip => Err(UNSUPPORTED.into()),
+        Backend::Cuda => cuda::list(Vendor::Nvidia),
+        Backend::Hip => cuda::list(Vendor::Amd),
         Backend::OpenCl => opencl::list(),
     }
 }
@@ -130,7 +134,8 @@ pub(crate) fn list(backend: Backend) -> Result<Vec<DeviceInfo>, String> {
 /// Whether device 0 of a back end is a real GPU. One that lacks its compiler counts, so that the user hears why.
 pub(crate) fn has_gpu(backend: Backend) -> bool {
     match backend {
-        Backend::Cuda => cuda::has_gpu(),
+        Backend::Cuda => cuda::has_gpu(Vendor::Nvidia),
+        Backend::Hip => cuda::has_gpu(Vendor::Amd),
         _ => list(backend).is_ok_and(|devices| devices[0].is_gpu),
     }
 }
@@ -146,7 +151,10 @@ pub(crate) fn connect(info: &DeviceInfo, options: &DeviceOptions) -> Result<(Arc
         // OpenCL on a CPU compiles slowly, and serves to test.
         let specialise = options.specialise && (is_gpu || options.as_gpu);
         let driver = Arc::new(driver);
-        (driver.clone(), Executor::Translated(Programs::new(driver, cache, specialise, options.checked)))
+        (
+            driver.clone(),
+            Executor::Translated(Programs::new(driver, cache, specialise, options.checked).into()),
+        )
     }
     let cache = Cache::new(options.cache.as_deref());
     match info.backend {
@@ -154,8 +162,12 @@ pub(crate) fn connect(info: &DeviceInfo, options: &DeviceOptions) -> Result<(Arc
             let cpu = Arc::new(cpu::Cpu::new(options)?);
             Ok((cpu.clone(), Executor::Native(cpu)))
         }
-        Backend::Cuda => Ok(translated(cuda::Cuda::open(info.index, &cache)?, cache, options, info.is_gpu)),
-        Backend::Hip => Err(Error::Unavailable { backend: Backend::Hip, reason: UNSUPPORTED.into() }),
+        Backend::Cuda => {
+            Ok(translated(Cuda::open(Vendor::Nvidia, info.index, &cache)?, cache, options, info.is_gpu))
+        }
+        Backend::Hip => {
+            Ok(translated(Cuda::open(Vendor::Amd, info.index, &cache)?, cache, options, info.is_gpu))
+        }
         Backend::OpenCl => Ok(translated(opencl::OpenCl::open(info.index)?, cache, options, info.is_gpu)),
     }
 }

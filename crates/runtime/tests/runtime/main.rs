@@ -1,6 +1,7 @@
 //! Each test runs one body on every device of this machine.
 #![forbid(unsafe_code)]
 
+mod amd;
 mod compiling;
 mod faulty;
 mod inspecting;
@@ -8,6 +9,7 @@ mod kernels;
 mod memory;
 mod primitives;
 mod selection;
+mod sharing;
 mod streams;
 mod tuning;
 mod views;

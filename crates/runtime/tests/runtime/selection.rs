@@ -48,21 +48,18 @@ fn lists_parse_as_users_type_them() {
 
 #[test]
 fn a_list_falls_back_and_says_so() -> Result<()> {
-    let (device, notes) = select("hip,cuda:99,cpu")?;
+    let (device, notes) = select("hip:99,cuda:99,cpu")?;
     assert_eq!((device.backend(), notes.len()), (Backend::Cpu, 2));
-    assert_eq!(
-        notes[0],
-        "hip is not available: not supported by this version of Driftline; using cpu instead"
-    );
+    assert!(notes[0].starts_with("hip is not available: ") && notes[0].ends_with("; using cpu instead"));
     assert!(select("cpu,hip")?.1.is_empty());
     Ok(())
 }
 
 #[test]
 fn a_list_with_no_working_device_fails() {
-    assert!(matches!(select("hip"), Err(Error::Unavailable { backend: Backend::Hip, .. })));
+    assert!(matches!(select("hip:99"), Err(Error::Unavailable { backend: Backend::Hip, .. })));
     assert!(select("cpu:1").unwrap_err().to_string().contains("the last is cpu:0"));
-    assert!(matches!(select("hip,opencl:99"), Err(Error::NoDevice(reasons)) if reasons.len() == 2));
+    assert!(matches!(select("hip:99,opencl:99"), Err(Error::NoDevice(reasons)) if reasons.len() == 2));
     for threads in [0, usize::MAX] {
         assert!(
             Device::open(Backend::Cpu, 0, &DeviceOptions { threads: Some(threads), ..Default::default() })

@@ -128,7 +128,9 @@ impl Driver for Cpu {
         unsafe {
             match command {
                 Command::Launch { .. } => unreachable!("the CPU runs kernels natively"),
-                Command::Upload { from, to, bytes, .. } => self.copy(from as Handle, to, bytes),
+                Command::Upload { from, to, offset, bytes, .. } => {
+                    self.copy(from as Handle, to + offset, bytes)
+                }
                 Command::Download { from, offset, to, bytes } => {
                     self.copy(from + offset, to as Handle, bytes)
                 }

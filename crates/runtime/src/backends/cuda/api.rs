@@ -30,7 +30,6 @@ macro_rules! hip_constants {
     ($($name:ident: $kind:ty = $value:expr, $meaning:literal;)*) => {
         $(pub const $name: $kind = $value;)*
         #[cfg(test)]
-        #[allow(dead_code)]
         pub const HIP_CONSTANTS: &[(&str, i64)] = &[$(($meaning, $name as i64)),*];
     };
 }
@@ -55,6 +54,7 @@ hip_constants! {
     HIP_WARP: c_int = 87, "hipDeviceAttributeWarpSize";
     SUCCESS: Status = 0, "hipSuccess | HIPRTC_SUCCESS";
     ERROR_OUT_OF_MEMORY: Status = 2, "hipErrorOutOfMemory";
+    ERROR_ALREADY_REGISTERED: Status = 712, "hipErrorHostMemoryAlreadyRegistered";
     FUNCTION_MAX_THREADS_PER_BLOCK: c_int = 0, "HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK";
     FUNCTION_SHARED_BYTES: c_int = 1, "HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES";
     FUNCTION_REGISTERS: c_int = 4, "HIP_FUNC_ATTRIBUTE_NUM_REGS";

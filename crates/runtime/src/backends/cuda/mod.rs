@@ -1,5 +1,7 @@
 //! NVIDIA GPUs through CUDA's driver API, and AMD GPUs through HIP, which mirrors it.
 
+#[cfg(test)]
+mod amd;
 mod api;
 mod compile;
 mod context;
@@ -17,6 +19,7 @@ use driftline_codegen::Translation;
 use api::{Api, call};
 use context::Context;
 use discover::Gpu;
+pub(crate) use discover::{has_gpu, list};
 use rtc::Rtc;
 pub use rtc::compile_for_cuda;
 pub(crate) use rtc::compile_variants;
@@ -39,6 +42,7 @@ extern "C" __global__ void copy_bytes(unsigned char* to, const unsigned char* fr
     if (index < bytes) to[index] = from[index];
 }"#;
 
+/// A device of either maker.
 pub(crate) struct Cuda {
     api: &'static Api,
     gpu: Gpu,
@@ -51,20 +55,8 @@ pub(crate) struct Cuda {
     copy_bytes: Option<Function>,
 }
 
-pub(crate) fn list() -> Result<Vec<crate::DeviceInfo>, String> {
-    discover::list(Vendor::Nvidia)
-}
-
-pub(crate) fn has_gpu() -> bool {
-    discover::has_gpu(Vendor::Nvidia)
-}
-
 impl Cuda {
-    pub fn open(index: usize, cache: &Cache) -> Result<Self> {
-        Self::open_of(Vendor::Nvidia, index, cache)
-    }
-
-    fn open_of(vendor: Vendor, index: usize, cache: &Cache) -> Result<Self> {
+    pub fn open(vendor: Vendor, index: usize, cache: &Cache) -> Result<Self> {
         let loading = |reason| Error::Driver { call: vendor.pick("loading CUDA", "loading HIP"), reason };
         let gpu = Gpu::query(Api::get(vendor).map_err(loading)?, index)?;
         let (api, rtc) = (gpu.api, gpu.compiler().map_err(loading)?);
@@ -137,14 +129,14 @@ impl Cuda {
                         )
                     )
                 }
-                Command::Upload { from, to, bytes, is_pinned: true } if is_small(bytes) => {
-                    self.copy_by_kernel(stream, from as Handle, to, bytes as u32)
+                Command::Upload { from, to, offset, bytes, is_pinned: true } if is_small(bytes) => {
+                    self.copy_by_kernel(stream, from as Handle, to + offset, bytes as u32)
                 }
                 Command::Download { from, offset, to, bytes } if is_small(bytes) => {
                     self.copy_by_kernel(stream, from + offset, to as Handle, bytes as u32)
                 }
-                Command::Upload { from, to, bytes, .. } => {
-                    call!(api, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream))
+                Command::Upload { from, to, offset, bytes, .. } => {
+                    call!(api, cuMemcpyHtoDAsync_v2(to + offset, from.cast(), bytes, stream))
                 }
                 Command::Download { from, offset, to, bytes } => {
                     call!(api, cuMemcpyDtoHAsync_v2(to.cast(), from + offset, bytes, stream))
@@ -161,6 +153,18 @@ impl Cuda {
         place == Place::Host && bytes >= SMALLEST_REGISTERED && self.api.vendor == Vendor::Nvidia
     }
 
+    /// False if the driver answers with `refusal`.
+    unsafe fn try_to_register(&self, address: *mut u8, bytes: usize, refusal: api::Status) -> Result<bool> {
+        self.in_context(|api| {
+            let register = &api.cuMemHostRegister_v2;
+            // SAFETY: the caller vouches for the range.
+            match unsafe { (register.call)(address as Handle, bytes, api::REGISTER_PORTABLE_AND_MAPPED) } {
+                status if status == refusal => Ok(false),
+                status => api.check(register.name, status).map(|()| true),
+            }
+        })
+    }
+
     /// Pins huge pages that this thread has cleared. The driver's own allocation clears small ones under its lock.
     fn register_pages(&self, bytes: u64) -> Result<Option<Memory>> {
         let size = bytes as usize;
@@ -168,16 +172,7 @@ impl Cuda {
         // SAFETY: the block is ours, holds `size` bytes, and is freed only if it was not registered.
         unsafe {
             (0..size).step_by(PAGE).for_each(|offset| address.add(offset).write_volatile(0));
-            let registered = self.in_context(|api| {
-                match (api.cuMemHostRegister_v2.call)(
-                    address as Handle,
-                    size,
-                    api::REGISTER_PORTABLE_AND_MAPPED,
-                ) {
-                    api::ERROR_OUT_OF_MEMORY => Ok(false),
-                    status => api.check(api.cuMemHostRegister_v2.name, status).map(|()| true),
-                }
-            });
+            let registered = self.try_to_register(address, size, api::ERROR_OUT_OF_MEMORY);
             if registered != Ok(true) {
                 pages::free(address, size);
             }
@@ -239,6 +234,15 @@ impl Driver for Cuda {
             },
             Place::Host => unsafe { call!(api, cuMemFreeHost(memory.handle)) },
         });
+    }
+
+    unsafe fn pin(&self, address: *mut u8, bytes: usize) -> Result<bool> {
+        // A framework may have pinned it already.
+        unsafe { self.try_to_register(address, bytes, api::ERROR_ALREADY_REGISTERED) }
+    }
+
+    unsafe fn unpin(&self, address: *mut u8) {
+        self.release(|api| unsafe { call!(api, cuMemHostUnregister(address as Handle)) });
     }
 
     fn free_memory(&self) -> Result<u64> {

@@ -97,7 +97,7 @@ impl Rtc {
     }
 
     pub fn target(&self) -> Target {
-        Target::Cuda
+        self.vendor.pick(Target::Cuda, Target::Hip)
     }
 
     /// All but the architecture.

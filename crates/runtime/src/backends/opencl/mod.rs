@@ -120,13 +120,13 @@ impl OpenCl {
                 );
                 ("clEnqueueNDRangeKernel", status)
             }
-            Command::Upload { from, to, bytes, .. } => (
+            Command::Upload { from, to, offset, bytes, .. } => (
                 "clEnqueueWriteBuffer",
                 api.clEnqueueWriteBuffer(
                     queue,
                     pointer(to),
                     CL_FALSE,
-                    0,
+                    offset,
                     bytes,
                     from.cast(),
                     0,
