@@ -20,12 +20,6 @@ struct State {
     peak: u64,
 }
 
-/// The bytes of one buffer.
-pub(crate) struct Charge {
-    account: Arc<Account>,
-    bytes: u64,
-}
-
 impl State {
     /// The bytes in use with `more`, if that is within `limit`.
     fn admit(&self, more: u64, limit: Option<u64>) -> Result<u64> {
@@ -55,21 +49,20 @@ impl Account {
     }
 
     /// Sets `bytes` aside, and then has `obtain` get them.
-    pub fn charge<T>(
-        self: &Arc<Self>,
-        bytes: u64,
-        obtain: impl FnOnce() -> Result<T>,
-    ) -> Result<(T, Charge)> {
+    pub fn charge<T>(&self, bytes: u64, obtain: impl FnOnce() -> Result<T>) -> Result<T> {
         let mut state = lock(&self.state);
         let limit = if state.lent > 0 { Some(state.budget - state.lent) } else { state.limit };
         let needed = state.admit(bytes, limit)?;
-        let charge = Charge { account: self.clone(), bytes: needed - state.used };
-        state.used = needed;
+        let added = needed - std::mem::replace(&mut state.used, needed);
         drop(state);
-        let obtained = obtain()?;
+        let obtained = obtain().inspect_err(|_| self.refund(added))?;
         let mut state = lock(&self.state);
         state.peak = state.peak.max(needed);
-        Ok((obtained, charge))
+        Ok(obtained)
+    }
+
+    pub fn refund(&self, bytes: u64) {
+        lock(&self.state).used -= bytes;
     }
 
     pub fn budget(&self) -> u64 {
@@ -96,11 +89,5 @@ impl Drop for Account {
         if let Some(lender) = &self.lender {
             lock(&lender.state).lent -= lock(&self.state).budget;
         }
-    }
-}
-
-impl Drop for Charge {
-    fn drop(&mut self) {
-        lock(&self.account.state).used -= self.bytes;
     }
 }

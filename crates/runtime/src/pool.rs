@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use crate::account::{Account, Charge};
+use crate::account::Account;
 use crate::backends::{ALIGNMENT, Driver, Memory, Place};
 use crate::timeline::{Frontier, Point, Timeline};
 use crate::{Error, Result, lock};
@@ -53,8 +53,7 @@ pub(crate) struct Lease {
     uses: Mutex<Frontier>,
     /// Unfinished work of the block's previous owner, on the queue that it is now leased for.
     pub inherited: Option<Point>,
-    /// Dropped after the block is back, so that an account never has room that the pool lacks.
-    charge: Option<Charge>,
+    account: Option<Arc<Account>>,
 }
 
 /// Rounds up to one of four sizes in each doubling.
@@ -91,9 +90,8 @@ impl Pool {
         request: u64,
         queue: &Arc<Timeline>,
     ) -> Result<Lease> {
-        let (mut lease, charge) =
-            account.charge(self.counted(request), || self.lease(request, Some(queue)))?;
-        lease.charge = Some(charge);
+        let mut lease = account.charge(self.counted(request), || self.lease(request, Some(queue)))?;
+        lease.account = Some(account.clone());
         Ok(lease)
     }
 
@@ -132,7 +130,7 @@ impl Pool {
         let Idle { memory, uses } = block.inspect_err(|_| state.used -= bytes)?;
         state.slack += memory.bytes - bytes;
         let inherited = uses.pending().next().cloned();
-        Ok(Lease { pool: self.clone(), memory, bytes, uses: Mutex::new(uses), inherited, charge: None })
+        Ok(Lease { pool: self.clone(), memory, bytes, uses: Mutex::new(uses), inherited, account: None })
     }
 
     /// Asks the driver for `planned` bytes. When memory is short, it waits for a busy block, or gives idle ones back,
@@ -247,6 +245,9 @@ impl Drop for Lease {
         state.used -= self.bytes;
         state.slack -= self.memory.bytes - self.bytes;
         state.idle.entry(block.memory.bytes).or_default().push(block);
+        drop(state);
+        // Only now, so that an account never has room that the pool lacks.
+        self.account.iter().for_each(|account| account.refund(self.bytes));
     }
 }
 

@@ -21,7 +21,7 @@ pub struct KernelTime {
     pub launches: u64,
     /// Its total time.
     pub seconds: f64,
-    /// The registers of a thread, in the variant that has most. Known on CUDA.
+    /// The registers of a thread, in the variant that has most. Known on CUDA and HIP.
     pub registers: Option<u32>,
     /// The share of a multiprocessor's threads, up to 1, that this variant can keep resident.
     pub occupancy: Option<f32>,

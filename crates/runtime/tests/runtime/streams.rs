@@ -172,9 +172,9 @@ fn the_profile_counts_launches_by_stage() {
         ];
         assert_eq!(rows, expected);
         assert!(profile[1].seconds > 0.0);
-        let is_cuda = device.backend() == Backend::Cuda;
-        assert_eq!(profile[1].registers.is_some_and(|registers| (1..256).contains(&registers)), is_cuda);
-        assert_eq!(profile[1].occupancy.is_some_and(|share| share > 0.0 && share <= 1.0), is_cuda);
+        let is_told = matches!(device.backend(), Backend::Cuda | Backend::Hip);
+        assert_eq!(profile[1].registers.is_some_and(|registers| (1..256).contains(&registers)), is_told);
+        assert_eq!(profile[1].occupancy.is_some_and(|share| share > 0.0 && share <= 1.0), is_told);
         assert_eq!(device.take_profile()?, []);
         Ok(())
     });
