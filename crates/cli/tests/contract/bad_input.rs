@@ -1,5 +1,7 @@
 //! Bad input gives exit status 1, one message and no output.
 
+mod warnings;
+
 use std::fs;
 
 use crate::support::{DIGIT_COLUMNS, Scratch, csv, gzip};
