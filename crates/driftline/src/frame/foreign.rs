@@ -22,6 +22,7 @@ const PER_EVENT: [&str; 7] = [
     "track_parameters_ckf",
     "track_parameters",
 ];
+const TRACKML_HITS: [&str; 7] = ["hit_id", "x", "y", "z", "volume_id", "layer_id", "module_id"];
 /// How the names of an ATLAS event's files end.
 const ATLAS_TRACKS: &str = "_tracks";
 const ATLAS_BEAM: &str = "_beamspot";
@@ -30,7 +31,7 @@ const ATLAS_BEAM: &str = "_beamspot";
 fn dialect(reader: &Reader) -> Result<Option<(Kind, Dialect)>, Error> {
     let has = |columns: &[&str]| columns.iter().all(|column| reader.has(column));
     let refuse = |cause| Err(Error::new(reader.path(), cause));
-    Ok(Some(if has(&["hit_id", "x", "y", "z", "volume_id", "layer_id", "module_id"]) {
+    Ok(Some(if has(&TRACKML_HITS) {
         (Kind::Hits, Dialect::TrackMl)
     } else if has(&["measurement_id", "local0", "global_x"]) {
         (Kind::Hits, Dialect::ActsMeasurements)
@@ -138,9 +139,22 @@ pub(crate) fn implied_conditions(path: &Path) -> Result<Map<String, Value>, Erro
     }
 }
 
-/// Why a folder's files imply nothing, if that is because they are ambiguous.
+/// Why a file or folder implies nothing, if that is because it is ambiguous, or nearly TrackML's.
 pub(crate) fn ambiguity(path: &Path) -> Option<Error> {
-    path.is_dir().then(|| choose(path).err()).flatten()
+    let file = match path.is_dir().then(|| choose(path)) {
+        Some(Err(error)) => return Some(error),
+        Some(Ok(files)) => files.into_iter().next()?,
+        None => path.into(),
+    };
+    let reader = open(&file).ok()?;
+    let lacking: Vec<_> = TRACKML_HITS.into_iter().filter(|column| !reader.has(column)).collect();
+    (1..=2).contains(&lacking.len()).then(|| {
+        let cause = format!(
+            "looks like TrackML's hits, but has no column `{}`; if it is not, name its detector with --detector",
+            lacking.join("` or `")
+        );
+        Error::new(&file, cause)
+    })
 }
 
 /// The beam spot that goes with a file of ATLAS's tracks.
