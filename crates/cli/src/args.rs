@@ -33,6 +33,11 @@ pub enum Command {
     Evaluate(crate::report::Evaluate),
     /// Write a frame's digits as ALICE's raw pages, or its clusters as O2's flat buffer
     Encode(crate::encode::Encode),
+    /// List the presets, print one, or check a detector file
+    #[command(subcommand)]
+    Detector(crate::settings::Detector),
+    /// List every setting with its unit, default and meaning
+    Config(crate::settings::Listing),
     /// List each device, or why a back end is absent
     Devices {
         /// Print JSON

@@ -9,6 +9,7 @@ mod encode;
 mod progress;
 mod report;
 mod run;
+mod settings;
 mod simulate;
 mod text;
 
@@ -54,6 +55,8 @@ fn execute(command: &Command, cluster: Option<Cluster>) -> Result<String> {
         Command::Report(args) => report::report(args),
         Command::Evaluate(args) => report::evaluate(args),
         Command::Encode(args) => encode::encode(args),
+        Command::Detector(command) => settings::detector(command),
+        Command::Config(args) => settings::config(args),
         Command::Devices { json } => devices::list(*json),
         Command::Simulate(args) => simulate::simulate(args),
         Command::Demo(args) => simulate::demo(args),

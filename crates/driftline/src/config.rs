@@ -2,10 +2,16 @@
 
 mod calibration;
 mod change;
+mod check;
 mod conditions;
 mod document;
+mod faults;
 mod figures;
+mod hint;
+mod listing;
 mod mapping;
+mod plausible;
+mod schema;
 mod source;
 mod tables;
 #[cfg(test)]
@@ -19,10 +25,12 @@ use driftline_track::Hypothesis;
 
 pub(crate) use calibration::CalibrationConfig;
 use change::Change;
+pub use check::{DetectorCheck, Preset};
 use conditions::Conditions;
 pub(crate) use conditions::stated_conditions;
 use document::Document;
 pub(crate) use figures::{STRONGEST_FIELD, rounded, span};
+pub use listing::{Setting, settings};
 pub use mapping::Mapping;
 use source::Source;
 use tables::TablesConfig;

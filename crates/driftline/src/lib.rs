@@ -38,6 +38,8 @@ mod trace;
 
 pub use batch::{Batch, BatchReport, Lane, Status};
 pub use config::{Config, ConfigError, Mapping};
+#[doc(hidden)]
+pub use config::{DetectorCheck, Preset, Setting, settings};
 pub use devices::{DeviceInfo, devices};
 pub use driftline_io::{Progress, Tables};
 pub use driftline_report::{Cuts, Scores};

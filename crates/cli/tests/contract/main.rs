@@ -14,4 +14,5 @@ mod mapping;
 mod pages;
 mod refit;
 mod report;
+mod settings;
 mod support;

@@ -17,19 +17,19 @@ const DRIFT_KEYS: [&str; 2] = ["tpc.drift_velocity", "tpc.time_offset"];
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct CalibrationConfig {
-    /// Each pad's gain, and whether it is dead or noisy.
+    /// The table of each pad's gain, and whether it is dead or noisy.
     pub(crate) pads: Option<PathBuf>,
-    /// The pad of each channel, for dense raw pages.
+    /// The table of the pad of each channel, for dense raw pages.
     pub(crate) pad_map: Option<PathBuf>,
-    /// The charge that is seen over the true one, on a grid.
+    /// The table of the charge that is seen over the true one, on a grid.
     pub(crate) dedx: Option<PathBuf>,
-    /// How far charge is displaced on its way to the pads, on a grid.
+    /// The table of how far charge is displaced on its way to the pads, on a grid.
     pub(crate) distortions: Option<PathBuf>,
-    /// The magnetic field, on a grid.
+    /// The table of the magnetic field, on a grid.
     pub(crate) field_map: Option<PathBuf>,
     /// Factor that makes the field map's values tesla, with the polarity in use. Default: 1.
     pub(crate) field_scale: Option<f32>,
-    /// The frame's rate of collisions, in kHz, to which the distortions are scaled.
+    /// The frame's rate of collisions, in kHz, to which the distortions are scaled. Default: none.
     pub(crate) interaction_rate: Option<f32>,
 }
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use toml::{Table, Value};
 
-use super::ConfigError;
 use super::document::{Document, cause};
+use super::{ConfigError, hint};
 
 /// No key has more parts than this.
 const MAX_DEPTH: usize = 8;
@@ -45,7 +45,7 @@ impl Change {
         let (mut slot, mut parent) = (&mut root, "");
         for part in self.key.split('.') {
             slot = match slot {
-                // An unknown key is added too: reading the result back refuses it, and lists the known ones.
+                // An unknown key is added too: reading the result back refuses it.
                 Value::Table(table) => table.entry(part).or_insert_with(|| Table::new().into()),
                 Value::Array(list) => {
                     let count = list.len();
@@ -58,7 +58,9 @@ impl Change {
             parent = part;
         }
         *slot = self.value.clone();
-        let mut changed: Document = root.try_into().map_err(|error| refuse(cause(&error)))?;
+        let mut changed: Document = root
+            .try_into()
+            .map_err(|error| refuse(hint::for_path(&self.key).unwrap_or_else(|| cause(&error))))?;
         changed.calibration.resolve(&self.folder);
         Ok(changed)
     }

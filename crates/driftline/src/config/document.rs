@@ -14,7 +14,9 @@ const VERSION: i64 = 1;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Document {
+    /// The format of the file. A newer one is refused.
     version: Version,
+    /// What results call the detector. Default: the file's name.
     pub name: String,
     field: Field,
     beam: Beam,
@@ -185,7 +187,13 @@ impl From<&Config> for Document {
 
 /// Serde's message in the words of a settings file.
 pub(super) fn cause(error: &toml::de::Error) -> String {
-    const WORDS: [(&str, &str); 10] = [
+    const WORDS: [(&str, &str); 13] = [
+        ("invalid boolean, expected `false`", "text must be in quotes, and a switch is true or false"),
+        ("invalid boolean, expected `true`", "text must be in quotes, and a switch is true or false"),
+        (
+            "string values must be quoted, expected literal string",
+            "text must be in quotes, and a number has no unit",
+        ),
         ("unknown field", "unknown key"),
         ("missing field", "missing key"),
         ("unknown variant", "unknown value"),

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use driftline_detector::presets;
 use toml::de::{DeTable, DeValue};
 
-use super::ConfigError;
 use super::document::{Document, Header, cause};
+use super::{ConfigError, faults};
 
 /// The largest settings file, in bytes. The most rows, each in a table of its own, take a tenth of it.
 const MAX_BYTES: u64 = 8 << 20;
@@ -83,7 +83,8 @@ impl Source {
     pub fn parse(&self) -> Result<Document, ConfigError> {
         let located = |error| self.locate(&error);
         toml::from_str::<Header>(&self.text).map_err(located)?;
-        let mut document: Document = toml::from_str(&self.text).map_err(located)?;
+        let mut document: Document = toml::from_str(&self.text)
+            .map_err(|error| self.unknown_key().unwrap_or_else(|| located(error)))?;
         if document.name.is_empty() {
             document.name.clone_from(&self.default_name);
         }
@@ -91,19 +92,27 @@ impl Source {
         Ok(document)
     }
 
+    /// The first, with what it may be meant as.
+    fn unknown_key(&self) -> Option<ConfigError> {
+        let unknown = faults::unknown_keys(&self.text);
+        let (at, message) = unknown.first()?;
+        let more =
+            if unknown.len() > 1 { " (there are more: `driftline detector check` lists them)" } else { "" };
+        Some(ConfigError::at(self.place(*at), format!("{message}{more}")))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// The line of a dotted key or, if the file leaves it out, of the table in which it belongs.
     pub fn place_of(&self, key: &str) -> String {
         let Ok(root) = DeTable::parse(&self.text) else { return self.place(None) };
-        let (mut value, mut offset) = (&DeValue::Table(root.into_inner()), None);
-        for part in key.split('.') {
-            let inner = part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index));
-            let Some(inner) = inner else { break };
-            (value, offset) = (inner.get_ref(), Some(inner.span().start));
-        }
-        self.place(offset)
+        let root = DeValue::Table(root.into_inner());
+        self.place(faults::deepest(&root, key).1.map(|value| value.span().start))
     }
 
-    fn place(&self, offset: Option<usize>) -> String {
+    pub fn place(&self, offset: Option<usize>) -> String {
         let Some(offset) = offset else { return self.label.clone() };
         let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         format!("{}, line {line}", self.label)

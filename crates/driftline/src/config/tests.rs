@@ -96,7 +96,7 @@ fn files_as_windows_saves_them_load() {
 #[test]
 fn faults_of_a_file_name_its_line() {
     for (old, new, expected) in [
-        ("pitch", "pich", "mine.toml, line 7: unknown key `pich`, expected one of `count`"),
+        ("pitch", "pich", "mine.toml, line 7: unknown key `pich` in [[tpc.rows]]; did you mean `pitch`?"),
         ("x = 1", "x = 'one'", "line 6: invalid type: string \"one\", expected a number"),
         ("x = 1", "x = 1,5", "line 6: "),
         ("x = 1", "", "line 4: missing key `x`"),
@@ -118,7 +118,7 @@ fn faults_of_an_override_name_it() {
     for (text, cause) in [
         ("field.bz", "expected key=value"),
         ("field..bz=1", "expected key=value"),
-        ("feld.bz=1", "unknown key `feld`"),
+        ("feld.bz=1", "unknown key `feld`; did you mean `field`?"),
         ("field.bz=strong", "invalid type: string \"strong\", expected a number"),
         ("field.bz=nan", "field.bz: NaN is out of range"),
         ("field.bz.x=1", "`bz` is a single value"),
