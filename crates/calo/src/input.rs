@@ -56,9 +56,17 @@ pub struct Input {
 impl Input {
     /// Takes the rows of all batches, in any order.
     pub fn new(layout: Arc<Layout>, batches: &[Vec<Row>]) -> Result<Self> {
-        let device = &layout.device;
-        let wanted = if device.backend() == Backend::Cpu { CPU_SLOTS } else { GPU_SLOTS };
-        let slots = wanted.min(device.memory_budget() / 2 / SLOT_BYTES);
+        let wanted = if layout.device.backend() == Backend::Cpu { CPU_SLOTS } else { GPU_SLOTS };
+        Self::in_passes_of(wanted, layout, batches)
+    }
+
+    /// The same with a pass for each event, so that a pass's buffers are equal on every device.
+    pub fn event_by_event(layout: Arc<Layout>, batches: &[Vec<Row>]) -> Result<Self> {
+        Self::in_passes_of(0, layout, batches)
+    }
+
+    fn in_passes_of(slots: u64, layout: Arc<Layout>, batches: &[Vec<Row>]) -> Result<Self> {
+        let slots = slots.min(layout.device.memory_budget() / 2 / SLOT_BYTES);
         let events_per_part = 1 << (slots >> layout.rules.cell_bits).max(1).ilog2();
         let mut input = Self { layout, events_per_part, rows: Rows::Pinned(Vec::new()) };
         input.rows = match batches.iter().flatten().is_sorted_by_key(|row| input.part_of(row)) {

@@ -104,7 +104,13 @@ impl Encoding {
             Some(_) => {
                 let options = DeviceOptions { threads: Some(1), cache: None, ..DeviceOptions::default() };
                 let host = Device::open(Backend::Cpu, 0, &options)?;
-                let setup = Setup::new(config.clone(), host, Vec::new(), &EngineOptions::default());
+                let setup = Setup::new(
+                    config.clone(),
+                    host,
+                    Vec::new(),
+                    Default::default(),
+                    &EngineOptions::default(),
+                );
                 return contents.decode(config, progress)?.pin(setup);
             }
         };

@@ -1,6 +1,9 @@
 //! Settings made ready on one device.
 
-use std::path::Path;
+mod aids;
+pub(crate) mod dump;
+
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Instant;
 use std::{panic, thread};
@@ -9,6 +12,7 @@ use driftline_calibration::Maps;
 use driftline_runtime::{BackendList, Device, DeviceOptions};
 use serde::Serialize;
 
+pub(crate) use self::aids::Aids;
 use crate::frame::Contents;
 use crate::pipeline::Stages;
 use crate::{Config, Error, Frame, Plan, Progress, Results, Step, Tables, Trace, calibration};
@@ -29,12 +33,28 @@ pub struct EngineOptions {
     pub overlap: bool,
     /// Whether to record a [`Trace`] from the opening of the device on. Default: false.
     pub trace: bool,
+    /// Whether kernels check every index, and print their debug values. Default: false.
+    pub checked: bool,
+    /// The folder in which each reconstruction saves its stages' buffers, for [`diff`](crate::diff). Default: none.
+    pub dump: Option<PathBuf>,
+    /// The steps to do on the CPU, whatever the back end. Default: none.
+    pub on_cpu: Vec<Step>,
 }
 
 impl Default for EngineOptions {
     fn default() -> Self {
         let backends = BackendList::default();
-        Self { backends, threads: None, memory_limit: None, specialise: true, overlap: true, trace: false }
+        Self {
+            backends,
+            threads: None,
+            memory_limit: None,
+            specialise: true,
+            overlap: true,
+            trace: false,
+            checked: false,
+            dump: None,
+            on_cpu: Vec::new(),
+        }
     }
 }
 
@@ -63,7 +83,9 @@ pub(crate) struct Setup {
     /// Back ends that were tried first and failed.
     pub(crate) fallbacks: Vec<String>,
     pub(crate) overlap: bool,
-    maps: Mutex<Option<Arc<Maps>>>,
+    pub(crate) aids: Aids,
+    /// On the device, and on the CPU beside it.
+    maps: Mutex<[Option<Arc<Maps>>; 2]>,
     /// The detector file's, once a frame has needed it.
     pub(crate) calorimeter: Arc<OnceLock<Arc<driftline_calo::Layout>>>,
     /// Shared with the setups that differ from it only by a later calibration.
@@ -75,17 +97,25 @@ impl Setup {
         config: Config,
         device: Device,
         fallbacks: Vec<String>,
+        aids: Aids,
         options: &EngineOptions,
     ) -> Arc<Self> {
         let (maps, calorimeter, lineage) = Default::default();
-        Arc::new(Self { config, device, fallbacks, overlap: options.overlap, maps, calorimeter, lineage })
+        // A dump lists its buffers in the order of making.
+        let overlap = options.overlap && !aids.dumps();
+        Arc::new(Self { config, device, fallbacks, overlap, aids, maps, calorimeter, lineage })
     }
 
-    /// The calibration. It is read when first needed, so that a file decompresses without its tables.
-    pub(crate) fn maps(&self) -> Result<Arc<Maps>, Error> {
+    /// The calibration, for a step. It is read when first needed, so that a file decompresses without its tables.
+    pub(crate) fn maps(&self, step: Step) -> Result<Arc<Maps>, Error> {
         let mut maps = self.maps.lock().expect("reading tables does not panic");
+        let maps = &mut maps[usize::from(self.aids.cpu_for(step).is_some())];
         let read = || {
-            Ok::<_, Error>(Maps::new(&self.device, &self.config.detector, &calibration::read(&self.config)?)?)
+            Ok::<_, Error>(Maps::new(
+                self.device_for(step),
+                &self.config.detector,
+                &calibration::read(&self.config)?,
+            )?)
         };
         let known = maps.clone().map_or_else(|| read().map(Arc::new), Ok)?;
         Ok(maps.insert(known).clone())
@@ -93,15 +123,17 @@ impl Setup {
 
     fn open(config: Config, options: &EngineOptions) -> Result<Arc<Self>, Error> {
         let (device, fallbacks) = options.open(&options.backends)?;
-        Ok(Self::new(config, device, fallbacks, options))
+        let aids = Aids::open(options, &device)?;
+        Ok(Self::new(config, device, fallbacks, aids, options))
     }
 }
 
 impl EngineOptions {
     /// The first of `backends` that works, and a note for each one passed over.
     pub(crate) fn open(&self, backends: &BackendList) -> Result<(Device, Vec<String>), Error> {
-        let Self { threads, memory_limit, specialise, .. } = *self;
-        let options = DeviceOptions { threads, memory_limit, specialise, ..DeviceOptions::default() };
+        let Self { threads, memory_limit, specialise, checked, .. } = *self;
+        let options =
+            DeviceOptions { threads, memory_limit, specialise, checked, ..DeviceOptions::default() };
         let (device, fallbacks) = Device::select(backends, &options)?;
         if self.trace {
             device.start_trace();
@@ -187,19 +219,28 @@ impl Engine {
 
     /// While set, from any thread, [`reconstruct`](Self::reconstruct) fails at its next kernel. The engine stays usable.
     pub fn set_interrupted(&self, interrupted: bool) {
-        self.setup.device.set_interrupted(interrupted);
+        self.setup.devices().for_each(|device| device.set_interrupted(interrupted));
     }
 
     /// Changes the calibration between frames, also for those that are loaded already. Each of `overrides` is
     /// `key=value`, for a key in `calibration`, `tpc.drift_velocity` or `tpc.time_offset`. All tables are read
     /// again. After an error the engine is as it was.
     pub fn recalibrate(&mut self, overrides: &[String]) -> Result<(), Error> {
-        let Setup { config, device, fallbacks, overlap, lineage, .. } = &*self.setup;
+        let Setup { config, device, fallbacks, overlap, aids, lineage, .. } = &*self.setup;
         let config = config.recalibrated(overrides)?;
         let (device, fallbacks, lineage) = (device.clone(), fallbacks.clone(), lineage.clone());
         let (maps, calorimeter) = (Mutex::default(), self.setup.calorimeter.clone());
-        let setup = Setup { config, device, fallbacks, overlap: *overlap, maps, calorimeter, lineage };
-        setup.maps()?;
+        let setup = Setup {
+            config,
+            device,
+            fallbacks,
+            overlap: *overlap,
+            aids: aids.clone(),
+            maps,
+            calorimeter,
+            lineage,
+        };
+        setup.maps(Step::Tpc)?;
         self.setup = Arc::new(setup);
         // The device keeps the stages' kernels.
         self.stages = Stages::default();
@@ -211,9 +252,9 @@ impl Engine {
     pub fn reconfigure(&mut self, config: Config) -> Result<(), Error> {
         let fingerprint = Some(calibration::fingerprint(&config)?);
         if config != self.setup.config || fingerprint != self.fingerprint {
-            let Setup { device, fallbacks, overlap, .. } = &*self.setup;
+            let Setup { device, fallbacks, overlap, aids, .. } = &*self.setup;
             let options = EngineOptions { overlap: *overlap, ..EngineOptions::default() };
-            let setup = Setup::new(config, device.clone(), fallbacks.clone(), &options);
+            let setup = Setup::new(config, device.clone(), fallbacks.clone(), aids.clone(), &options);
             *self = Self { fingerprint, ..Self::on(setup, Instant::now()) };
         }
         Ok(())
@@ -229,26 +270,29 @@ impl Engine {
         let tables: Vec<_> = frame.origin.tables.iter().map(|table| &table.source).collect();
         let plan = Plan::new(&tables, &self.setup.config, steps)?;
         let startup_seconds = self.opening_seconds + self.stages.prepare(&self.setup, &plan)?;
-        let start = Instant::now();
-        let outcome = self.stages.run(frame, &plan, progress)?;
-        Ok(Results::new(frame, plan, outcome, startup_seconds, start.elapsed().as_secs_f64()))
+        self.setup.observe(|| {
+            let start = Instant::now();
+            let outcome = self.stages.run(frame, &plan, progress)?;
+            Ok(Results::new(frame, plan, outcome, startup_seconds, start.elapsed().as_secs_f64()))
+        })
     }
 
     /// Reconstructs once with every launch timed, which slows it down. The slowest comes first.
     pub fn profile(&mut self, frame: &Frame, steps: &[Step]) -> Result<Vec<KernelTime>, Error> {
-        let device = &self.setup.device;
-        device.set_profiling(true);
+        self.setup.devices().for_each(|device| device.set_profiling(true));
         let outcome = self.reconstruct(frame, steps, &|_| {});
-        let profile = device.take_profile();
-        device.set_profiling(false);
+        let profiles: Vec<_> = self.setup.devices().map(Device::take_profile).collect();
+        self.setup.devices().for_each(|device| device.set_profiling(false));
         outcome?;
-        let times = profile?.into_iter().map(|time| KernelTime {
-            name: time.kernel,
-            stage: time.stage,
-            launches: time.launches,
-            seconds: time.seconds,
-            registers: time.registers,
-            occupancy: time.occupancy,
+        let times = profiles.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().map(|time| {
+            KernelTime {
+                name: time.kernel,
+                stage: time.stage,
+                launches: time.launches,
+                seconds: time.seconds,
+                registers: time.registers,
+                occupancy: time.occupancy,
+            }
         });
         let mut times: Vec<_> = times.collect();
         times.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
@@ -257,12 +301,12 @@ impl Engine {
 
     /// Starts a new trace. Each launch is then timed, which slows it down a little.
     pub fn start_trace(&self) {
-        self.setup.device.start_trace();
+        self.setup.devices().for_each(Device::start_trace);
     }
 
     /// Ends the trace, which is empty if none was started.
     pub fn take_trace(&self) -> Result<Trace, Error> {
-        Trace::take([&self.setup.device])
+        Trace::take(self.setup.devices())
     }
 
     /// The most device memory that has been in use at once, in bytes.

@@ -9,7 +9,7 @@ use crate::isolation::{count_borders, isolate_clusters};
 use crate::kinematics::{gather_clusters, key_clusters, sum_clusters};
 use crate::shape::shape_clusters;
 use crate::shares::weigh_shares;
-use crate::{Found, Layout};
+use crate::{Found, Layout, SOURCES};
 
 impl Pass<'_> {
     pub(super) fn measure(&mut self, groups: &Groups, Sharing { owners, cores }: &Sharing) -> Result<Found> {
@@ -92,6 +92,8 @@ impl Pass<'_> {
         }
         let mut clusters = stream.buffer(order.len())?;
         gather_clusters::launch(stream, order.len(), &all, &order, &mut clusters)?;
+        stream.keep(&SOURCES, "calo.shares", &shares)?;
+        stream.keep(&SOURCES, "calo.clusters", &clusters)?;
         let (clusters, shares) = (stream.download(&clusters)?, stream.download(&shares)?);
         Ok(Found { clusters: clusters.wait()?, shares: shares.wait()? })
     }

@@ -12,7 +12,7 @@ use crate::input::Part;
 use crate::records::Signal;
 use crate::shares::Core;
 use crate::tallies::{self, REPEATED_CELLS};
-use crate::{Found, Layout};
+use crate::{Found, Layout, SOURCES};
 
 /// What one pass counted.
 pub(crate) struct Counts {
@@ -65,10 +65,13 @@ pub(crate) fn cluster(stream: &Stream, layout: &Layout, part: &Part) -> Result<(
         return Ok((found, counts));
     }
     let seeds = compact(stream, &labels)?;
+    stream.keep(&SOURCES, "calo.seeds", &seeds)?;
     let mut pass = Pass { stream, layout, part, signals, labels, counters };
     let mut found = None;
     if !seeds.is_empty() {
         let parents = pass.grow(&seeds, &mut marks)?;
+        stream.keep(&SOURCES, "calo.grown_cells", &parents.slots)?;
+        stream.keep(&SOURCES, "calo.grown_starts", &parents.starts)?;
         let (clusters, sharing) = match layout.splits {
             true => pass.split(parents, marks)?,
             false => (parents, Sharing { owners: stream.buffer(0)?, cores: stream.buffer(0)? }),

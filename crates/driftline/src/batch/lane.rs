@@ -10,7 +10,7 @@ use driftline_io::Replace;
 use driftline_runtime::Device;
 
 use super::{Batch, Status, receipt};
-use crate::engine::Setup;
+use crate::engine::{Aids, Setup};
 use crate::frame::Contents;
 use crate::{BackendList, Engine, Error, Frame, calibration};
 
@@ -26,6 +26,7 @@ pub struct Lane {
     batch: Batch,
     pub(super) device: Device,
     fallbacks: Vec<String>,
+    aids: Aids,
     loading: Mutex<LastSetup>,
     reconstructing: Mutex<Option<Engine>>,
     writing: Mutex<()>,
@@ -39,14 +40,23 @@ fn enter<T>(stage: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Lane {
     /// Opens the first of `backends` that works.
     pub fn open(batch: &Batch, backends: &BackendList) -> Result<Self, Error> {
+        if let Some(folder) = &batch.options.dump {
+            let cause = "in a batch, each frame's dump would replace the last; run one frame";
+            return Err(driftline_io::Error::new(folder, cause).into());
+        }
         let (device, fallbacks) = batch.options.open(backends)?;
+        let aids = Aids::open(&batch.options, &device)?;
         let (loading, reconstructing, writing) = Default::default();
-        Ok(Self { batch: batch.clone(), device, fallbacks, loading, reconstructing, writing })
+        Ok(Self { batch: batch.clone(), device, fallbacks, aids, loading, reconstructing, writing })
     }
 
     /// Writes an input's results into `folder`, unless they are there. Calls from several threads overlap.
     pub fn process(&self, input: &Path, folder: &Path) -> Status {
         self.process_in(self.wait_for_turn(), input, folder)
+    }
+
+    pub(super) fn devices(&self) -> impl Iterator<Item = &Device> {
+        [&self.device].into_iter().chain(&self.aids.cpu)
     }
 
     pub(super) fn wait_for_turn(&self) -> MutexGuard<'_, LastSetup> {
@@ -95,7 +105,13 @@ impl Lane {
         let decoded = contents.decode(&config, &|_| {})?;
         let setup = match last.take().filter(|(setup, known)| setup.config == config && *known == tables) {
             Some((setup, _)) => setup,
-            None => Setup::new(config, self.device.clone(), self.fallbacks.clone(), &self.batch.options),
+            None => Setup::new(
+                config,
+                self.device.clone(),
+                self.fallbacks.clone(),
+                self.aids.clone(),
+                &self.batch.options,
+            ),
         };
         *last = Some((setup.clone(), tables));
         Ok(Some((recipe, decoded.pin(setup)?)))

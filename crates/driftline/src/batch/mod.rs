@@ -88,7 +88,7 @@ impl Batch {
             }
         });
 
-        let trace = Trace::take(lanes.iter().map(|lane| &lane.device))?;
+        let trace = Trace::take(lanes.iter().flat_map(Lane::devices))?;
         let statuses = statuses.into_iter().map(|status| status.into_inner().expect("each frame was taken"));
         Ok(BatchReport { statuses: statuses.collect(), trace })
     }

@@ -159,8 +159,9 @@ fn explain(error: GeometryError, ids: Option<&[i64]>) -> String {
 
 /// The detector file's calorimeter is laid out on the device once, for all frames that have none of their own.
 pub(super) fn pin(setup: &Setup, own: Option<&Geometry>, rows: &[Vec<Row>]) -> Result<Input, crate::Error> {
-    let Setup { config, device, calorimeter, .. } = setup;
-    let lay_out = |geometry: &Geometry| Layout::new(device, geometry, &config.calo).map(Arc::new);
+    let Setup { config, calorimeter, .. } = setup;
+    let lay_out =
+        |geometry: &Geometry| Layout::new(setup.device_for(Step::Calo), geometry, &config.calo).map(Arc::new);
     let layout = match (own, calorimeter.get()) {
         (Some(geometry), _) => lay_out(geometry)?,
         (None, Some(layout)) => layout.clone(),
@@ -174,5 +175,5 @@ pub(super) fn pin(setup: &Setup, own: Option<&Geometry>, rows: &[Vec<Row>]) -> R
             calorimeter.get_or_init(|| layout).clone()
         }
     };
-    Ok(Input::new(layout, rows)?)
+    Ok(if setup.aids.dumps() { Input::event_by_event(layout, rows) } else { Input::new(layout, rows) }?)
 }

@@ -12,8 +12,8 @@ use super::lists::Lists;
 use super::pack::Packed;
 use super::tpc::Packer;
 use super::{Frame, Inputs, Kind, Origin, cells, compressed, o2};
-use crate::Error;
 use crate::engine::Setup;
+use crate::{Error, Step};
 
 /// A frame that is read and checked, which needs no device.
 pub(crate) struct Decoded {
@@ -32,7 +32,9 @@ impl Decoded {
     pub(crate) fn pin(mut self, setup: Arc<Setup>) -> Result<Frame, Error> {
         let (start, device) = (Instant::now(), &setup.device);
         let of_pages = self.origin.tables.iter_mut().find(|table| table.source.dialect.is_pages());
-        let pages = of_pages.map(|table| o2::pin(table, device, &setup.config)).transpose()?;
+        let pages = of_pages
+            .map(|table| o2::pin(table, setup.device_for(Step::Clusters), &setup.config))
+            .transpose()?;
         let (detector, events) = (&setup.config.detector, self.origin.events.as_deref());
         let table = self.origin.tpc_table().filter(|table| table.source.is_compressed());
         let inputs = Inputs {

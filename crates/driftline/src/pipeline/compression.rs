@@ -16,7 +16,8 @@ impl Pipeline<'_> {
         progress: Progress,
     ) -> Result<Output, Error> {
         let (setup, origin, is_tracked) = (&self.frame.setup, &self.frame.origin, until != Until::Clusters);
-        let clusters = decompress(&setup.device, archive, is_tracked, setup.overlap)
+        let stay = is_tracked && !setup.parts(Step::Clusters, Step::Tpc);
+        let clusters = decompress(setup.device_for(Step::Clusters), archive, stay, setup.overlap)
             .map_err(|error| explain(origin.tables[0].source.path(), error))?;
         if !is_tracked {
             return Ok(Output { clusters: clusters.host, ..Output::default() });
@@ -33,6 +34,7 @@ impl Pipeline<'_> {
             // Clusters have no use for it, and pages and digits then give the same file.
             config.calibration.pad_map = None;
             let settings = config.to_toml();
+            output.resident.take_if(|_| self.frame.setup.parts(Step::Tpc, Step::Compress));
             let compressed = (self.stages.compressor.compress(&mut output, origin.events.clone(), settings))
                 .map_err(|error| explain(origin.tables[0].source.path(), error))?;
             self.outcome.tallies.extend(compressed.archive.header().tallies());

@@ -37,11 +37,11 @@ impl Courier {
         from: &Stream,
         buffer: &Buffer<T>,
     ) -> Result<Parcel<T>> {
-        if let Some(stream) = &self.stream {
+        let own = self.stream.as_ref().filter(|stream| stream.device().holds(buffer));
+        if let Some(stream) = own {
             stream.wait(&from.record()?)?;
         }
-        let (download, place) =
-            (self.stream.as_ref().unwrap_or(from).download(buffer)?, Arc::new(OnceLock::new()));
+        let (download, place) = (own.unwrap_or(from).download(buffer)?, Arc::new(OnceLock::new()));
         let parcel = Parcel(place.clone());
         self.arrivals.push(Box::new(move || download.wait().map(|host| drop(place.set(host)))));
         Ok(parcel)

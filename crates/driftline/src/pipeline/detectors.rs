@@ -6,7 +6,7 @@ use driftline_its::Found;
 use driftline_runtime::Backend;
 use driftline_tpc::{Handover, Input, Output, Until};
 
-use super::{Pipeline, SiliconTracks};
+use super::{Pipeline, SiliconTracks, Stages};
 use crate::frame::o2;
 use crate::{Error, Frame, Progress, Step};
 
@@ -63,7 +63,9 @@ impl Pipeline<'_> {
                 Ok((tpc?, silicon?))
             })
         };
-        (has_both && setup.overlap && setup.device.backend() != Backend::Cpu).then(both)
+        let has_gpu =
+            [Step::Clusters, Step::Its].iter().any(|&step| setup.device_for(step).backend() != Backend::Cpu);
+        (has_both && setup.overlap && has_gpu).then(both)
     }
 
     fn track_tpc(&self, input: Option<&Input>, progress: Progress) -> Result<Option<Output>, Error> {
@@ -77,14 +79,20 @@ impl Pipeline<'_> {
         if let Some(archive) = &self.frame.inputs.compressed {
             return self.track_compressed(archive, until, progress).map(Some);
         }
-        let output = input.map(|input| self.stages.tpc.run(input, until, progress));
+        let output =
+            input.map(|input| match (Stages::finds_clusters_apart(&self.frame.setup, self.plan), until) {
+                (false, _) => self.stages.tpc.run(input, until, progress),
+                (true, Until::Clusters) => self.stages.clusters.run(input, until, progress),
+                (true, _) => self.stages.tpc.run_after(&self.stages.clusters, input, until, progress),
+            });
         output.transpose().map_err(|error| self.frame.origin.explain_tpc(error))
     }
 
     /// Starts the hits' upload, and gives the rest of the work. That has finished when it returns.
     fn silicon_job(&self) -> Result<impl FnOnce() -> Result<Option<Found>, Error> + Send, Error> {
         let Self { stages, frame, plan, clock, .. } = *self;
-        let (stream, explain) = (frame.setup.device.stream()?, |error| frame.origin.explain_silicon(error));
+        let (stream, explain) =
+            (frame.setup.device_for(Step::Its).stream()?, |error| frame.origin.explain_silicon(error));
         let input = frame.inputs.silicon.as_ref().filter(|_| plan.has(Step::Its));
         let upload = input.map(|input| input.upload(&stream)).transpose().map_err(explain)?;
         Ok(move || {

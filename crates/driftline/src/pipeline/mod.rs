@@ -15,14 +15,16 @@ mod courier;
 mod detectors;
 mod outcome;
 mod stages;
+mod streams;
 
 use bytemuck::Pod;
-use driftline_runtime::{Buffer, Stream};
+use driftline_runtime::Buffer;
 
 use self::clock::Clock;
 use self::courier::{Courier, Parcel};
 pub(crate) use self::outcome::*;
 pub(crate) use self::stages::Stages;
+use self::streams::Streams;
 use crate::{Error, Frame, Plan, Progress, Step};
 
 /// One frame on its way through the stages.
@@ -30,7 +32,7 @@ struct Pipeline<'a> {
     stages: &'a Stages,
     frame: &'a Frame,
     plan: &'a Plan,
-    stream: &'a Stream,
+    streams: &'a Streams<'a>,
     clock: &'a Clock,
     courier: Courier,
     outcome: Outcome,
@@ -39,15 +41,16 @@ struct Pipeline<'a> {
 impl Stages {
     /// Carries out a plan that has been prepared.
     pub(crate) fn run(&self, frame: &Frame, plan: &Plan, progress: Progress) -> Result<Outcome, Error> {
-        let device = &frame.setup.device;
-        let (stream, courier) = (&device.stream()?, Courier::new(device, frame.setup.overlap)?);
+        let setup = &frame.setup;
+        let (streams, courier) = (&Streams::new(setup)?, Courier::new(&setup.device, setup.overlap)?);
         let clock = &Clock::default();
         let mut pipeline =
-            Pipeline { stages: self, frame, plan, stream, clock, courier, outcome: Outcome::default() };
+            Pipeline { stages: self, frame, plan, streams, clock, courier, outcome: Outcome::default() };
         let tracked = pipeline.track_each_detector(progress)?;
         if plan.combines {
             pipeline.combine(tracked)?;
         } else if let Some(tracks) = &frame.inputs.tracks {
+            let stream = streams.of(Step::Vertices);
             pipeline.find_vertices(&stream.upload_shared(tracks)?, &stream.buffer(0)?)?;
         }
         if let Some(input) = frame.inputs.cells.as_ref().filter(|_| plan.has(Step::Calo)) {
@@ -56,7 +59,7 @@ impl Stages {
             pipeline.outcome.calo = Some(CaloClusters { parts, layout: input.layout().clone() });
             pipeline.outcome.tallies.extend(tallies);
         }
-        stream.synchronize()?;
+        streams.synchronize()?;
         pipeline.courier.finish()?;
         pipeline.outcome.stage_seconds = clock.seconds();
         progress(1.0);
@@ -67,7 +70,7 @@ impl Stages {
 impl Pipeline<'_> {
     /// Starts a buffer's way to the host.
     fn send<T: Pod + Send + Sync>(&mut self, buffer: &Buffer<T>) -> Result<Parcel<T>, Error> {
-        Ok(self.courier.send(self.stream, buffer)?)
+        Ok(self.courier.send(self.streams.holding(buffer), buffer)?)
     }
 
     fn send_lists(&mut self, starts: &Buffer<u32>, rows: &Buffer<u32>) -> Result<Lists, Error> {

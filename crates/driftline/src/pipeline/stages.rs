@@ -17,6 +17,8 @@ type Job<'a> = Box<dyn FnOnce() -> Result<(), Error> + Send + 'a>;
 #[derive(Default)]
 pub(crate) struct Stages {
     pub(super) tpc: Stage<driftline_tpc::Chain>,
+    /// Only if clusters are found on another device than the tracks.
+    pub(super) clusters: Stage<driftline_tpc::Chain>,
     pub(super) silicon: Stage<driftline_its::Tracker>,
     pub(super) matcher: Stage<driftline_matching::Matcher>,
     pub(super) vertices: Stage<driftline_vertex::Finder>,
@@ -29,44 +31,62 @@ pub(crate) struct Stages {
 }
 
 impl Stages {
+    pub(super) fn finds_clusters_apart(setup: &Setup, plan: &Plan) -> bool {
+        plan.finds_clusters && setup.parts(Step::Clusters, Step::Tpc)
+    }
+
     /// Compiles what `plan` needs and no earlier plan did. Returns the seconds spent on that, ever.
     pub(crate) fn prepare(&self, setup: &Setup, plan: &Plan) -> Result<f64, Error> {
-        let (device, config) = (&setup.device, &setup.config);
+        let (device, config) = (|step| setup.device_for(step), &setup.config);
         let (detector, particle) = (&config.detector, config.particle());
         let mut seconds = self.seconds.lock().expect("preparing does not panic");
+        let chain = |step| {
+            let mut chain =
+                driftline_tpc::Chain::calibrated(device(step), detector, &config.tpc, &setup.maps(step)?)?;
+            chain.set_overlap(setup.overlap);
+            Ok(chain)
+        };
+        let is_apart = Self::finds_clusters_apart(setup, plan);
         let jobs = [
-            self.tpc.job(plan.finds_clusters || plan.has(Step::Tpc), || {
-                let mut chain =
-                    driftline_tpc::Chain::calibrated(device, detector, &config.tpc, &setup.maps()?)?;
-                chain.set_overlap(setup.overlap);
-                Ok(chain)
-            }),
+            self.clusters.job(is_apart, || chain(Step::Clusters)),
+            self.tpc.job(plan.finds_clusters && !is_apart || plan.has(Step::Tpc), || chain(Step::Tpc)),
             self.silicon.job(plan.has(Step::Its), || {
-                Ok(driftline_its::Tracker::new(device, detector, &config.silicon, particle)?)
+                Ok(driftline_its::Tracker::new(device(Step::Its), detector, &config.silicon, particle)?)
             }),
             self.matcher.job(plan.combines, || {
-                Ok(driftline_matching::Matcher::new(device, detector, &config.matching, particle)?)
+                Ok(driftline_matching::Matcher::new(
+                    device(Step::Match),
+                    detector,
+                    &config.matching,
+                    particle,
+                )?)
             }),
             self.vertices.job(plan.combines || plan.has(Step::Vertices), || {
-                Ok(driftline_vertex::Finder::new(device, detector, &config.vertexing, particle)?)
+                Ok(driftline_vertex::Finder::new(
+                    device(Step::Vertices),
+                    detector,
+                    &config.vertexing,
+                    particle,
+                )?)
             }),
             self.trd.job(plan.has(Step::Trd), || {
-                Ok(driftline_trd::Tracker::new(device, detector, &config.trd, particle)?)
+                Ok(driftline_trd::Tracker::new(device(Step::Trd), detector, &config.trd, particle)?)
             }),
             self.refitter.job(plan.combines, || {
                 Ok(driftline_matching::Refitter::calibrated(
-                    device,
+                    device(Step::Match),
                     detector,
                     &config.refit,
                     particle,
-                    &setup.maps()?,
+                    &setup.maps(Step::Match)?,
                 )?)
             }),
-            self.calo
-                .job(plan.has(Step::Calo), || Ok(driftline_calo::Clusterer::new(device, setup.overlap)?)),
+            self.calo.job(plan.has(Step::Calo), || {
+                Ok(driftline_calo::Clusterer::new(device(Step::Calo), setup.overlap)?)
+            }),
             self.compressor.job(plan.has(Step::Compress), || {
                 Ok(driftline_compress::Compressor::new(
-                    device,
+                    device(Step::Compress),
                     &detector.tpc,
                     &config.compression,
                     setup.overlap,

@@ -92,6 +92,7 @@ pub fn decompress(
         detector: settings.get("name").and_then(toml::Value::as_str).unwrap_or_default().to_owned(),
         backend: device.backend().to_string(),
         device: device.name().to_owned(),
+        ran_on: [(Step::Clusters.to_string(), device.backend().to_string())].into(),
         counts: [(table, rows)].into(),
         dropped: Dropped::by_name(header.tallies().iter()),
         warnings,

@@ -9,6 +9,7 @@ use driftline_runtime::Tally;
 use serde::{Deserialize, Serialize};
 
 use super::{Compression, FORMAT, Results, SUMMARY_FILE};
+use crate::Step;
 use crate::frame::Kind;
 
 /// What was done and found, as `summary.json` has it.
@@ -36,6 +37,8 @@ pub struct Summary {
     pub backend: String,
     /// The device's name.
     pub device: String,
+    /// The back end of each step that was done.
+    pub ran_on: BTreeMap<String, String>,
     /// Rows of each result table.
     pub counts: BTreeMap<&'static str, u64>,
     /// Everything that can be dropped, skipped or clipped, by name, also where nothing was.
@@ -105,6 +108,9 @@ impl Summary {
             detector: setup.config.detector_name().to_owned(),
             backend: setup.device.backend().to_string(),
             device: setup.device.name().to_owned(),
+            ran_on: (Step::ALL.into_iter().filter(|&step| results.plan.has(step)))
+                .map(|step| (step.to_string(), setup.device_for(step).backend().to_string()))
+                .collect(),
             counts: tables.iter().map(|table| (table.name(), table.rows() as u64)).collect(),
             dropped: Dropped::by_name(tallies()),
             warnings,
