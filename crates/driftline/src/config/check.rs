@@ -71,9 +71,13 @@ impl DetectorCheck {
             Err(first) => return Ok(Self { faults: all_faults(&source, first), ..Self::default() }),
         };
         let doubts = plausible::doubts(&config.detector).into_iter().take(MAX_FAULTS);
+        let doubts = doubts.map(|(key, doubt)| format!("{}: {key}: {doubt}", source.place_of(&key)));
+        let is_bare =
+            config.detector == Detector { name: config.detector.name.clone(), ..Detector::default() };
+        let bare = is_bare.then(|| format!("{}: it describes no part of a detector", source.place(None)));
         Ok(Self {
             faults: Vec::from_iter(crate::calibration::read(&config).err().map(|error| error.to_string())),
-            doubts: doubts.map(|(key, doubt)| format!("{}: {key}: {doubt}", source.place_of(&key))).collect(),
+            doubts: doubts.chain(bare).collect(),
             description: describe(&config.detector),
         })
     }

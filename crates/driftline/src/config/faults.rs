@@ -45,7 +45,8 @@ pub(super) fn all(text: &str) -> Vec<Fault> {
             let line = error.span().map(|span| line_at(span.start));
             if !lines.contains(&line) {
                 lines.push(line);
-                search.faults.push((line, cause(error)));
+                let pasted = line.and_then(|at| pasted_character(&text[at..]));
+                search.faults.push((line, pasted.unwrap_or_else(|| cause(error))));
             }
         }
         // After a broken header or list, keys seem to be in the wrong table.
@@ -59,6 +60,13 @@ pub(super) fn all(text: &str) -> Vec<Fault> {
     search.faults.sort();
     search.faults.dedup();
     search.faults
+}
+
+/// If the first line has, before any comment, what a word processor puts for a space, minus or quote.
+fn pasted_character(text: &str) -> Option<String> {
+    let mut line = text.chars().take_while(|&one| one != '#' && one != '\n');
+    let found = line.find(|&one| "−–“”‘’".contains(one) || (one.is_whitespace() && !one.is_ascii()))?;
+    Some(format!("`{found}` (U+{:04X}) is no plain space, minus or quote; type it again", u32::from(found)))
 }
 
 /// The unknown keys of a file, in its order.

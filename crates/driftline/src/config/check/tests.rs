@@ -74,6 +74,16 @@ fn each_line_that_is_no_toml_is_told() {
 }
 
 #[test]
+fn pasted_characters_are_named() {
+    assert_said("version =\u{a0}1 # U+00A0\nfield.bz = −0.5 # U+2212", |check| check.faults);
+}
+
+#[test]
+fn an_empty_file_is_doubted() {
+    assert!(check("").doubts[0].ends_with("describes no part of a detector"));
+}
+
+#[test]
 fn the_faults_of_a_file_of_another_kind_are_bounded() {
     let faults = check(&(0..5000).map(|at| format!("key{at} = 1\n")).collect::<String>()).faults;
     assert!(faults.len() == MAX_FAULTS + 1 && faults[MAX_FAULTS].contains("stops at"), "{faults:?}");
