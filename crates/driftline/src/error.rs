@@ -42,7 +42,7 @@ pub enum Error {
 
 impl Error {
     /// Whether the device's memory was short.
-    pub(crate) fn is_memory(&self) -> bool {
+    pub fn is_memory(&self) -> bool {
         use driftline_runtime::Error::{MemoryLimit, OutOfMemory};
         matches!(
             self,

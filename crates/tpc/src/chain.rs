@@ -16,7 +16,9 @@ use crate::pass::Pass;
 use crate::store::{OrderedClusters, Store};
 use crate::tally::Tallies;
 use crate::tally::kinds::{DUPLICATE_DIGIT, TOO_DENSE};
-use crate::{Cluster, Config, Digit, Handover, Input, Member, SOURCES, Tally, Track, lists, plan};
+use crate::{
+    Cluster, Config, Digit, DigitShare, Handover, Input, Member, SOURCES, Tally, Track, lists, plan,
+};
 
 /// The cluster finder's share of the progress on digits.
 const CLUSTER_SHARE: f32 = 0.35;
@@ -39,6 +41,8 @@ pub struct Output {
     pub clusters: Vec<HostBuffer<Cluster>>,
     /// The same on the device, after [`Until::Tracks`], if there was room for them.
     pub resident: Option<Buffer<Cluster>>,
+    /// After [`Input::name_digits`], the digits behind each cluster, by time and pad.
+    pub shares: Vec<HostBuffer<DigitShare>>,
     /// The input's rows instead, if they were clusters.
     pub given: Option<Arc<HostBuffer<Cluster>>>,
     /// Ordered by event.
@@ -157,7 +161,8 @@ fn run_stages(pass: &Pass, input: &Input, until: Until, progress: &dyn Fn(f32)) 
     collect(pass, store, harvest, until)
 }
 
-fn collect(pass: &Pass, store: Option<Store>, harvest: Harvest, until: Until) -> Result<Output> {
+fn collect(pass: &Pass, mut store: Option<Store>, harvest: Harvest, until: Until) -> Result<Output> {
+    let shares = store.as_mut().map(|store| std::mem::take(&mut store.shares)).unwrap_or_default();
     let found = store.map(Store::into_found).transpose()?;
     let (clusters, resident) = found.map_or((Vec::new(), None), |found| (found.host, found.resident));
     let resident = resident.filter(|_| until == Until::Tracks);
@@ -165,7 +170,8 @@ fn collect(pass: &Pass, store: Option<Store>, harvest: Harvest, until: Until) ->
     pass.stream.synchronize()?;
     let tracks = arrived(harvest.tracks)?.into_iter().map(Arc::new).collect();
     let members = arrived(harvest.members)?.into_iter().map(Arc::new).collect();
-    Ok(Output { clusters, resident, given: None, tracks, members, handover, tallies: harvest.tallies.list() })
+    let tallies = harvest.tallies.list();
+    Ok(Output { clusters, resident, shares, given: None, tracks, members, handover, tallies })
 }
 
 /// The clusters that are found, and the tracks.

@@ -11,7 +11,7 @@ use crate::digits::PackedDigits;
 use crate::digits::coded::CodedDigits;
 use crate::error::{Result, within};
 use crate::records::POSITION_STEPS;
-use crate::{Cluster, Digit, Member, Point};
+use crate::{Cluster, Digit, DigitNames, Member, Point};
 
 /// The rows of one table, in their own order, in pinned host memory. The caller has checked them
 /// against the detector. `events` is `None` for a table with no event column.
@@ -62,6 +62,13 @@ impl Input {
             events: None,
             lists: None,
         })
+    }
+
+    /// Makes the chain list the digits behind each cluster, if the rows are digits.
+    pub fn name_digits(&mut self, names: DigitNames) {
+        if let Rows::Digits(digits) = &mut self.rows {
+            digits.names = Some(names);
+        }
     }
 
     /// The number of chunks in which its digits are held.

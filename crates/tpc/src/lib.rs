@@ -44,6 +44,8 @@ mod tracks;
 use driftline_kernel::{Sources, source};
 
 pub use chain::{Chain, Output, Until};
+pub use clusters::shares::DigitNames;
+pub use clusters::shares::gather::DigitShare;
 pub use config::{ClusterConfig, Config, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 pub use digits::ChargeScale;
 pub use digits::coded::{CodedDigits, Planes};
@@ -72,6 +74,8 @@ pub static SOURCES: Sources = Sources {
         source!("clusters/moments.rs"),
         source!("clusters/order.rs"),
         source!("clusters/peaks.rs"),
+        source!("clusters/shares/gather.rs"),
+        source!("clusters/shares/trace.rs"),
         source!("clusters/tile.rs"),
         source!("clusters/tiles.rs"),
         source!("correct/apply.rs"),

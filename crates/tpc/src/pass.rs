@@ -13,7 +13,7 @@ use crate::error::{Result, within};
 use crate::harvest::Harvest;
 use crate::hits::Ordered;
 use crate::input::Rows;
-use crate::launch::joined;
+use crate::launch::{arrived, joined};
 use crate::merge::Chains;
 use crate::plan::{self, Plan, Task};
 use crate::store::Store;
@@ -92,7 +92,9 @@ impl<'a> Pass<'a> {
         progress: &dyn Fn(f32),
     ) -> Result<Store> {
         let (mut downloads, mut kept, mut count) = (Vec::new(), keep.then(Vec::new), 0);
-        clusters::find(self, digits, tallies, |part, done| {
+        let mut shares = Vec::new();
+        clusters::find(self, digits, tallies, |part, behind, done| {
+            shares.extend(behind.map(|behind| self.send_back(&behind)).transpose()?);
             downloads.push(self.send_back(&part)?);
             count += u64::from(part.len());
             kept.take_if(|_| !plan::clusters_can_stay(self, count));
@@ -110,7 +112,7 @@ impl<'a> Pass<'a> {
                 digits.times.clone(),
             ))
         };
-        Store::found(downloads, kept.map(ordered).transpose()?, digits.times.clone())
+        Store::found(downloads, arrived(shares)?, kept.map(ordered).transpose()?, digits.times.clone())
     }
 
     /// Tracks the frame as planned or, if memory turns out too short for that, one window at a time.

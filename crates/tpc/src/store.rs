@@ -5,12 +5,12 @@ use std::ops::Range;
 use driftline_runtime::{Buffer, Download, HostBuffer, Stream};
 use rayon::prelude::*;
 
-use crate::Cluster;
 use crate::derived::Setup;
 use crate::error::Result;
 use crate::hits::windows::Window;
 use crate::hits::{Hits, LineRanges, Ordered};
 use crate::launch::arrived;
+use crate::{Cluster, DigitShare};
 
 /// Clusters that were given are on the device only. Those found there also go to the host, in parts,
 /// and for want of device memory may be only there.
@@ -19,6 +19,8 @@ pub struct Store {
     sent: Vec<Download<Cluster>>,
     host: Vec<HostBuffer<Cluster>>,
     times: Range<u32>,
+    /// The digits behind the clusters, if they were asked for.
+    pub shares: Vec<HostBuffer<DigitShare>>,
 }
 
 /// A frame's clusters, ordered by line and time, and checked against the detector.
@@ -56,18 +58,29 @@ impl Selection {
 
 impl Store {
     pub fn given(ordered: Ordered) -> Self {
-        Self { times: ordered.times.clone(), device: Some(ordered), sent: Vec::new(), host: Vec::new() }
+        Self {
+            times: ordered.times.clone(),
+            device: Some(ordered),
+            sent: Vec::new(),
+            host: Vec::new(),
+            shares: Vec::new(),
+        }
     }
 
-    pub fn found(sent: Vec<Download<Cluster>>, kept: Option<Ordered>, times: Range<u32>) -> Result<Self> {
+    pub fn found(
+        sent: Vec<Download<Cluster>>,
+        shares: Vec<HostBuffer<DigitShare>>,
+        kept: Option<Ordered>,
+        times: Range<u32>,
+    ) -> Result<Self> {
         let (sent, host) = if kept.is_some() { (sent, Vec::new()) } else { (Vec::new(), arrived(sent)?) };
-        Ok(Self { device: kept, sent, host, times })
+        Ok(Self { device: kept, sent, host, times, shares })
     }
 
     pub fn ordered(stream: &Stream, clusters: OrderedClusters) -> Result<Self> {
         let (OrderedClusters { host, resident, times }, no_ids) = (clusters, stream.buffer(0)?);
         let device = resident.map(|clusters| Ordered::new(clusters, no_ids, times.clone()));
-        Ok(Self { device, sent: Vec::new(), host, times })
+        Ok(Self { device, sent: Vec::new(), host, times, shares: Vec::new() })
     }
 
     /// Frees the device's copy, if the host has one, and says whether it did.

@@ -5,6 +5,7 @@ mod barrel;
 mod batch;
 mod calibration;
 mod calorimeter;
+mod cluster_digits;
 mod commands;
 mod compression;
 mod foreign;

@@ -10,10 +10,14 @@ pub(crate) struct TablesConfig {
     pub(crate) use_lists: bool,
     /// Whether each hit's unbiased residual is written.
     pub(crate) residuals: bool,
+    /// Whether the digits behind each cluster are written.
+    // A compressed file holds the settings' text, and keeps its checksum only if that stays as it is.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) cluster_digits: bool,
 }
 
 impl Default for TablesConfig {
     fn default() -> Self {
-        Self { use_lists: true, residuals: false }
+        Self { use_lists: true, residuals: false, cluster_digits: false }
     }
 }

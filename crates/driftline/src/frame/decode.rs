@@ -67,6 +67,7 @@ impl Contents {
         let events = &decoder.agree_on_events(&packer)?;
         rank(&mut digits, events);
         let origin = &mut decoder.origin;
+        origin.name_digits(config, &digits)?;
         origin.clusters = into_rows(clusters, events, |cluster, event| packer.move_to_event(cluster, event));
         origin.clusters.append(&mut native_clusters);
         origin.points = into_rows(points, events, |point, event| point.event = event);

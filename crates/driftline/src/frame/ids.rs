@@ -11,9 +11,18 @@ pub(super) struct Index(Vec<(i64, u32, u32)>);
 impl Index {
     /// Empty if the table has no ids. With `events`, the rank of each row's, ids may repeat between them.
     pub(super) fn new(table: &Given, events: Option<&[u32]>) -> Result<Self, Error> {
+        Self::of(table, table.source.id_column(), table.ids.as_deref().unwrap_or(&[]), events)
+    }
+
+    /// The same for the `ids` of any of its columns.
+    pub(super) fn of(
+        table: &Given,
+        column: Option<&'static str>,
+        ids: &[i64],
+        events: Option<&[u32]>,
+    ) -> Result<Self, Error> {
         let entry = |(row, &id): (usize, &i64)| (id, events.map_or(0, |events| events[row]), row as u32);
-        let mut sorted: Vec<_> =
-            table.ids.as_deref().unwrap_or(&[]).par_iter().enumerate().map(entry).collect();
+        let mut sorted: Vec<_> = ids.par_iter().enumerate().map(entry).collect();
         sorted.par_sort_unstable();
         let repeats = sorted.windows(2).filter(|pair| (pair[0].0, pair[0].1) == (pair[1].0, pair[1].1));
         let Some(&[(id, _, first), (_, _, second)]) = repeats.min_by_key(|pair| pair[1].2) else {
@@ -22,7 +31,7 @@ impl Index {
         let by_event = events.is_some() && table.source.has_events();
         let scope = if by_event { "within an event" } else { "over the whole table" };
         let cause = format!("{id} is also the id of {}; ids must differ {scope}", table.place(first.into()));
-        Err(table.error_at(second.into(), table.source.id_column(), cause))
+        Err(table.error_at(second.into(), column, cause))
     }
 
     /// The row with this id in this event, if there is one; else the first two with the id, as far as there are.

@@ -7,6 +7,7 @@ mod cells;
 pub(crate) mod compressed;
 mod contents;
 mod decode;
+mod digit_names;
 mod digits;
 mod foreign;
 mod hits;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 
 use driftline_its::RawHit;
 use driftline_runtime::HostBuffer;
-use driftline_tpc::{Cluster, Point};
+use driftline_tpc::{Cluster, DigitNames, Point};
 use driftline_track::Trajectory;
 use driftline_trd::Tracklet;
 
@@ -73,6 +74,10 @@ pub(crate) struct Origin {
     pub(crate) points: Vec<Vec<Point>>,
     pub(crate) hits: Vec<Vec<RawHit>>,
     pub(crate) tracklets: Vec<Vec<Tracklet>>,
+    /// Some if the digits behind clusters are wanted, and there are digits.
+    pub(crate) digit_names: Option<DigitNames>,
+    /// The user's ids of those digits.
+    pub(crate) digit_ids: Option<Vec<i64>>,
     /// The user's ids of the tracks, where their lists were given.
     pub(crate) tpc_track_ids: Option<Vec<i64>>,
     pub(crate) its_track_ids: Option<Vec<i64>>,

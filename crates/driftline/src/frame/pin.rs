@@ -65,12 +65,15 @@ impl Decoded {
         let table = origin
             .tpc_table()
             .filter(|table| !table.source.is_compressed() && !table.source.dialect.is_pages());
-        let input = match (self.digits.take(), table.map(|table| table.source.kind)) {
+        let mut input = match (self.digits.take(), table.map(|table| table.source.kind)) {
             (Some((store, batches)), _) => store.pin(device, &self.packer, &batches, events)?,
             (None, Some(Kind::Points)) => driftline_tpc::Input::points(device, &origin.points, events)?,
             (None, Some(_)) => driftline_tpc::Input::clusters(device, &origin.clusters, events)?,
             (None, None) => return Ok(None),
         };
+        if let Some(names) = origin.digit_names {
+            input.name_digits(names);
+        }
         let Some(Lists { track_ids, starts, members }) = self.cluster_lists.take() else {
             return Ok(Some(input));
         };

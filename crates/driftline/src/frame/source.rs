@@ -51,7 +51,7 @@ pub(crate) struct Given {
     /// For each file, the rows up to its end.
     ends: Vec<u64>,
     /// Each row's number in its source, if a mapping has left some out.
-    source_rows: Option<Vec<i64>>,
+    pub(super) source_rows: Option<Vec<i64>>,
     /// The column that names the rows.
     pub(crate) ids: Option<Vec<i64>>,
     pub(crate) tallies: Vec<Tally>,

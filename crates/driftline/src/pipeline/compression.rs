@@ -31,8 +31,8 @@ impl Pipeline<'_> {
         if self.plan.has(Step::Compress) {
             let _timer = self.clock.start("compress");
             let (origin, mut config) = (&self.frame.origin, self.frame.setup.config.clone());
-            // Clusters have no use for it, and pages and digits then give the same file.
-            config.calibration.pad_map = None;
+            // Clusters have no use for these, and pages and digits then give the same file.
+            (config.calibration.pad_map, config.tables.cluster_digits) = (None, false);
             let settings = config.to_toml();
             output.resident.take_if(|_| self.frame.setup.parts(Step::Tpc, Step::Compress));
             let compressed = (self.stages.compressor.compress(&mut output, origin.events.clone(), settings))

@@ -23,7 +23,10 @@ impl Pipeline<'_> {
         let Frame { inputs, origin, .. } = self.frame;
         let explain = |error| o2::explain(origin.tables[0].source.path(), error);
         let pages = inputs.pages.as_ref().filter(|_| self.plan.has(Step::Clusters));
-        let decoding = pages.map(|pages| pages.scan()).transpose().map_err(explain)?;
+        let mut decoding = pages.map(|pages| pages.scan()).transpose().map_err(explain)?;
+        if let (Some(decoding), Some(names)) = (&mut decoding, origin.digit_names) {
+            decoding.input.name_digits(names);
+        }
         let input = decoding.as_ref().map(|decoding| &decoding.input).or(inputs.tpc.as_ref());
         let (mut tpc, silicon) = match self.side_by_side(input, progress) {
             Some(both) if !both.as_ref().is_err_and(Error::is_memory) => both?,

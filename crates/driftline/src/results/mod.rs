@@ -1,6 +1,7 @@
 //! What a reconstruction found.
 
 mod calorimeter;
+mod cluster_digits;
 mod columns;
 mod combined;
 mod compressed;
@@ -35,6 +36,7 @@ pub(crate) const FORMAT: Format = Format {
     version: 1,
     tables: &[
         Kind::Clusters.table(),
+        cluster_digits::TABLE,
         Kind::Points.table(),
         tpc::TRACKS,
         Kind::ClusterLists.table(),
@@ -201,6 +203,7 @@ impl Results {
                     parts,
                 ));
             }
+            all.extend(origin.digit_names.map(|names| cluster_digits::table(origin, names, chamber, output)));
             if self.plan.has(Step::Tpc) {
                 all.extend([tpc::tracks(origin, chamber, output), tpc::members(origin, given, output)]);
             }

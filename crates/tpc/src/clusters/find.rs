@@ -1,7 +1,7 @@
 //! Finds the clusters of one tile in block memory, reading each digit from device memory once.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::{Block, Faults, In, Scatter, kernel};
+use driftline_kernel::{Block, Faults, In, Local, Scatter, kernel};
 
 use super::image::{IMAGE_WORDS, MAP_WORDS, MAX_PEAKS, charge_at, is_inside, is_marked, mark_cell};
 use super::moments::moments_of;
@@ -27,7 +27,57 @@ pub struct ClusterCuts {
 /// Places among a block's counters, after those of the tile's own peaks by their fate.
 const LISTED: u32 = 3;
 const NEXT_PLACE: u32 = 4;
-const COUNTERS: usize = 5;
+pub const COUNTERS: usize = 5;
+
+/// Draws a tile, lists its peaks, and marks those that survive. Returns how many are listed.
+#[inline(always)]
+pub fn find_survivors(
+    block: Block,
+    tile: Tile,
+    cuts: ClusterCuts,
+    entries: In<u32>,
+    image: &mut Local<u32, IMAGE_WORDS>,
+    peaks: &mut Local<u32, MAP_WORDS>,
+    survivors: &mut Local<u32, MAP_WORDS>,
+    list: &mut Local<u16, MAX_PEAKS>,
+    counters: &mut Local<u32, COUNTERS>,
+    faults: Faults,
+) -> u32 {
+    block.phase(IMAGE_WORDS as u32 / 4, |quad| {
+        for word in 0..4 {
+            image.set(4 * quad + word, 0);
+        }
+    });
+    block.phase(MAP_WORDS as u32, |word| {
+        peaks.set(word, 0);
+        survivors.set(word, 0);
+        if word < COUNTERS as u32 {
+            counters.set(word, 0);
+        }
+    });
+    block.phase(tile.digits, |digit| tile.draw(image, entries.at(tile.first + digit), faults));
+    // The image is complete.
+    block.phase(tile.digits, |digit| {
+        let (cell, charge) = tile.cell_and_charge(entries.at(tile.first + digit));
+        if is_inside(cell, 1, 1) && is_peak(words_beside(image, cell), cell, charge) {
+            mark_cell(peaks, cell);
+            // Only duplicate digits, which fail the frame, could pass the end.
+            let place = counters.fetch_add(LISTED, 1).min(MAX_PEAKS as u32 - 1);
+            list.set(place, cell as u16);
+        }
+    });
+    // Every peak is marked.
+    let listed = counters.get(LISTED).min(MAX_PEAKS as u32);
+    block.phase(listed, |peak| {
+        let cell = u32::from(list.get(peak));
+        let fate = fate_of(image, peaks, cuts, cell);
+        if fate == SURVIVES {
+            mark_cell(survivors, cell);
+        }
+        counters.fetch_add(fate, u32::from(tile.owns(cell)));
+    });
+    listed
+}
 
 /// One block a tile that holds digits. Appends clusters in any order, and leaves holes with no line
 /// for those that prove too faint. `found` has room for one a digit.
@@ -52,40 +102,18 @@ pub fn find_clusters(
     let mut list = block.local::<u16, MAX_PEAKS>();
     let mut counters = block.local::<u32, COUNTERS>();
     let tile = Tile::new(columns, tiling, rows, offsets, tiles.at(block.index()));
-
-    block.phase(IMAGE_WORDS as u32 / 4, |quad| {
-        for word in 0..4 {
-            image.set(4 * quad + word, 0);
-        }
-    });
-    block.phase(MAP_WORDS as u32, |word| {
-        peaks.set(word, 0);
-        survivors.set(word, 0);
-        if word < COUNTERS as u32 {
-            counters.set(word, 0);
-        }
-    });
-    block.phase(tile.digits, |digit| tile.draw(&mut image, entries.at(tile.first + digit), faults));
-    // The image is complete.
-    block.phase(tile.digits, |digit| {
-        let (cell, charge) = tile.cell_and_charge(entries.at(tile.first + digit));
-        if is_inside(cell, 1, 1) && is_peak(words_beside(&image, cell), cell, charge) {
-            mark_cell(&mut peaks, cell);
-            // Only duplicate digits, which fail the frame, could pass the end.
-            let place = counters.fetch_add(LISTED, 1).min(MAX_PEAKS as u32 - 1);
-            list.set(place, cell as u16);
-        }
-    });
-    // Every peak is marked.
-    let listed = counters.get(LISTED).min(MAX_PEAKS as u32);
-    block.phase(listed, |peak| {
-        let cell = u32::from(list.get(peak));
-        let fate = fate_of(&image, &peaks, cuts, cell);
-        if fate == SURVIVES {
-            mark_cell(&mut survivors, cell);
-        }
-        counters.fetch_add(fate, u32::from(tile.owns(cell)));
-    });
+    let listed = find_survivors(
+        block,
+        tile,
+        cuts,
+        entries,
+        &mut image,
+        &mut peaks,
+        &mut survivors,
+        &mut list,
+        &mut counters,
+        faults,
+    );
     // Every survivor is marked.
     block.phase(1, |_| counters.set(NEXT_PLACE, found_count.fetch_add(0, counters.get(SURVIVES))));
     // The tile has its room.

@@ -1,6 +1,7 @@
 //! From digits to clusters in canonical order.
 
 mod equalise;
+mod fill;
 pub mod find;
 mod image;
 mod lanes;
@@ -8,13 +9,14 @@ mod moments;
 mod order;
 mod peaks;
 mod sections;
+pub mod shares;
 mod supply;
 mod tile;
 pub mod tiles;
 
 use std::ops::Range;
 
-use driftline_runtime::{Buffer, Stream, primitives};
+use driftline_runtime::{Buffer, Stream};
 
 use crate::Cluster;
 use crate::derived::Setup;
@@ -24,22 +26,20 @@ use crate::error::Result;
 use crate::launch::offsets;
 use crate::pass::Pass;
 use crate::tally::Tallies;
-use equalise::{equalise_digits, forget_masked_pads};
+use fill::Filled;
 use find::find_clusters;
-use lanes::binning::{ARMFUL, count_bucket_digits_in_lanes, fill_buckets_in_lanes};
 use lanes::find::find_clusters_in_lanes;
 use order::{bucket_clusters, count_clusters, rank_clusters};
 use sections::Sections;
-use supply::{SentChunk, Supply};
-use tiles::{
-    CORE_BINS, CORE_BUCKETS, HALO, HANDFUL, NoiseWatch, Tiling, count_bucket_digits, fill_buckets,
-    flag_tiles, tally_noisy_pads,
-};
+use shares::gather::DigitShare;
+use supply::Supply;
+use tiles::{CORE_BINS, CORE_BUCKETS, HALO, NoiseWatch, Tiling};
 
 /// From this many time bins on, one in eight is enough to tell a noisy pad.
 const LONG_WATCH: u32 = 1024;
 
 /// The lines that are being clustered.
+#[derive(Clone, Copy)]
 struct Section<'a> {
     stream: &'a Stream,
     setup: &'a Setup,
@@ -48,22 +48,32 @@ struct Section<'a> {
     watch: NoiseWatch,
 }
 
-/// Clusters a frame section by section, and hands over each section's clusters with the share done.
+/// A section's clusters in canonical order.
+struct InOrder {
+    clusters: Buffer<Cluster>,
+    /// Where each bucket of a line's time bins starts among them.
+    buckets: Buffer<u32>,
+}
+
+/// Clusters a frame section by section. It hands over each section's clusters, their digits if those are to
+/// be named, and the share done.
 pub fn find(
     pass: &Pass,
     digits: &PackedDigits,
     tallies: &mut Tallies,
-    mut deliver: impl FnMut(Buffer<Cluster>, f32) -> Result<()>,
+    mut deliver: impl FnMut(Buffer<Cluster>, Option<Buffer<DigitShare>>, f32) -> Result<()>,
 ) -> Result<()> {
     let (stream, setup) = (&pass.stream, pass.setup);
     let mut supply = Supply::new(pass, digits, pass.budget / 6)?;
     let slabs = (digits.times.len() as u32).div_ceil(CORE_BINS);
     let counters_per_line =
         u64::from(slabs * CORE_BUCKETS) * u64::from(setup.columns.count) + u64::from(setup.columns.pads);
-    let sections = Sections::new(digits, setup.layout.rows, counters_per_line, pass.budget / 6);
+    // Listing the digits of clusters takes nearly three times the memory.
+    let bytes = pass.budget / if digits.names.is_some() { 16 } else { 6 };
+    let sections = Sections::new(digits, setup.layout.rows, counters_per_line, bytes);
     let watch = noise_watch(setup, &digits.times, pass.events.is_some());
 
-    let plan = sections.plan()?;
+    let (plan, mut count) = (sections.plan()?, 0_u32);
     for (done, lines) in (1..).zip(&plan) {
         let tiling = Tiling {
             first_line: lines.start,
@@ -72,13 +82,22 @@ pub fn find(
             first_time: digits.times.start,
         };
         let section = Section { stream, setup, format: digits.format, tiling, watch };
-        let mut counters = Tallies::counters(stream)?;
-        let found = section.find_unordered(&supply, &sections.chunks_of(lines), &mut counters)?;
+        let (mut counters, chunks) = (Tallies::counters(stream)?, &sections.chunks_of(lines));
+        let filled = section.fill(&supply, chunks, &mut counters)?;
+        let found = section.find_unordered(&filled, &mut counters)?;
+        let filled = digits.names.map(|_| filled);
         tallies.add(stream, &counters)?;
         // Duplicate digits must be reported before their clusters are used.
         stream.synchronize()?;
-        supply.keep(|chunk| sections.is_needed_from(chunk, lines.end))?;
-        deliver(section.put_in_order(found)?, done as f32 / plan.len() as f32)?;
+        let is_needed = |chunk| sections.is_needed_from(chunk, lines.end);
+        supply.keep(|chunk| is_needed(chunk) || (filled.is_some() && chunks.contains(&chunk)))?;
+        let ordered = section.put_in_order(found)?;
+        let shares = filled
+            .map(|filled| section.find_shares(filled, &ordered, count, digits, &supply, chunks))
+            .transpose()?;
+        supply.keep(is_needed)?;
+        count = count.wrapping_add(ordered.clusters.len());
+        deliver(ordered.clusters, shares, done as f32 / plan.len() as f32)?;
     }
     Ok(())
 }
@@ -94,99 +113,8 @@ fn noise_watch(setup: &Setup, times: &Range<u32>, triggered: bool) -> NoiseWatch
 }
 
 impl Section<'_> {
-    /// Where each bucket starts, and the entries.
-    fn bin(
-        &self,
-        supply: &Supply,
-        chunks: &[usize],
-        counters: &mut Buffer<u32>,
-    ) -> Result<(Buffer<u32>, Buffer<u32>)> {
-        let Self { stream, setup, format, tiling, watch } = *self;
-        let columns = setup.columns;
-        let tile_count = tiling.lines * columns.count * tiling.slabs;
-        let in_lanes = stream.device().has_lanes();
-        let per_item = if in_lanes { ARMFUL } else { HANDFUL } as u32;
-        let count = if in_lanes { count_bucket_digits_in_lanes::launch } else { count_bucket_digits::launch };
-        let fill = if in_lanes { fill_buckets_in_lanes::launch } else { fill_buckets::launch };
-        let mut counts = stream.zeros(tile_count * CORE_BUCKETS)?;
-        let mut pad_counts = stream.zeros(tiling.lines * columns.pads)?;
-        supply.each(stream, chunks, |SentChunk { low, middle, top, .. }| {
-            Ok(count(
-                stream,
-                low.len().div_ceil(per_item),
-                format,
-                columns,
-                tiling,
-                watch,
-                low,
-                middle,
-                top,
-                &mut counts,
-                &mut pad_counts,
-            )?)
-        })?;
-        if !setup.maps.pads.is_empty() {
-            forget_masked_pads::launch(
-                stream,
-                pad_counts.len(),
-                columns,
-                tiling,
-                &setup.maps.pads,
-                &mut pad_counts,
-            )?;
-        }
-        tally_noisy_pads::launch(stream, pad_counts.len(), watch, &pad_counts, counters)?;
-        let (starts, total) = offsets(stream, &counts)?;
-
-        let mut cursors = counts;
-        stream.copy(&starts, 0, &mut cursors, 0, tile_count * CORE_BUCKETS)?;
-        let mut entries = stream.buffer(total)?;
-        supply.each(stream, chunks, |SentChunk { low, middle, top, .. }| {
-            Ok(fill(
-                stream,
-                low.len().div_ceil(per_item),
-                format,
-                columns,
-                tiling,
-                watch,
-                low,
-                middle,
-                top,
-                &pad_counts,
-                &mut cursors,
-                &mut entries,
-                counters,
-            )?)
-        })?;
-        Ok((starts, entries))
-    }
-
-    fn find_unordered(
-        &self,
-        supply: &Supply,
-        chunks: &[usize],
-        counters: &mut Buffer<u32>,
-    ) -> Result<Buffer<Cluster>> {
-        let Self { stream, setup, tiling, .. } = *self;
-        let (starts, mut entries) = self.bin(supply, chunks, counters)?;
-        let mut flags = stream.buffer(starts.len() / CORE_BUCKETS)?;
-        flag_tiles::launch(stream, flags.len(), &starts, &mut flags)?;
-        let tiles = primitives::compact(stream, &flags)?;
-        let (columns, gains) = (setup.columns, &setup.maps.pads);
-        if !gains.is_empty() {
-            equalise_digits::launch(
-                stream,
-                tiles.len(),
-                columns,
-                tiling,
-                gains,
-                &tiles,
-                &starts,
-                &mut entries,
-                counters,
-            )?;
-        }
-
+    fn find_unordered(&self, filled: &Filled, counters: &mut Buffer<u32>) -> Result<Buffer<Cluster>> {
+        let (Self { stream, setup, tiling, .. }, Filled { tiles, starts, entries }) = (*self, filled);
         let mut found = stream.buffer(entries.len())?;
         let mut count = stream.zeros(1)?;
         let launch =
@@ -198,9 +126,9 @@ impl Section<'_> {
             tiling,
             setup.clusters,
             &setup.rows,
-            &tiles,
-            &starts,
-            &entries,
+            tiles,
+            starts,
+            entries,
             &mut found,
             &mut count,
             counters,
@@ -209,7 +137,7 @@ impl Section<'_> {
         Ok(found)
     }
 
-    fn put_in_order(&self, found: Buffer<Cluster>) -> Result<Buffer<Cluster>> {
+    fn put_in_order(&self, found: Buffer<Cluster>) -> Result<InOrder> {
         let Self { stream, tiling, .. } = *self;
         let mut counts = stream.zeros(tiling.lines * tiling.slabs * CORE_BUCKETS)?;
         let mut places = stream.buffer(found.len())?;
@@ -221,6 +149,6 @@ impl Section<'_> {
         let mut ordered = stream.buffer(count)?;
         rank_clusters::launch(stream, count, tiling, &bucketed, &starts, &mut ordered)?;
         stream.keep(&crate::SOURCES, "clusters.found", &ordered)?;
-        Ok(ordered)
+        Ok(InOrder { clusters: ordered, buckets: starts })
     }
 }

@@ -98,6 +98,16 @@ impl Rivals {
         let (pads, bins) = ((bit % 9) as i32 - 4, (bit / 9) as i32 - 4);
         Rival { height: charge_at(image, shifted_cell(peak, pads, bins)) as f32, pads, bins }
     }
+
+    /// What they all claim of the cells around the peak.
+    #[inline(always)]
+    pub fn claims(&self, image: &Local<u32, IMAGE_WORDS>, peak: u32) -> Patch {
+        let (mut rivals, mut claims) = (*self, [[0.0; 5]; 5]);
+        while rivals.any() {
+            add_claims(&mut claims, rivals.take(image, peak));
+        }
+        claims
+    }
 }
 
 /// Leaves a peak its share of the charges in one line around it, and says along which axes it gave some
@@ -154,11 +164,8 @@ pub fn charges_in(words: [u32; 3], peak: u32) -> [f32; 5] {
 /// The moments of the cells around a peak. Every digit's shares add up to its charge.
 #[inline(always)]
 pub fn moments_of(image: &Local<u32, IMAGE_WORDS>, peaks: &Local<u32, MAP_WORDS>, peak: u32) -> Moments {
-    let (mut rivals, mut claims) = (Rivals::of(peaks, peak), [[0.0; 5]; 5]);
-    let shared = rivals.any();
-    while rivals.any() {
-        add_claims(&mut claims, rivals.take(image, peak));
-    }
+    let rivals = Rivals::of(peaks, peak);
+    let (shared, claims) = (rivals.any(), rivals.claims(image, peak));
     let (mut charges, mut flags) = ([[0.0; 5]; 5], 0);
     for line in 0..5 {
         charges[line] = charges_in(words_around(image, peak, line), peak);

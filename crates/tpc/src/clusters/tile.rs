@@ -51,7 +51,7 @@ impl Tile {
     }
 
     #[inline(always)]
-    fn pad_and_time(&self, cell: u32) -> (u32, u32) {
+    pub fn pad_and_time(&self, cell: u32) -> (u32, u32) {
         (
             (self.first_pad + (cell % TILE_PADS) as i32) as u32,
             (self.first_time + (cell / TILE_PADS) as i32) as u32,

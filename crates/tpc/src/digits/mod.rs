@@ -12,9 +12,9 @@ use std::sync::Arc;
 use driftline_runtime::{Device, HostBuffer, Stream};
 use rayon::prelude::*;
 
-use crate::Digit;
 use crate::error::{Result, within};
 use crate::launch::bits_for;
+use crate::{Digit, DigitNames};
 pub use charge::ChargeScale;
 use coded::{CodedDigits, Planes};
 use format::DigitFormat;
@@ -48,6 +48,8 @@ pub struct PackedDigits {
     /// One more than the highest line.
     pub lines: u32,
     pub times: Range<u32>,
+    /// Some if the digits behind each cluster are wanted.
+    pub names: Option<DigitNames>,
 }
 
 /// The narrowest format for digits up to `last`, whose charge has the bits that are set in any.
@@ -122,7 +124,7 @@ impl PackedDigits {
             Ok(Chunk { content, len: len as u64, lines })
         });
         let chunks = chunks.collect::<Result<_>>()?;
-        Ok(Self { format, chunks, lines: last.line + 1, times: first_time..last.time + 1 })
+        Ok(Self { format, chunks, lines: last.line + 1, times: first_time..last.time + 1, names: None })
     }
 
     /// See [`crate::Input::coded_digits`].
@@ -137,7 +139,7 @@ impl PackedDigits {
             return Ok(Self::default());
         }
         let format = format_for(first_time, last)?;
-        Ok(Self { format, chunks, lines: last.line + 1, times: first_time..last.time + 1 })
+        Ok(Self { format, chunks, lines: last.line + 1, times: first_time..last.time + 1, names: None })
     }
 
     /// The digits, with the empty places among them.

@@ -1,0 +1,91 @@
+//! The digits behind each cluster. It is a pass of its own, so that a frame that does not ask pays nothing.
+
+pub mod gather;
+mod trace;
+
+use driftline_runtime::Buffer;
+
+use super::supply::{SentChunk, Supply};
+use super::{Filled, InOrder, Section};
+use crate::digits::PackedDigits;
+use crate::error::{Result, within};
+use crate::launch::offsets;
+use gather::{DigitShare, ShareNumbers, gather_shares};
+use trace::{PATCH_CELLS, assign_footprints, trace_clusters};
+
+/// How the digits behind clusters are named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DigitNames {
+    /// By their place in the input.
+    Rows,
+    /// By their pad and time, in the cluster's line.
+    Cells,
+}
+
+impl Section<'_> {
+    /// The digits of each cluster, by time and pad. The frame has `first_cluster` others before these.
+    pub(super) fn find_shares(
+        &self,
+        filled: Filled,
+        InOrder { clusters, buckets }: &InOrder,
+        first_cluster: u32,
+        digits: &PackedDigits,
+        supply: &Supply,
+        chunks: &[usize],
+    ) -> Result<Buffer<DigitShare>> {
+        let (Self { stream, setup, format, tiling, .. }, count) = (*self, clusters.len());
+        let cells = within("clusters whose digits are listed at once", count.into(), u32::MAX / PATCH_CELLS)?
+            * PATCH_CELLS;
+        let (mut equals, mut footprints) = (stream.zeros(count)?, stream.buffer(count)?);
+        let (mut shares, mut charges) = (stream.buffer(cells)?, stream.buffer(cells)?);
+        trace_clusters::launch(
+            stream,
+            filled.tiles.len(),
+            setup.columns,
+            tiling,
+            setup.clusters,
+            &setup.rows,
+            &filled.tiles,
+            &filled.starts,
+            &filled.entries,
+            clusters,
+            buckets,
+            &mut equals,
+            &mut footprints,
+            &mut shares,
+            &mut charges,
+        )?;
+        drop(filled);
+        let (mut owners, mut counts) = (stream.buffer(count)?, stream.buffer(count)?);
+        assign_footprints::launch(stream, count, &footprints, &equals, &mut owners, &mut counts)?;
+        let (starts, total) = offsets(stream, &counts)?;
+
+        let (mut lists, by_cell) = (stream.buffer(total)?, (digits.names == Some(DigitNames::Cells)).into());
+        for &chunk in chunks {
+            let first_row = digits.chunks[..chunk].iter().map(|earlier| earlier.len).sum();
+            let numbers = ShareNumbers { first_row, first_cluster, by_cell };
+            supply.each(stream, &[chunk], |SentChunk { low, middle, top, .. }| {
+                Ok(gather_shares::launch(
+                    stream,
+                    low.len(),
+                    format,
+                    tiling,
+                    numbers,
+                    low,
+                    middle,
+                    top,
+                    buckets,
+                    &footprints,
+                    &owners,
+                    &shares,
+                    &charges,
+                    &starts,
+                    &mut lists,
+                )?)
+            })?;
+        }
+        // The chunks are let go next.
+        stream.synchronize()?;
+        Ok(lists)
+    }
+}
