@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::read::{Cluster, Deposit, Fit, Found, Part, Point, Positions, Vertex};
-use crate::statistics::{Axis, Histogram, Map, wrapped};
+use crate::calo::CaloFigures;
+use crate::read::{Cluster, Fit, Found, Part, Point, Positions, Vertex};
+use crate::statistics::{Axis, Histogram, Map, bins_for};
 
 #[derive(Serialize)]
 pub(crate) struct Figures {
@@ -54,13 +55,6 @@ struct VertexFigures {
     x_y: Map,
 }
 
-#[derive(Serialize)]
-struct CaloFigures {
-    count: usize,
-    energy: Histogram,
-    eta_phi: Map,
-}
-
 impl Figures {
     pub fn new(found: &Found) -> Self {
         let kinds = [("tpc", &found.tpc), ("its", &found.its), ("combined", &found.trd)];
@@ -83,13 +77,9 @@ impl Figures {
             dedx: found.tpc.fits.as_ref().and_then(|fits| dedx(&fits.rows)),
             occupancy: parts.filter_map(|(name, part)| Some((name, Occupancy::new(part)?))).collect(),
             vertices: found.vertices.as_deref().map(VertexFigures::new),
-            calo: found.deposits.as_deref().map(CaloFigures::new),
+            calo: found.calo.as_ref().map(CaloFigures::new),
         }
     }
-}
-
-fn bins_for(values: usize) -> usize {
-    values.isqrt().clamp(12, 100)
 }
 
 fn track_values(fit: &Fit) -> [f64; 5] {
@@ -180,19 +170,6 @@ impl VertexFigures {
             z: Histogram::new(Axis::covering(z.clone(), bins), z),
             tracks: Histogram::new(Axis::covering(tracks.clone(), bins), tracks),
             x_y: Map::around(vertices.iter().map(|vertex| [vertex.position[0], vertex.position[1]]), [40; 2]),
-        }
-    }
-}
-
-impl CaloFigures {
-    fn new(deposits: &[Deposit]) -> Self {
-        let energies = deposits.iter().map(|deposit| deposit.energy);
-        let places = deposits.iter().map(|deposit| [deposit.eta, wrapped(deposit.phi)]);
-        let eta = Axis::covering(places.clone().map(|[eta, _]| eta), 100);
-        Self {
-            count: deposits.len(),
-            energy: Histogram::new(Axis::covering_log(energies.clone(), bins_for(deposits.len())), energies),
-            eta_phi: Map::new([eta, Axis::azimuth(64)], places),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! [`Cuts::evaluate`] compares lists of hits with the truth. A [`Report`] holds histograms of a result, its
 //! [`Scores`] and a sample of its tracks, and gives them as JSON or as one page.
 
+mod calo;
 mod figures;
 mod outline;
 mod page;

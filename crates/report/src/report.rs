@@ -1,12 +1,14 @@
 //! A result's figures, scores and display.
 
+use std::path::Path;
+
 use driftline_detector::Detector;
 use driftline_io::{Error, Tables};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::figures::Figures;
-use crate::read::{Found, Hits, Positions};
+use crate::read::{Found, Hits, Positions, SILICON, TPC, Table};
 use crate::sample::Sampled;
 use crate::scene::Scene;
 use crate::{Cuts, Format, Result, Scores, page};
@@ -59,9 +61,16 @@ impl Report {
     /// Reads the tables, and keeps only what it shows of them.
     pub fn new(Sources { result, frame, truth, cuts, detector, summary }: Sources) -> Result<Self> {
         let mut notes = Vec::new();
+        let has_tracks = result.locate(TPC.lists)?.or(result.locate(SILICON.lists)?).is_some();
+        if truth.is_some() && !has_tracks {
+            notes.push("The result has no tracks to score against the truth.".into());
+        }
+        let judged = truth.filter(|_| has_tracks);
         // Scoring needs the most memory, so nothing else is held meanwhile.
-        let (scores, verdicts) = truth.map(|truth| cuts.judge(result, truth)).transpose()?.unzip();
-        let found = Found::read(result, &Vec::from_iter(frame.into_iter().chain(truth)), &mut notes)?;
+        let (scores, verdicts) = judged.map(|truth| cuts.judge(result, truth)).transpose()?.unzip();
+        let source = frame_of_cells(&summary).filter(|_| frame.is_none());
+        let frames = Vec::from_iter(frame.into_iter().chain(truth).chain(&source));
+        let found = Found::read(result, &frames, detector, &mut notes)?;
         if found.is_empty() && summary.is_null() && scores.is_none() {
             let cause = format!("holds no table of a result (found: {})", result.names()?.join(", "));
             return Err(Error::new(result.label(), cause));
@@ -97,4 +106,13 @@ impl Report {
         let document = Document { format: FORMAT, detector, summary, notes, sampled, figures, scores, scene };
         serde_json::to_string(&document).expect("all keys are text")
     }
+}
+
+/// A result does not repeat its calorimeter's cells. This is the folder that it took them from, if that still has
+/// as many.
+fn frame_of_cells(summary: &Value) -> Option<Tables> {
+    let rows = summary["inputs"]["calo_cells"].as_u64()?;
+    let frame = Tables::at(&Path::new(".").join(Path::new(summary["input"].as_str()?).parent()?)).ok()?;
+    let cells = Table::open(&frame, "calo_cells").ok()??.numbers(["cell_id"], |_| ()).ok()?;
+    (cells.len() as u64 == rows).then_some(frame)
 }

@@ -69,6 +69,11 @@ impl Axis {
     }
 }
 
+/// For a histogram of so many values.
+pub(crate) fn bins_for(values: usize) -> usize {
+    values.isqrt().clamp(12, 100)
+}
+
 /// The least and greatest finite value; 0 if there is none.
 pub(crate) fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
     let pairs = values.filter(|value| value.is_finite()).map(|value| (value, value));

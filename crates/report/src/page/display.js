@@ -50,7 +50,7 @@ function describeTrack(track) {
   const positions = track.places.map((place) => trackHits.at(place).map((value) => value.toFixed(2)));
   return [
     element("h3", `Track ${track.id}`),
-    element("p", `of ${track.table}`),
+    element("p", `In the table “${track.table}”`),
     table(null, rows.filter(([, value]) => value !== "–")),
     positions.length > 0 && element("details", element("summary", "Its hits (cm)"), table(["x", "y", "z"], positions)),
   ].filter(Boolean);

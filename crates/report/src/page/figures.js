@@ -70,14 +70,6 @@ function vertexCards() {
   ];
 }
 
-function caloCards() {
-  const { energy, eta_phi } = figures.calo ?? {};
-  return [
-    sized("wide", density("Clusters in η and φ", eta_phi, axis("η"), axis("φ (rad)"), "clusters", false)),
-    single("Energy of the clusters", energy, "#8a4fc7", axis("Energy (GeV)", { type: "log", dtick: 1 }), "Clusters"),
-  ];
-}
-
 function timeCard(title, note, seconds) {
   const entries = Object.entries(seconds ?? {}).filter(([, value]) => known(value));
   if (!entries.length) return null;

@@ -1,6 +1,6 @@
 //! Joins the page's parts into one file.
 
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: [&str; 10] = [
     include_str!("common.js"),
     include_str!("geometry.js"),
     include_str!("camera.js"),
@@ -9,6 +9,7 @@ const SCRIPTS: [&str; 9] = [
     include_str!("display.js"),
     include_str!("truth.js"),
     include_str!("figures.js"),
+    include_str!("calo.js"),
     include_str!("main.js"),
 ];
 

@@ -36,7 +36,7 @@ function timeWindow(onChange) {
   const draw = () => {
     fields.forEach((field, end) => (field.value = moments[end].toFixed(1)));
     const shapes = [band(moments, "#5cc8ff22", { line: { color: "#5cc8ff", width: 1 } })];
-    if (complete) shapes.push(band(complete, "#ffd166", { y0: 0.94, line: { width: 0 } }));
+    if (complete) shapes.push(band(complete, "#ffd166", { y0: 0.94, line: { color: "#ffd166", width: 3 } }));
     const bars = { type: "bar", x: centres(edges), y: counts, marker: { color: "#9db4cc" }, hoverinfo: "skip" };
     const layout = {
       font: { family: FONT, size: 11, color: "#8496aa" },

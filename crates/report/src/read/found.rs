@@ -1,8 +1,9 @@
 //! All that a result holds.
 
+use driftline_detector::Detector;
 use driftline_io::Tables;
 
-use super::{Fits, Hits, Names, SILICON, TPC, TRD, Table, Tracks, Vertex};
+use super::{Calo, Fits, Hits, Names, SILICON, TPC, TRD, Table, Tracks, Vertex};
 use crate::Result;
 
 /// One detector's hits and tracks, as far as they are there.
@@ -13,14 +14,6 @@ pub(crate) struct Part {
     pub fits: Option<Fits>,
 }
 
-/// A calorimeter's cluster.
-#[derive(Clone, Copy)]
-pub(crate) struct Deposit {
-    pub energy: f64,
-    pub eta: f64,
-    pub phi: f64,
-}
-
 pub(crate) struct Found {
     pub tpc: Part,
     pub its: Part,
@@ -29,12 +22,17 @@ pub(crate) struct Found {
     /// The silicon hits that TPC tracks were followed into.
     pub loose: Option<Tracks>,
     pub vertices: Option<Vec<Vertex>>,
-    pub deposits: Option<Vec<Deposit>>,
+    pub calo: Option<Calo>,
 }
 
 impl Found {
     /// Hits that the result lacks are taken from the frames.
-    pub fn read(result: &Tables, frames: &[&Tables], notes: &mut Vec<String>) -> Result<Self> {
+    pub fn read(
+        result: &Tables,
+        frames: &[&Tables],
+        detector: Option<&Detector>,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
         let places = &[&[result], frames].concat();
         let points = |name, id| Table::find(places, name)?.map(|table| Hits::points(&table, id)).transpose();
         let mut part = |names: Names, track_id, hits: Option<Hits>| {
@@ -56,16 +54,13 @@ impl Found {
         let loose = Table::open(result, "its_loose_hits")?.zip(its.hits.as_ref());
         let loose =
             loose.map(|(table, hits)| Tracks::read(&table, ["tpc_track_id", SILICON.hit_id], &hits.ids));
-        let deposits = Table::open(result, "calo_clusters")?.map(|table| {
-            table.numbers(["energy", "eta", "phi"], |[energy, eta, phi]| Deposit { energy, eta, phi })
-        });
         Ok(Self {
             loose: loose.transpose()?,
             tpc,
             its,
             trd,
             vertices: Vertex::open(result, "vertices", "vertex_id")?,
-            deposits: deposits.transpose()?,
+            calo: Calo::read(result, places, detector, notes)?,
         })
     }
 
@@ -77,7 +72,7 @@ impl Found {
         let parts = [&self.tpc, &self.its, &self.trd];
         parts.iter().all(|part| part.hits.is_none() && part.fits.is_none())
             && self.vertices.is_none()
-            && self.deposits.is_none()
+            && self.calo.is_none()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The tables of a result, with whatever columns they have.
 
+mod calo;
 mod fits;
 mod found;
 mod hits;
@@ -7,8 +8,9 @@ mod ids;
 mod lists;
 mod table;
 
+pub(crate) use calo::{Calo, Cell, Deposit};
 pub(crate) use fits::{Fit, Fits, Vertex};
-pub(crate) use found::{Deposit, Found, Part};
+pub(crate) use found::{Found, Part};
 pub(crate) use hits::{Cluster, Hits, MAX_ROW, Point, Positions};
 pub(crate) use ids::{Ids, Key};
 pub(crate) use lists::{Lists, Tracks};
