@@ -1,6 +1,7 @@
 """The page of `driftline report`, in a headless browser with no network and no WebGL."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -44,6 +45,7 @@ def barrel(tmp_path_factory):
 def browser():
     chromium = shutil.which("chromium")
     if chromium is None:
+        assert "chromium" not in os.environ.get("DRIFTLINE_REQUIRE", "").split(","), "chromium is required"
         pytest.skip("chromium is not installed")
     with sync_api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-3d-apis"])
