@@ -24,6 +24,7 @@ mod report;
 mod scan;
 mod survey;
 mod version;
+mod words;
 
 use driftline_kernel::{Sources, source};
 

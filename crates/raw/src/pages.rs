@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use driftline_runtime::{Device, HostBuffer};
+use driftline_runtime::Device;
 use driftline_tpc::{CodedDigits, Digit, Input};
 use rayon::prelude::*;
 
@@ -15,6 +15,7 @@ use crate::header::{Header, PAGE_BYTES};
 use crate::report::{Losses, Report};
 use crate::scan::{Scan, scan};
 use crate::survey::{Stated, Survey};
+use crate::words::{Slot, Words};
 use crate::{Cabling, SOURCES, Version};
 
 /// Bytes of pages in one transfer, and the part of the device's memory that they may be. Their digits take about
@@ -24,18 +25,11 @@ const BUDGET_PER_PART: u64 = 160;
 /// The most that one region may have, which keeps its digits' places within 32 bits.
 const MOST_REGION_PAGES: usize = 1 << 17;
 
-/// Where a page lies in its part.
-#[derive(Clone, Copy, Debug)]
-pub struct Slot {
-    pub word: u32,
-    bytes: u32,
-}
-
 /// Whole regions of one sector.
 pub struct Part {
     pub sector: u32,
     regions: Range<usize>,
-    words: Arc<HostBuffer<u32>>,
+    words: Words,
     /// For each of its streams.
     slots: Vec<Vec<Slot>>,
 }
@@ -50,7 +44,7 @@ impl Part {
     }
 
     pub fn page(&self, slot: Slot) -> &[u8] {
-        &bytemuck::cast_slice(&self.words[slot.word as usize..])[..slot.bytes as usize]
+        self.words.page(slot)
     }
 }
 
@@ -61,6 +55,11 @@ pub(crate) trait Shelved: Sync {
 
     /// Fills `bytes` with the pages of these streams.
     fn read(&self, streams: Range<usize>, bytes: &mut [u8]) -> Result<()>;
+
+    /// The pages of these streams and their slots, if the device can read them where they lie.
+    fn lend(&self, _streams: Range<usize>) -> Option<(Words, Vec<Vec<Slot>>)> {
+        None
+    }
 }
 
 /// A frame's pages, as they came, in the memory that a device reads fastest.
@@ -115,6 +114,9 @@ fn plan(shelved: &impl Shelved, sectors: u32, usual_bytes: u64) -> Result<Vec<(u
 fn read_part(device: &Device, shelved: &impl Shelved, sector: u32, regions: Range<usize>) -> Result<Part> {
     let first = sector as usize * STREAMS;
     let (streams, mut words) = (first + 2 * regions.start..first + 2 * regions.end, 0);
+    if let Some((words, slots)) = shelved.lend(streams.clone()) {
+        return Ok(Part { sector, regions, words, slots });
+    }
     let mut slot = |bytes: u32| {
         debug_assert!(bytes as usize <= PAGE_BYTES && bytes.is_multiple_of(4));
         words += bytes / 4;
@@ -123,7 +125,7 @@ fn read_part(device: &Device, shelved: &impl Shelved, sector: u32, regions: Rang
     let slots = streams.clone().map(|stream| shelved.sizes(stream).map(&mut slot).collect()).collect();
     let mut words = device.host_buffer(words as usize)?;
     shelved.read(streams, bytemuck::cast_slice_mut(&mut words))?;
-    Ok(Part { sector, regions, words: words.into(), slots })
+    Ok(Part { sector, regions, words: Words::Copied(words.into()), slots })
 }
 
 impl Pages {

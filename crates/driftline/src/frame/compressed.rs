@@ -45,8 +45,12 @@ pub(crate) fn explain(path: &Path, error: driftline_compress::Error) -> crate::E
 }
 
 pub(super) fn source(path: &Path) -> Result<Source, Error> {
-    let binary =
-        Binary { path: path.into(), companions: Vec::new(), has_events: header(path)?.events.is_some() };
+    let binary = Binary {
+        path: path.into(),
+        companions: Vec::new(),
+        has_events: header(path)?.events.is_some(),
+        pieces: None,
+    };
     Ok(Source::binary(Kind::Clusters, Dialect::Compressed, binary))
 }
 

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use driftline_detector::Detector;
 use driftline_io::{Error, Reader, Tables, find_table, is_root, table_name};
+use driftline_runtime::Registered;
 
 use super::kind::{CLUSTER_DETAILS, Dialect, Kind};
 use super::source::{Source, open, open_in};
@@ -33,8 +34,17 @@ impl Contents {
     }
 
     pub(crate) fn among(tables: &Tables, config: &Config) -> Result<Self, Error> {
+        Self::after(None, tables, config)
+    }
+
+    pub(crate) fn with_pages(pieces: &[Registered], tables: &Tables, config: &Config) -> Result<Self, Error> {
+        Self::after(Some(o2::of_memory(pieces)), tables, config)
+    }
+
+    fn after(pages: Option<Source>, tables: &Tables, config: &Config) -> Result<Self, Error> {
         let tables = &config.mapping.apply(tables.clone());
         Self::new(tables.label(), config, |contents| {
+            contents.sources.extend(pages);
             contents.add_tables(tables, config)?;
             contents.drop_undescribed(&config.detector)?;
             if config.tables.use_lists || config.refit_notes.is_some() {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use driftline_io::{Batch, Error, Flaw, Kept, Reader, Tables};
-use driftline_runtime::Tally;
+use driftline_runtime::{Registered, Tally};
 use rayon::prelude::*;
 
 use super::kind::{Dialect, Kind};
@@ -37,6 +37,8 @@ pub(super) struct Binary {
     /// Other files that decide what it holds.
     pub(super) companions: Vec<PathBuf>,
     pub(super) has_events: bool,
+    /// Pages in the caller's memory, until the frame takes them. `path` is then only a label.
+    pub(super) pieces: Option<Vec<Registered>>,
 }
 
 pub(crate) struct File {

@@ -15,6 +15,7 @@ use self::page::{Finding, Job, NO_SUCH_PAD, REPEATED, SOUND, Scheme, WRONG_COUNT
 use self::settle::{Verdict, settle_pages};
 use crate::chamber::{Chamber, STREAMS};
 use crate::report::{Flaw, Losses, Spot};
+use crate::words::Words;
 use crate::{Cabling, Version};
 
 /// What all parts of a frame are decoded with.
@@ -55,7 +56,7 @@ impl Tables {
 /// The pages of a part that are to be decoded.
 pub struct Batch {
     pub tables: Arc<Tables>,
-    pub words: Arc<HostBuffer<u32>>,
+    pub words: Words,
     pub jobs: Arc<HostBuffer<Job>>,
     pub spots: Vec<Spot>,
     pub places: u32,
@@ -77,7 +78,7 @@ impl CodedDigits for Batch {
 
     fn bytes(&self) -> u64 {
         let for_page = size_of::<Job>() + size_of::<Finding>() + size_of::<Verdict>();
-        (size_of_val(&**self.words) + self.jobs.len() * for_page) as u64
+        (self.words.bytes() + self.jobs.len() * for_page) as u64
     }
 
     fn decode(
@@ -88,7 +89,7 @@ impl CodedDigits for Batch {
         planes: &mut Planes,
     ) -> Result<()> {
         let Tables { version, places, charges, most_sample, .. } = &*self.tables;
-        let (words, jobs) = (uploads.upload_shared(&self.words)?, uploads.upload_shared(&self.jobs)?);
+        let (words, jobs) = (self.words.upload(uploads)?, uploads.upload_shared(&self.jobs)?);
         stream.wait(&uploads.record()?)?;
         let scheme = Scheme {
             format,

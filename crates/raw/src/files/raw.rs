@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
-use driftline_runtime::Device;
+use driftline_runtime::{Device, Registered};
 use rayon::prelude::*;
 
 use crate::chamber::{Chamber, STREAMS};
@@ -13,13 +13,19 @@ use crate::header::{HEADER_BYTES, HEADER_VERSIONS, Header, PAGE_BYTES};
 use crate::pages::Shelved;
 use crate::report::Losses;
 use crate::survey::{Stated, refusal_of_header};
+use crate::words::{Place, Slot, Words};
 use crate::{Cabling, Pages};
 
-/// The used bytes of each page of each stream.
-struct Streams<'a>(Vec<Vec<&'a [u8]>>);
+struct Streams<'a> {
+    pieces: Vec<&'a [u8]>,
+    /// The same, if they are the caller's memory and not files.
+    registered: Option<&'a [Registered]>,
+    /// The used bytes of each page of each stream.
+    pages: Vec<Vec<Place>>,
+}
 
-fn slot_bytes(page: &[u8]) -> usize {
-    page.len().next_multiple_of(4)
+fn slot_bytes(page: &Place) -> usize {
+    page.len.next_multiple_of(4)
 }
 
 /// The header of the page that starts these bytes, if one does.
@@ -29,9 +35,15 @@ fn header_of(bytes: &[u8]) -> Option<Header> {
 }
 
 impl<'a> Streams<'a> {
+    fn new(chamber: &Chamber, registered: Option<&'a [Registered]>) -> Self {
+        Self { pieces: Vec::new(), registered, pages: vec![Vec::new(); chamber.sectors as usize * STREAMS] }
+    }
+
     /// After bytes that are no page, it goes on at the next header.
     fn add(&mut self, path: &Path, bytes: &'a [u8], losses: &mut Losses) -> Result<()> {
         let (mut at, mut last_end, mut has_pages) = (0, 0, false);
+        let piece = self.pieces.len();
+        self.pieces.push(bytes);
         while at != bytes.len() {
             let place = || format!("byte {at} of {}", path.display());
             let Some(header) = bytes.get(at..).and_then(header_of) else {
@@ -41,9 +53,9 @@ impl<'a> Streams<'a> {
                 at = next.unwrap_or(bytes.len());
                 continue;
             };
-            match self.0.get_mut(header.stream) {
+            match self.pages.get_mut(header.stream) {
                 _ if header.is_monitor() => losses.monitor_pages += 1,
-                Some(pages) => pages.push(&bytes[at..][..header.used]),
+                Some(pages) => pages.push(Place { piece, start: at, len: header.used }),
                 None => losses.drop_stray(place),
             }
             (last_end, has_pages) = (at + header.used, true);
@@ -61,15 +73,19 @@ impl<'a> Streams<'a> {
 
 impl Shelved for Streams<'_> {
     fn sizes(&self, stream: usize) -> impl ExactSizeIterator<Item = u32> {
-        self.0[stream].iter().map(|page| slot_bytes(page) as u32)
+        self.pages[stream].iter().map(|page| slot_bytes(page) as u32)
     }
 
     fn read(&self, streams: Range<usize>, mut bytes: &mut [u8]) -> Result<()> {
-        for page in self.0[streams].iter().flatten() {
+        for page in self.pages[streams].iter().flatten() {
             let slot = bytes.split_off_mut(..slot_bytes(page)).expect("the part has room for its pages");
-            slot[..page.len()].copy_from_slice(page);
+            slot[..page.len].copy_from_slice(&self.pieces[page.piece][page.start..][..page.len]);
         }
         Ok(())
+    }
+
+    fn lend(&self, streams: Range<usize>) -> Option<(Words, Vec<Vec<Slot>>)> {
+        Some(Words::lent(self.registered?, &self.pages[streams]))
     }
 }
 
@@ -84,9 +100,22 @@ impl Pages {
     ) -> Result<Self> {
         let read = |path: &&Path| fs::read(path).map_err(|cause| in_file(path, cause));
         let files: Vec<_> = paths.par_iter().map(read).collect::<Result<_>>()?;
-        let mut streams = Streams(vec![Vec::new(); chamber.sectors as usize * STREAMS]);
-        let mut losses = Losses::default();
+        let (mut streams, mut losses) = (Streams::new(chamber, None), Losses::default());
         paths.iter().zip(&files).try_for_each(|(path, bytes)| streams.add(path, bytes, &mut losses))?;
+        Self::new(device, chamber, &streams, Stated::default(), losses, cabling)
+    }
+
+    /// The same for pieces of the caller's memory, each laid out as a raw file. Nothing is copied on the host.
+    pub fn from_registered(
+        pieces: &[Registered],
+        device: &Device,
+        chamber: &Chamber,
+        cabling: impl FnOnce() -> Result<Cabling>,
+    ) -> Result<Self> {
+        let (mut streams, mut losses) = (Streams::new(chamber, Some(pieces)), Losses::default());
+        for (number, piece) in pieces.iter().enumerate() {
+            streams.add(Path::new(&format!("buffer {number}")), piece, &mut losses)?;
+        }
         Self::new(device, chamber, &streams, Stated::default(), losses, cabling)
     }
 }

@@ -11,9 +11,10 @@ use crate::cabling::home_cards;
 use crate::chamber::{ORBIT, STREAMS, TIME_BIN, stream_rows};
 use crate::decode::page::{Job, MOST_SPILL};
 use crate::header::{HEADER_BYTES, Header, Payload};
-use crate::pages::{Part, Slot};
+use crate::pages::Part;
 use crate::report::{Flaw, Losses, Spot};
 use crate::survey::Survey;
+use crate::words::Slot;
 
 /// The earlier pages that may hold some of a page's first time bin. One is usual.
 const MOST_SHARERS: usize = 15;

@@ -50,6 +50,14 @@ impl Bench {
             "tpc.raw" => Pages::from_raw_files(&[&file], device, &self.chamber, cabling),
             _ => Dump::open(&file)?.pages(device, &self.chamber, cabling),
         })?;
+        if name == "tpc.raw" {
+            // From the caller's memory too, and there at an odd address.
+            let direct = agreed(devices, |device| {
+                let memory = device.register([&[0], bytes].concat())?.slice(1..bytes.len() + 1).unwrap();
+                Pages::from_registered(&[memory], device, &self.chamber, cabling)
+            })?;
+            assert!(direct.digits == decoded.digits && direct.losses() == decoded.losses(), "round {round}");
+        }
         let place = |&(sector, row, pad, time, _): &Cell| (sector, row, pad, time);
         assert!(decoded.digits.windows(2).all(|pair| place(&pair[0]) < place(&pair[1])), "round {round}");
         assert!(decoded.digits.iter().all(|digit| u32::from(digit.2) < self.pads[digit.1 as usize]));

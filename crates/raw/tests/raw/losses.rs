@@ -84,7 +84,14 @@ fn counters_tell_what_is_missing() {
 fn from_raw(bytes: &[u8]) -> Result<Decoded, String> {
     let scratch = Scratch::new();
     let (file, unused) = (scratch.file("tpc.raw", bytes), || Err(Error::Unsuited("no pad map".into())));
-    agreed(testing::devices(), |device| Pages::from_raw_files(&[&file], device, &chamber(), unused))
+    let of_file =
+        agreed(testing::devices(), |device| Pages::from_raw_files(&[&file], device, &chamber(), unused));
+    let of_memory = agreed(testing::devices(), |device| {
+        Pages::from_registered(&[device.register(bytes.to_vec())?], device, &chamber(), unused)
+    });
+    let found = |decoded: &Decoded| (decoded.digits.clone(), decoded.losses());
+    assert_eq!(of_file.as_ref().ok().map(found), of_memory.as_ref().ok().map(found));
+    of_file
 }
 
 #[test]

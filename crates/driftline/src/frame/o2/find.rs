@@ -77,7 +77,7 @@ fn source(path: PathBuf, mut companions: Vec<PathBuf>, config: &Config) -> Resul
     companions.extend(
         pad_map_for(&path, config).filter(|_| dialect.is_pages()).iter().flat_map(|map| Cabling::files(map)),
     );
-    Ok(Source::binary(kind, dialect, Binary { path, companions, has_events: false }))
+    Ok(Source::binary(kind, dialect, Binary { path, companions, has_events: false, pieces: None }))
 }
 
 /// The table in a file, if it is one of O2's.

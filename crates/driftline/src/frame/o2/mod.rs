@@ -5,7 +5,7 @@ mod find;
 use std::path::Path;
 
 use driftline_raw::{Cabling, Chamber, Content, DigitColumns, Dump, Pages, Settings, read_flat_clusters};
-use driftline_runtime::{Device, Tally};
+use driftline_runtime::{Device, Registered, Tally};
 use driftline_tpc::Cluster;
 
 pub(crate) use self::find::pad_map_for;
@@ -13,8 +13,9 @@ pub(super) use self::find::{implied_conditions, of_file, of_folder};
 use super::digits::{self, Digits, Store};
 use super::kind::Dialect;
 use super::pack::Packed;
+use super::source::Binary;
 use super::tpc::Packer;
-use super::{Given, Source};
+use super::{Given, Kind, Source};
 use crate::{Config, Error};
 
 /// What one of O2's files holds.
@@ -32,6 +33,12 @@ pub(crate) fn explain(input: &Path, error: driftline_raw::Error) -> Error {
         driftline_raw::Error::Device(error) => error.into(),
         error => driftline_io::Error::new(input, error).into(),
     }
+}
+
+pub(super) fn of_memory(pieces: &[Registered]) -> Source {
+    let pieces = Some(pieces.to_vec());
+    let pages = Binary { path: "<pages>".into(), companions: Vec::new(), has_events: false, pieces };
+    Source::binary(Kind::Digits, Dialect::O2Raw, pages)
 }
 
 /// Reads digits, which go into `store`, or clusters. Pages wait for [`pin`].
@@ -108,19 +115,25 @@ impl Loaded {
 
 /// Reads pages straight into the pinned memory of `device`, and gives the table as many rows as they announce.
 pub(super) fn pin(table: &mut Given, device: &Device, config: &Config) -> Result<Pages, Error> {
+    let pieces = table.source.binary.as_mut().and_then(|pages| pages.pieces.take());
     let source = &table.source;
     let load = || {
         let chamber = &Chamber::new(&config.detector.tpc)?;
         let cabling = || {
-            let cause = format!(
-                "dense pages name channels, and need a pad map: set calibration.pad_map, or put {} beside them",
-                Cabling::FILE
-            );
-            let file = pad_map_for(source.path(), config).ok_or(driftline_raw::Error::Unsuited(cause))?;
+            let (file, or_else) = match pieces {
+                Some(_) => (config.calibration.pad_map.clone(), String::new()),
+                None => {
+                    (pad_map_for(source.path(), config), format!(", or put {} beside them", Cabling::FILE))
+                }
+            };
+            let cause =
+                format!("dense pages name channels, and need a pad map: set calibration.pad_map{or_else}");
+            let file = file.ok_or(driftline_raw::Error::Unsuited(cause))?;
             Cabling::read(&file, chamber)
         };
-        let pages = match source.dialect {
-            Dialect::O2Raw => {
+        let pages = match (&pieces, source.dialect) {
+            (Some(pieces), _) => Pages::from_registered(pieces, device, chamber, cabling)?,
+            (None, Dialect::O2Raw) => {
                 let files = source.paths().map(|(file, _)| file);
                 let files: Vec<_> = files.filter(|file| find::is_raw(file)).collect();
                 Pages::from_raw_files(&files, device, chamber, cabling)?
