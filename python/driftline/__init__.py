@@ -4,8 +4,9 @@
 from ._batch import BatchReport, batch
 from ._engine import Engine, compress, reconstruct
 from ._errors import BatchError, DataError, DeviceError, Error, ReconstructionWarning, SettingsError
-from ._files import decompress, detector, devices, simulate
+from ._files import decompress, detector, devices, settings, simulate
 from ._native import __version__
+from ._report import Report, evaluate, report
 from ._results import Folder, Result
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Error",
     "Folder",
     "ReconstructionWarning",
+    "Report",
     "Result",
     "SettingsError",
     "__version__",
@@ -25,6 +27,9 @@ __all__ = [
     "decompress",
     "detector",
     "devices",
+    "evaluate",
     "reconstruct",
+    "report",
+    "settings",
     "simulate",
 ]

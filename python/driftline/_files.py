@@ -21,6 +21,11 @@ def detector(name: Document, *, settings: Settings | None = None) -> dict[str, A
     return dict(json.loads(_native.detector(_request.encode(_request.job(name, settings)))))
 
 
+def settings(prefix: str = "") -> list[dict[str, Any]]:
+    """Each setting whose `key` starts with `prefix`, with its `unit`, `default` and `meaning`."""
+    return list(json.loads(_native.settings(prefix)))
+
+
 def simulate(
     output: PathLike | None = None,
     detector: Document = "alice",

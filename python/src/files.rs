@@ -23,6 +23,11 @@ pub fn detector(request: &str) -> PyResult<String> {
 }
 
 #[pyfunction]
+pub fn settings(prefix: &str) -> PyResult<String> {
+    to_json(&driftline::settings(None, prefix).map_err(raise)?)
+}
+
+#[pyfunction]
 pub fn simulate(
     py: Python,
     folder: PathBuf,

@@ -6,6 +6,7 @@ mod engine;
 mod error;
 mod files;
 mod job;
+mod report;
 mod request;
 mod tables;
 
@@ -22,7 +23,9 @@ mod _native {
     #[pymodule_export]
     use crate::engine::{Engine, Results};
     #[pymodule_export]
-    use crate::files::{decompress, detector, devices, simulate};
+    use crate::files::{decompress, detector, devices, settings, simulate};
+    #[pymodule_export]
+    use crate::report::{Report, evaluate};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

@@ -1,5 +1,6 @@
 import copy
 import gc
+import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -124,3 +125,8 @@ def test_every_back_end_is_listed():
     devices = driftline.devices()
     assert {device["backend"] for device in devices} == {"cpu", "cuda", "hip", "opencl"}
     assert all(("name" if device["available"] else "reason") in device for device in devices)
+
+
+def test_settings_are_listed_as_by_the_command(command):
+    assert driftline.settings() == json.loads(command("config", "--json"))
+    assert [(it["key"], it["unit"]) for it in driftline.settings("field.bz")] == [("field.bz", "T")]

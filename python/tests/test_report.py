@@ -1,0 +1,42 @@
+import json
+from html.parser import HTMLParser
+from pathlib import Path
+
+import driftline
+import pytest
+
+
+def test_scores_are_the_commands_from_memory_or_disk(frame, command):
+    result = driftline.reconstruct(frame)
+    result.write("out")
+    expected = json.loads(command("evaluate", "out", "--truth", frame.path, "--json"))
+    assert expected["tpc"]["efficiency"] > 0.9
+    for found, truth in [(result, frame), ("out", frame), (dict(result), dict(frame))]:
+        assert driftline.evaluate(found, truth) == expected
+
+
+def test_anyones_lists_are_scored_by_mapped_labels():
+    hits = {"x": [100.0] * 90, "y": [0.0] * 90, "z": [0.0] * 90, "IdTruth": [1] * 30 + [2] * 30 + [3] * 30}
+    lists = {"track_id": [0] * 30 + [1] * 30, "cluster_id": [*range(30), *range(45, 75)]}
+    mapping = {"tpc_points": {"source": "T", "particle_id": "IdTruth"}}
+    scores = driftline.evaluate({"tpc_track_clusters": lists}, {"T": hits}, mapping=mapping)["tpc"]
+    assert (scores["efficiency"], scores["fake_rate"]) == pytest.approx((1 / 3, 1 / 2))
+
+
+def test_a_misspelt_cut_is_refused(star):
+    with pytest.raises(driftline.SettingsError, match="minpt.*min_pt"):
+        driftline.evaluate(driftline.reconstruct(star), star, minpt=1)
+
+
+def test_a_report_is_a_file_a_dict_and_a_notebooks_frame(star):
+    result = driftline.reconstruct(star)
+    report = driftline.report(result, star, min_pt=0.3)
+    report.write("report.html")
+    report.write("report.json")
+    assert json.loads(Path("report.json").read_text()) == report.figures
+    assert report.figures["scores"] == driftline.evaluate(result, star, min_pt=0.3)
+
+    tags, parser = [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)["srcdoc"]))
+    parser.feed(report._repr_html_())
+    assert tags == [("iframe", Path("report.html").read_text())]
