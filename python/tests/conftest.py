@@ -39,7 +39,7 @@ def command():
     def run(*arguments, status=0):
         done = subprocess.run(["driftline", *map(str, arguments)], capture_output=True, text=True)
         assert done.returncode == status, done.stderr
-        return done.stdout + done.stderr
+        return done.stderr if status else done.stdout
 
     return run
 

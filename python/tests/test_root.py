@@ -60,6 +60,20 @@ def test_results_become_trees(frame, command):
         assert -1 in file["tracks"]["its_track_id"].array()
 
 
+def test_labels_in_a_tree_score_and_draw_results_in_trees(star, command):
+    hits = {name: star["tpc_points"][name].to_numpy() for name in ["event", "x", "y", "z"]}
+    with uproot.recreate("hits.root") as file:
+        file.mktree("T", hits | {"IdTruth": star["tpc_point_truth"]["particle_id"].to_numpy()})
+    Path("map.toml").write_text('tpc_points.particle_id = "IdTruth"')
+    command("run", "hits.root", "--detector", "star", "-o", "out.root")
+    truth = ["--truth", "hits.root", "--mapping", "map.toml"]
+    scores = json.loads(command("evaluate", "out.root", *truth, "--json"))
+    assert scores["tpc"]["efficiency"] > 0.7 and scores["tpc"]["fake_rate"] < 0.05
+    command("report", "out.root", *truth, "-o", "report.json")
+    report = json.loads(Path("report.json").read_text())
+    assert (report["detector"], report["scores"]) == ("star", scores)
+
+
 def test_faults_name_the_file_and_lose_nothing(points, command):
     write(points, "mktree")
     run = ["run", "hits.root", "--detector", "star", "-o"]

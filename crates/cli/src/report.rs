@@ -1,9 +1,9 @@
 //! `driftline report` and `driftline evaluate`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use driftline::{Config, Cuts, ReportOptions, Tables};
+use driftline::{Config, Cuts, Mapping, ReportOptions, Tables};
 use serde_json::Value;
 
 use crate::Result;
@@ -28,6 +28,9 @@ pub struct Report {
     /// The detector to draw [default: the result's, or else the frame's]
     #[arg(long, value_name = "NAME|FILE.toml")]
     detector: Option<String>,
+    /// Other names and units in the frame, as for `run`
+    #[arg(long, value_name = "FILE.toml")]
+    mapping: Option<PathBuf>,
     #[command(flatten)]
     cuts: CutFlags,
 }
@@ -42,6 +45,9 @@ pub struct Evaluate {
     /// Print JSON, with every bin and lost particle
     #[arg(long)]
     json: bool,
+    /// Other names and units in the frame, as for `run`
+    #[arg(long, value_name = "FILE.toml")]
+    mapping: Option<PathBuf>,
     #[command(flatten)]
     cuts: CutFlags,
 }
@@ -83,10 +89,14 @@ fn json_file(name: &str) -> std::result::Result<PathBuf, &'static str> {
     name.to_lowercase().ends_with(".json").then(|| name.into()).ok_or("the name must end in .json")
 }
 
+fn frame(path: &Path, mapping: &Option<PathBuf>) -> Result<Tables> {
+    Ok(mapping.as_deref().map(Mapping::load).transpose()?.unwrap_or_default().apply(Tables::at(path)?))
+}
+
 pub fn report(args: &Report) -> Result<String> {
     let files = Vec::from_iter([&args.output].into_iter().chain(&args.json));
     files.iter().try_for_each(|file| driftline::Report::check_output(file))?;
-    let open = |path: &Option<PathBuf>| path.as_deref().map(Tables::at).transpose();
+    let open = |path: &Option<PathBuf>| path.as_deref().map(|path| frame(path, &args.mapping)).transpose();
     let (result, frame, truth) = (Tables::at(&args.result)?, open(&args.frame)?, open(&args.truth)?);
     let conditions = args.frame.as_deref().or(args.truth.as_deref());
     let config =
@@ -103,7 +113,8 @@ pub fn report(args: &Report) -> Result<String> {
 }
 
 pub fn evaluate(args: &Evaluate) -> Result<String> {
-    let scores = args.cuts.cuts().evaluate(&Tables::at(&args.result)?, &Tables::at(&args.truth)?)?;
+    let scores =
+        args.cuts.cuts().evaluate(&Tables::at(&args.result)?, &frame(&args.truth, &args.mapping)?)?;
     let figures = serde_json::to_value(&scores)?;
     warn(&figures);
     Ok(if args.json { serde_json::to_string_pretty(&scores)? } else { describe(&figures) })

@@ -18,9 +18,11 @@ pub(super) fn is_list(kind: &DataType) -> bool {
     matches!(kind, DataType::List(_) | DataType::LargeList(_) | DataType::FixedSizeList(..))
 }
 
-/// The length of each list and the values of all, if the column holds lists.
-fn split(column: &ArrayRef) -> Option<(Vec<usize>, ArrayRef)> {
-    fn of<O: OffsetSizeTrait>(lists: &GenericListArray<O>) -> (Vec<usize>, ArrayRef) {
+/// The length of each list, and the values of all.
+type Lists = (Vec<usize>, ArrayRef);
+
+fn split(column: &ArrayRef) -> Option<Lists> {
+    fn of<O: OffsetSizeTrait>(lists: &GenericListArray<O>) -> Lists {
         let [start, end] = [0, lists.len()].map(|list| lists.offsets()[list].as_usize());
         (lists.offsets().lengths().collect(), lists.values().slice(start, end - start))
     }
@@ -48,7 +50,7 @@ pub(super) fn flatten(batch: Batch, first: Option<u64>) -> Result<Batch, Flaw> {
     };
     let entries = lengths.iter().zip(0..).flat_map(|(&length, entry)| repeat_n(entry, length));
     let entries = Int64Array::from_iter_values(entries);
-    let flat = |(&(name, ref column), list): (&(&'static str, ArrayRef), &Option<(Vec<usize>, ArrayRef)>)| {
+    let flat = |(&(name, ref column), list): (&(&'static str, ArrayRef), &Option<Lists>)| {
         let Some((own, values)) = list else {
             return Ok((name, take(column, &entries, None).map_err(|cause| Flaw::new(0, name, cause))?));
         };
