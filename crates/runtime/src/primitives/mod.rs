@@ -2,12 +2,14 @@
 
 mod kernels;
 mod native;
+mod tasks;
 
 use std::ops::Range;
 
 use bytemuck::Pod;
 use kernels::scan::{SCAN_TILE, scan_spans, sum_spans};
 use kernels::sort::{KeyDigit, MAX_DIGIT_BITS, SORT_TILE, count_digits, gather_keys, place_digits};
+pub use tasks::side_by_side;
 
 use crate::backends::cpu::Cpu;
 use crate::{Buffer, Error, Result, Stream};

@@ -82,3 +82,21 @@ fn sorts_chain_over_a_subset() {
         Ok(())
     });
 }
+
+#[test]
+fn tasks_side_by_side_keep_their_order_and_pass_on_the_first_error() {
+    use driftline_runtime::primitives::{offsets, side_by_side};
+    use driftline_runtime::{Error, Stream};
+
+    let lengths = Vec::from_iter((0..9).map(|task| 10_000 * task));
+    on_every_device(|device, _| {
+        let total = |stream: &Stream, &len: &u32| Ok(offsets(stream, &stream.filled(len, 1)?)?.1);
+        for most in [0, 1, 9] {
+            assert_eq!(side_by_side(device, &lengths, most, total)?, lengths);
+        }
+        let refusal = |len: u32| Error::Argument { operation: "task", reason: len.to_string() };
+        let fail = |_: &Stream, &len: &u32| if len < 30_000 { Ok(()) } else { Err(refusal(len)) };
+        assert_eq!(side_by_side(device, &lengths, 9, fail), Err(refusal(30_000)));
+        Ok(())
+    });
+}

@@ -5,6 +5,7 @@
 //! workers start far apart, so that they share neither the counters that neighbouring items update nor fresh pages.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
@@ -22,6 +23,11 @@ const STACK: usize = 16 << 20;
 const WORKER_PATIENCE: Duration = Duration::from_micros(200);
 /// The same for a stream that waits for its job. It has no core of its own, so this is about what sleeping costs.
 const CALLER_PATIENCE: Duration = Duration::from_micros(30);
+
+thread_local! {
+    /// Whether this worker does all the jobs that it starts by itself.
+    static IS_SOLO: Cell<bool> = const { Cell::new(false) };
+}
 
 pub(crate) struct Workers {
     queue: Arc<Queue>,
@@ -76,12 +82,26 @@ impl Workers {
         Ok(workers)
     }
 
+    /// How many would share a job that this thread starts.
     pub fn count(&self) -> usize {
-        self.threads.len()
+        if IS_SOLO.get() { 1 } else { self.threads.len() }
+    }
+
+    /// As [`run`](Self::run), for parts that start jobs. Each does those by itself.
+    pub fn run_solo(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
+        self.run(parts, &|part| {
+            let was_solo = IS_SOLO.replace(true);
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(part)));
+            IS_SOLO.set(was_solo);
+            outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
+        });
     }
 
     /// Has the workers call `work` for each of `0..parts`, waits for them, and passes on a panic.
     pub fn run(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
+        if IS_SOLO.get() {
+            return (0..parts).for_each(work);
+        }
         let lanes = parts.min(self.count());
         let lane =
             |lane| Lane { next: AtomicUsize::new(parts * lane / lanes), end: parts * (lane + 1) / lanes };
