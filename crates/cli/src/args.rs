@@ -189,6 +189,9 @@ pub struct Common {
     /// Do not compile geometry and settings into a GPU's kernels
     #[arg(long)]
     pub no_specialise: bool,
+    /// Run loops as batches of launches, even on a GPU that has cooperative ones
+    #[arg(long)]
+    pub no_cooperative: bool,
     /// Let uploads, kernels and downloads take turns
     #[arg(long)]
     pub no_overlap: bool,

@@ -90,6 +90,7 @@ pub fn options(common: &Common) -> EngineOptions {
     options.threads = common.threads.map(usize::from);
     options.memory_limit = common.memory_limit;
     options.specialise = !common.no_specialise;
+    options.cooperative = !common.no_cooperative;
     options.overlap = !common.no_overlap;
     options.trace = common.trace.is_some();
     options

@@ -22,6 +22,7 @@ pub fn simulate(args: &Simulate) -> Result<String> {
         ("--afresh", common.afresh),
         ("--residuals", common.residuals),
         ("--no-specialise", common.no_specialise),
+        ("--no-cooperative", common.no_cooperative),
         ("--no-overlap", common.no_overlap),
         ("--trace", common.trace.is_some()),
     ];

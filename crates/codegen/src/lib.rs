@@ -53,6 +53,7 @@ pub enum Target {
 /// | `In<T>`, `Scatter<T>` | pointer, `u32` length |
 /// | `&mut T` | pointer |
 /// | `Out<T>` | pointer, pointer to `u32` offsets or null, `u32` elements per item |
+/// | `Round` | pointer to 64 words that start as zeros; `u32` items of round 0, round, and whether the launch is cooperative. The grid may have any size |
 /// | `Faults` | pointer to `u32`: word 0 counts reports, and report k < 64 fills four words from 4 + 4k |
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Translation {

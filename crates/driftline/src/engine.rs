@@ -29,6 +29,8 @@ pub struct EngineOptions {
     pub memory_limit: Option<u64>,
     /// Whether geometry and settings are compiled into a GPU's kernels as constants. Default: true.
     pub specialise: bool,
+    /// Whether a loop that runs until nothing changes may be one launch, on a GPU that can do that. Default: true.
+    pub cooperative: bool,
     /// Whether uploads, kernels and downloads run at the same time. Default: true.
     pub overlap: bool,
     /// Whether to record a [`Trace`] from the opening of the device on. Default: false.
@@ -49,6 +51,7 @@ impl Default for EngineOptions {
             threads: None,
             memory_limit: None,
             specialise: true,
+            cooperative: true,
             overlap: true,
             trace: false,
             checked: false,
@@ -131,9 +134,15 @@ impl Setup {
 impl EngineOptions {
     /// The first of `backends` that works, and a note for each one passed over.
     pub(crate) fn open(&self, backends: &BackendList) -> Result<(Device, Vec<String>), Error> {
-        let Self { threads, memory_limit, specialise, checked, .. } = *self;
-        let options =
-            DeviceOptions { threads, memory_limit, specialise, checked, ..DeviceOptions::default() };
+        let Self { threads, memory_limit, specialise, cooperative, checked, .. } = *self;
+        let options = DeviceOptions {
+            threads,
+            memory_limit,
+            specialise,
+            cooperative,
+            checked,
+            ..DeviceOptions::default()
+        };
         let (device, fallbacks) = Device::select(backends, &options)?;
         if self.trace {
             device.start_trace();

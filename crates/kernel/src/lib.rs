@@ -12,6 +12,7 @@
 //! | [`Out<T>`] | the item's or block's own segment | `Segments<T>` |
 //! | [`Scatter<T>`] | a buffer that all items write | `&mut Buffer<T>` |
 //! | [`Faults`] | the stream's list of errors | nothing |
+//! | [`Round`] | one of the rounds that run until nothing is left | nothing |
 //!
 //! Every view can be made from a slice, so kernel code is tested like any other:
 //!
@@ -37,6 +38,7 @@ pub mod debug;
 mod faults;
 mod lanes;
 pub mod math;
+mod round;
 mod scatter;
 mod search;
 mod sources;
@@ -46,6 +48,7 @@ pub use block::{Block, Local};
 pub use driftline_macros::kernel;
 pub use faults::{Fault, FaultLog, Faults};
 pub use lanes::{LANES, Lanes, lanes_in};
+pub use round::Round;
 pub use scatter::Scatter;
 pub use search::{lower_bound, segment_of};
 pub use sources::{SourceFile, Sources};

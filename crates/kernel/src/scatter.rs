@@ -135,7 +135,14 @@ impl Scatter<'_, u32> {
     #[inline(always)]
     #[track_caller]
     pub fn max(&self, index: u32, value: u32) {
-        self.update(index, |old| old.max(value));
+        self.fetch_max(index, value);
+    }
+
+    /// Raises the element to at least `value`, and returns what was there. No result may depend on the order of items.
+    #[inline(always)]
+    #[track_caller]
+    pub fn fetch_max(&self, index: u32, value: u32) -> u32 {
+        self.update(index, |old| old.max(value))
     }
 
     /// Lowers the element to at most `value`.
@@ -154,11 +161,12 @@ impl Scatter<'_, u32> {
 
     #[inline(always)]
     #[track_caller]
-    fn update(&self, index: u32, change: impl Fn(u32) -> u32) {
+    fn update(&self, index: u32, change: impl Fn(u32) -> u32) -> u32 {
         let word = self.word(index);
         let mut old = word.load(Relaxed);
         if self.alone {
-            return word.store(change(old), Relaxed);
+            word.store(change(old), Relaxed);
+            return old;
         }
         // An update that changes nothing leaves the cache line shared.
         while change(old) != old
@@ -166,6 +174,7 @@ impl Scatter<'_, u32> {
         {
             old = newer;
         }
+        old
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, ExprMethodCall, Ident, ItemFn, LitInt, Result, ReturnType, parse_quote};
 
-use parameter::{Parameter, first_is_block};
+use parameter::{Parameter, first_is_block, has_rounds};
 
 /// The largest block that CUDA and HIP devices accept.
 const MAX_BLOCK: u32 = 1024;
@@ -43,7 +43,8 @@ fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let first = if is_block { quote!(#block) } else { quote!(#block.index()) };
     let declarations = parameters.iter().filter_map(Parameter::declaration);
     let names: Vec<_> = parameters.iter().map(|parameter| &parameter.name).collect();
-    let bound = nest(parameters.iter().map(Parameter::binding));
+    let bound = nest(parameters.iter().filter_map(Parameter::binding));
+    let launch = if has_rounds(&parameters, is_block)? { quote!(launch_rounds) } else { quote!(launch) };
     let views = nest(names.iter().map(|name| quote!(#name)));
 
     let name = signature.ident.clone();
@@ -75,7 +76,7 @@ fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
                     sources: &crate::SOURCES,
                     is_block: #is_block,
                 }
-                .launch(#stream, #count, #bound, #[inline(always)] |#block, #views| super::#name(#first, #(#names),*))
+                .#launch(#stream, #count, #bound, #[inline(always)] |#block, #views| super::#name(#first, #(#names),*))
             }
         }
     })
@@ -143,6 +144,7 @@ mod tests {
             (quote!(), quote! { fn k<T>(index: u32) {} }, "generic"),
             (quote!(), quote! { fn k(index: u32, cuts: &Cuts) {} }, "by value"),
             (quote!(), quote! { fn k(index: u32, hits: In) {} }, "element type"),
+            (quote!(), quote! { fn k(index: u32, round: Round, own: &mut u32) {} }, "through `Scatter`"),
             (quote!(block = 0), quote! { fn k(index: u32) {} }, "1 to 1024"),
             (quote!(blocks = 4), quote! { fn k(index: u32) {} }, "needs `block = N`"),
             (quote!(block = 256, blocks = 9), quote! { fn k(index: u32) {} }, "2048 threads"),

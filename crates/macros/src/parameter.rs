@@ -17,6 +17,7 @@ enum Kind {
     Out(Type),
     Scatter(Type),
     Faults,
+    Round,
 }
 
 impl Parameter {
@@ -37,6 +38,7 @@ impl Parameter {
             (_, Some(view)) if view.ident == "Out" => Kind::Out(element(view)?),
             (_, Some(view)) if view.ident == "Scatter" => Kind::Scatter(element(view)?),
             (_, Some(view)) if view.ident == "Faults" => Kind::Faults,
+            (_, Some(view)) if view.ident == "Round" && position == 1 => Kind::Round,
             (value, _) => Kind::Value(value.clone()),
         };
         Ok(Self { name, kind })
@@ -52,22 +54,35 @@ impl Parameter {
                 quote!(#name: &mut ::driftline_runtime::Buffer<#element>)
             }
             Kind::Out(element) => quote!(#name: ::driftline_runtime::Segments<'_, #element>),
-            Kind::Faults => return None,
+            Kind::Faults | Kind::Round => return None,
         })
     }
 
-    /// The expression that hands it to the runtime.
-    pub fn binding(&self) -> TokenStream {
+    /// The expression that hands it to the runtime, unless the runtime makes it.
+    pub fn binding(&self) -> Option<TokenStream> {
         let name = &self.name;
-        match self.kind {
+        Some(match self.kind {
             Kind::Value(_) => quote!(::driftline_runtime::launch::Value(#name)),
             Kind::In(_) => quote!(::driftline_runtime::launch::Read(#name)),
             Kind::Own(_) => quote!(::driftline_runtime::launch::Own(#name)),
             Kind::Out(_) => quote!(#name),
             Kind::Scatter(_) => quote!(::driftline_runtime::launch::Scattered(#name)),
             Kind::Faults => quote!(::driftline_runtime::launch::Report),
-        }
+            Kind::Round => return None,
+        })
     }
+}
+
+/// Whether a kernel runs in rounds.
+pub fn has_rounds(parameters: &[Parameter], is_block: bool) -> Result<bool> {
+    let Some(Parameter { name, kind: Kind::Round }) = parameters.first() else { return Ok(false) };
+    if is_block || parameters.iter().any(|parameter| matches!(parameter.kind, Kind::Own(_) | Kind::Out(_))) {
+        return Err(Error::new_spanned(
+            name,
+            "only an item kernel has rounds, and it writes through `Scatter`",
+        ));
+    }
+    Ok(true)
 }
 
 /// Tells a block kernel from an item kernel.

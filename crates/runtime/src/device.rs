@@ -34,6 +34,8 @@ pub struct DeviceOptions {
     pub memory_limit: Option<u64>,
     /// Whether [`Device::specialise`] compiles constants into kernels. The default is true.
     pub specialise: bool,
+    /// Whether a kernel's rounds may be one cooperative launch, where the device has that. The default is true.
+    pub cooperative: bool,
     /// Where to keep compiled kernels, or None for nowhere. The default is `$DRIFTLINE_CACHE`, else `driftline` in the
     /// user's cache folder.
     pub cache: Option<PathBuf>,
@@ -52,6 +54,7 @@ impl Default for DeviceOptions {
             simd: std::env::var("DRIFTLINE_SIMD").ok().filter(|name| !name.is_empty()),
             memory_limit: None,
             specialise: true,
+            cooperative: true,
             cache: cache::default_folder(),
             checked: false,
             as_gpu: false,
@@ -71,6 +74,7 @@ pub(crate) struct Shared {
     pub memory: Arc<Pool>,
     pub host_memory: Arc<Pool>,
     pub account: Arc<Account>,
+    pub is_cooperative: bool,
     pub profile: Profile,
     pub shapes: Shapes,
     pub inspector: Inspector,
@@ -114,8 +118,15 @@ impl Device {
     pub fn share(&self, memory_limit: u64) -> Result<Self> {
         let Shared { info, driver, executor, memory, host_memory, account, .. } = &*self.0;
         let (pools, account) = ([memory.clone(), host_memory.clone()], account.lend(memory_limit)?);
-        let share =
-            Self::assemble(info.clone(), driver.clone(), executor.clone(), pools, account, self.is_checked());
+        let share = Self::assemble(
+            info.clone(),
+            driver.clone(),
+            executor.clone(),
+            pools,
+            account,
+            self.is_checked(),
+            self.0.is_cooperative,
+        );
         tuning::set_table(&share, tuning::table(self));
         Ok(share)
     }
@@ -127,7 +138,7 @@ impl Device {
             Pool::new(driver.clone(), Place::Host, backends::cpu::describe().memory),
         ];
         let account = Account::new(driver.free_memory()?.min(options.memory_limit.unwrap_or(u64::MAX)));
-        Ok(Self::assemble(info, driver, executor, pools, account, options.checked))
+        Ok(Self::assemble(info, driver, executor, pools, account, options.checked, options.cooperative))
     }
 
     fn assemble(
@@ -137,6 +148,7 @@ impl Device {
         [memory, host_memory]: [Arc<Pool>; 2],
         account: Arc<Account>,
         is_checked: bool,
+        may_cooperate: bool,
     ) -> Self {
         Self(Arc::new(Shared {
             executor,
@@ -146,6 +158,7 @@ impl Device {
             profile: Profile::new(driver.clone()),
             shapes: Shapes::default(),
             inspector: Inspector::new(is_checked),
+            is_cooperative: may_cooperate && driver.is_cooperative(),
             queues: AtomicU32::new(0),
             idle: Mutex::default(),
             is_interrupted: AtomicBool::new(false),

@@ -22,6 +22,7 @@ struct Entry {
     before: Vec<String>,
     arguments: Vec<String>,
     after: Vec<String>,
+    has_rounds: bool,
     /// Each with its place in `arguments`.
     settings: Vec<(usize, Setting)>,
 }
@@ -88,9 +89,14 @@ impl Program<'_> {
         let call = format!("{callee}(\n            {});", entry.arguments.join(",\n            "));
         let body = [entry.before, vec![call], entry.after].concat().join("\n        ");
         let parameters = entry.parameters.join(",\n    ");
-        let (arrays, each) = (entry.arrays, if is_block { "EACH_BLOCK" } else { "EACH_ITEM" });
+        let arrays = entry.arrays;
+        let (rounds, each) = match (entry.has_rounds, is_block) {
+            (true, _) => (include_str!("../prelude/rounds.h"), "EACH_IN_ROUNDS"),
+            (false, true) => ("", "EACH_BLOCK"),
+            (false, false) => ("", "EACH_ITEM"),
+        };
         let source = format!(
-            "#ifndef BOUNDS\n#define BOUNDS {bounds}\n#endif\n\
+            "{rounds}#ifndef BOUNDS\n#define BOUNDS {bounds}\n#endif\n\
              ENTRY void BOUNDS {name}(\n    {parameters})\n{{\n{arrays}    {each} {{\n        {body}\n    }}\n}}\n"
         );
         let threads = threads.unwrap_or(if is_block { BLOCK_THREADS } else { ITEM_THREADS });
@@ -164,6 +170,13 @@ impl Program<'_> {
                 )
             }
             (_, Some(("Faults", []))) => (format!("GLOBAL u32* {name}"), format!("MAKE({view}){{{name}}}")),
+            (_, Some(("Round", []))) => {
+                entry.has_rounds = true;
+                (
+                    "GLOBAL u32* ledger, u32 items, u32 number, u32 is_cooperative".into(),
+                    format!("MAKE({view}){{turn.number, turn.end, ledger + (turn.number + 1) % 3}}"),
+                )
+            }
             (Ty::Compound(Shape::RefMut, _), _) if is_block => {
                 return Err(at.error("a block kernel cannot take `&mut`: use `Out`"));
             }

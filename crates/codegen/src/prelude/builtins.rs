@@ -179,10 +179,17 @@ struct In<T> { data: ConstPointer<T>, len: u32 }
 struct Out<T> { data: Pointer<T>, len: u32 }
 struct Scatter<T> { data: Pointer<T>, len: u32 }
 struct Faults { words: Pointer<u32> }
+struct Round { number: u32, end: u32, appended: Pointer<u32> }
 struct Block { index: u32 }
 
 impl Block {
     fn index(self) -> u32 { self.index }
+}
+
+impl Round {
+    fn number(self) -> u32 { self.number }
+    fn end(self) -> u32 { self.end }
+    fn append(self) -> u32 { self.end + Scatter { data: self.appended, len: 1 }.fetch_add(0, 1) }
 }
 
 impl<T> In<T> {
@@ -217,6 +224,8 @@ impl Scatter<u32> {
     fn fetch_add(self, index: u32, value: u32) -> u32 {}
     #[writes] #[c("ATOMIC_ADD(self_.data_ + index_, value_);")]
     fn add(self, index: u32, value: u32) {}
+    #[writes] #[c("return ATOMIC_MAX(self_.data_ + index_, value_);")]
+    fn fetch_max(self, index: u32, value: u32) -> u32 {}
     #[writes] #[c("ATOMIC_MAX(self_.data_ + index_, value_);")]
     fn max(self, index: u32, value: u32) {}
     #[writes] #[c("ATOMIC_MIN(self_.data_ + index_, value_);")]

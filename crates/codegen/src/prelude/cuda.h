@@ -8,6 +8,7 @@
 #define THREAD threadIdx.x
 #define THREADS blockDim.x
 #define BARRIER __syncthreads()
+#define DEVICE_FENCE __threadfence()
 
 // NVIDIA's assembler can lose the wrap-around of a 16-bit instruction. This keeps a result in 32 bits until it is cut.
 FUNCTION u32 WIDE(u32 result) { asm("" : "+r"(result)); return result; }

@@ -19,6 +19,7 @@
 #define THREAD ((u32)__builtin_amdgcn_workitem_id_x())
 #define THREADS ((u32)__builtin_amdgcn_workgroup_size_x())
 #define BARRIER block_barrier()
+#define DEVICE_FENCE __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent")
 
 // The instruction alone orders no memory.
 FUNCTION void block_barrier() {

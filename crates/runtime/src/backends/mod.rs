@@ -43,10 +43,10 @@ unsafe impl Send for Memory {}
 unsafe impl Sync for Memory {}
 
 /// Work for a queue. Offsets are in bytes, and no size is zero. A download goes to this driver's own host memory;
-/// an upload comes from there if `is_pinned`.
+/// an upload comes from there if `is_pinned`. A cooperative launch has no more blocks than can all run at once.
 #[derive(Clone, Copy)]
 pub(crate) enum Command<'a> {
-    Launch { function: Function, blocks: u32, arguments: &'a [&'a [u8]] },
+    Launch { function: Function, blocks: u32, arguments: &'a [&'a [u8]], is_cooperative: bool },
     Upload { from: *const u8, to: Handle, offset: usize, bytes: usize, is_pinned: bool },
     Download { from: Handle, offset: usize, to: *mut u8, bytes: usize },
     Copy { from: Handle, from_offset: usize, to: Handle, to_offset: usize, bytes: usize },
@@ -73,6 +73,11 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn unpin(&self, _address: *mut u8) {}
     /// The bytes of device memory that could be allocated now, as far as the driver tells.
     fn free_memory(&self) -> Result<u64>;
+
+    /// Whether it can launch blocks that wait for each other.
+    fn is_cooperative(&self) -> bool {
+        false
+    }
 
     /// Where a driver has priorities, the work of a queue with a higher one starts first.
     fn create_queue(&self, priority: u8) -> Result<Handle>;

@@ -40,17 +40,23 @@ pub unsafe trait Parameter {
 pub struct Arguments<'a> {
     pub(super) bytes: Vec<&'a [u8]>,
     pub(super) leases: Vec<&'a Lease>,
+    pub(super) is_cooperative: bool,
     faults: Option<&'a Buffer<u32>>,
 }
 
 impl<'a> Arguments<'a> {
     pub(super) fn new(count: &'a u32, faults: Option<&'a Buffer<u32>>) -> Self {
-        let mut arguments = Self { bytes: Vec::with_capacity(32), leases: Vec::with_capacity(16), faults };
+        let mut arguments = Self {
+            bytes: Vec::with_capacity(32),
+            leases: Vec::with_capacity(16),
+            is_cooperative: false,
+            faults,
+        };
         arguments.value(count);
         arguments
     }
 
-    fn value<T: Pod>(&mut self, value: &'a T) {
+    pub(super) fn value<T: Pod>(&mut self, value: &'a T) {
         self.bytes.push(bytemuck::bytes_of(value));
     }
 

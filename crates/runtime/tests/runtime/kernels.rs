@@ -1,7 +1,7 @@
 //! The kernels that the tests launch.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::{Block, Faults, In, Out, Scatter, kernel};
+use driftline_kernel::{Block, Faults, In, Out, Round, Scatter, kernel};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C, align(16))]
@@ -113,4 +113,23 @@ pub fn race(block: Block, last: Scatter<u32>) {
     block.phase(10, |i| {
         last.set(0, block.index() * 10 + i);
     });
+}
+
+/// Notes for each node one more than the round that reaches it.
+#[kernel]
+pub fn flood(
+    index: u32,
+    round: Round,
+    links: In<[u32; 2]>,
+    queue: Scatter<u32>,
+    claims: Scatter<u32>,
+    rounds: Scatter<u32>,
+) {
+    let node = queue.get(index);
+    rounds.set(node, round.number() + 1);
+    for other in links.at(node) {
+        if claims.fetch_max(other, 1) == 0 {
+            queue.set(round.append(), other);
+        }
+    }
 }

@@ -8,6 +8,7 @@ mod inspecting;
 mod kernels;
 mod memory;
 mod primitives;
+mod rounds;
 mod selection;
 mod sharing;
 mod streams;

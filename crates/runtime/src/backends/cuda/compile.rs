@@ -65,7 +65,7 @@ impl Cuda {
         }
     }
 
-    unsafe fn resident_blocks(&self, function: Handle, threads: u32) -> Result<u32> {
+    pub(super) unsafe fn resident_blocks(&self, function: Handle, threads: u32) -> Result<u32> {
         let (mut blocks, threads) = (0, threads as c_int);
         // SAFETY: the function is alive.
         unsafe {

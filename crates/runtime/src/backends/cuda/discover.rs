@@ -22,7 +22,6 @@ pub struct Gpu {
     /// What one multiprocessor holds.
     pub resident_threads: c_int,
     /// Whether it can launch blocks that wait for each other.
-    #[allow(dead_code)]
     pub is_cooperative: bool,
     pub nvidia: Option<Nvidia>,
     pub info: DeviceInfo,

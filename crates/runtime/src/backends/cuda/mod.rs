@@ -108,10 +108,19 @@ impl Cuda {
                     function: Function { handle: function, threads, .. },
                     blocks,
                     arguments,
+                    is_cooperative,
                 } => {
                     let mut pointers: Vec<*mut c_void> =
                         arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
                     let pointers = pointers.as_mut_ptr();
+                    if is_cooperative {
+                        let most = self.resident_blocks(function, threads)? * self.gpu.info.compute_units;
+                        let x = blocks.min(most);
+                        return call!(
+                            api,
+                            cuLaunchCooperativeKernel(function, x, 1, 1, threads, 1, 1, 0, stream, pointers)
+                        );
+                    }
                     call!(
                         api,
                         cuLaunchKernel(
@@ -186,7 +195,9 @@ impl Cuda {
         let arguments = &[bytes_of(&to), bytes_of(&from), bytes_of(&bytes)];
         let blocks = bytes.div_ceil(function.threads);
         // SAFETY: the arguments are those of `COPY_KERNEL`.
-        unsafe { self.enqueue(stream, Command::Launch { function, blocks, arguments }) }
+        unsafe {
+            self.enqueue(stream, Command::Launch { function, blocks, arguments, is_cooperative: false })
+        }
     }
 }
 
@@ -249,6 +260,10 @@ impl Driver for Cuda {
         let (mut free, mut total) = (0, 0);
         self.in_context(|api| unsafe { call!(api, cuMemGetInfo_v2(&mut free, &mut total)) })?;
         Ok(free as u64)
+    }
+
+    fn is_cooperative(&self) -> bool {
+        self.gpu.is_cooperative
     }
 
     fn create_queue(&self, priority: u8) -> Result<Handle> {

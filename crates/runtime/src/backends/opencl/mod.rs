@@ -99,7 +99,12 @@ impl OpenCl {
     unsafe fn enqueue(&self, queue: Handle, command: Command, event: *mut cl_event) -> Result<()> {
         let (api, queue) = (self.api, pointer(queue));
         let (call, status) = match command {
-            Command::Launch { function: Function { handle: function, threads, .. }, blocks, arguments } => {
+            Command::Launch {
+                function: Function { handle: function, threads, .. },
+                blocks,
+                arguments,
+                ..
+            } => {
                 let _setting = lock(&self.kernels);
                 for (bytes, index) in arguments.iter().zip(0..) {
                     let status =
