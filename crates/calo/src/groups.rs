@@ -7,8 +7,6 @@ use driftline_runtime::{Buffer, Result, Stream};
 pub struct Groups {
     /// By group, and within one in the order given.
     pub slots: Buffer<u32>,
-    /// Beside the slots.
-    pub keys: Buffer<u32>,
     /// Of each group, and last the total.
     pub starts: Buffer<u32>,
     /// A slot of each group, which stands for it.
@@ -25,9 +23,8 @@ impl Groups {
     ) -> Result<Self> {
         let (count, order) = (slots.len(), sort(stream, keys, bits_for(anchors.len() - 1), None)?);
         let starts = stream.buffer(anchors.len() + 1)?;
-        let mut groups = Self { slots: stream.buffer(count)?, keys: stream.buffer(count)?, starts, anchors };
-        let Self { slots: sorted_slots, keys: sorted_keys, starts, .. } = &mut groups;
-        gather_groups::launch(stream, count, slots, keys, &order, sorted_slots, sorted_keys, starts)?;
+        let mut groups = Self { slots: stream.buffer(count)?, starts, anchors };
+        gather_groups::launch(stream, count, slots, keys, &order, &mut groups.slots, &mut groups.starts)?;
         Ok(groups)
     }
 
@@ -43,12 +40,10 @@ pub fn gather_groups(
     keys: In<u32>,
     order: In<u32>,
     slot: &mut u32,
-    key: &mut u32,
     starts: Scatter<u32>,
 ) {
     let own = keys.at(order.at(index));
     *slot = slots.at(order.at(index));
-    *key = own;
     let first = if index == 0 { 0 } else { keys.at(order.at(index - 1)) + 1 };
     for group in first..own + 1 {
         starts.set(group, index);

@@ -1,16 +1,17 @@
 //! Fronts spread from all seeds at once, one step a round. A cell goes to the first to arrive, and of several to the
 //! most significant seed's. A slot's *label* is that seed's rank, from 1 for the least significant; 0 for none.
 
-use driftline_kernel::{In, Scatter, kernel};
+use driftline_kernel::{In, Round, Scatter, kernel};
 
-use crate::records::{BAD, Gauge, MAY_SEED, NO_TIME, Reading, Rules, SPREADS, Signal, TIMED};
-use crate::rounds::{TURNS, begin_round, next_turn};
+use crate::links::{Walk, look_ahead};
+use crate::merge::join_seeds;
+use crate::records::{BAD, Gauge, MAY_SEED, NO_TIME, Rules, SPREADS, Signal, TIMED};
 use crate::tallies::{LATE_SEEDS, REPEATED_CELLS};
 
-// A slot's mark is these flags and, once it is reached, one more than its steps from a seed.
+// A slot's mark is these flags and, once it is reached, one more than its steps from a seed. Its top bit stays 0.
 const PRESENT: u32 = 1;
 const JOINS: u32 = 2;
-pub const GROWS: u32 = 4;
+const GROWS: u32 = 4;
 const STEP: u32 = 8;
 /// A bad cell can lie on a cluster's edge, as if it had this significance.
 const BAD_SIGNIFICANCE: f32 = 1e-5;
@@ -22,18 +23,22 @@ fn passes(significance: f32, threshold: f32, is_signed: u32) -> bool {
 }
 
 /// Gives each reading's slot its signal and mark, and a seed's a label of 1. `marks` and `labels` start as zeros.
+/// `slots` and `times` may be empty, as in a [`Part`](crate::input::Part).
 #[kernel]
 pub fn place_cells(
     index: u32,
     rules: Rules,
-    readings: In<Reading>,
+    slots: In<u32>,
+    energies: In<f32>,
+    times: In<f32>,
     gauges: In<Gauge>,
     signals: Scatter<Signal>,
     marks: Scatter<u32>,
     labels: Scatter<u32>,
     counters: Scatter<u32>,
 ) {
-    let Reading { slot, energy, time } = readings.at(index);
+    let slot = if slots.is_empty() { rules.nth_slot(index) } else { slots.at(index) };
+    let (energy, time) = (energies.at(index), if times.is_empty() { NO_TIME } else { times.at(index) });
     let Gauge { noise, traits } = gauges.at(rules.cell(slot));
     let is_good = traits & BAD == 0;
     let significance = if is_good { energy / noise } else { BAD_SIGNIFICANCE };
@@ -50,9 +55,10 @@ pub fn place_cells(
             mark = if rules.bar_late_seeds != 0 { PRESENT } else { mark };
         }
     }
-    if marks.fetch_add(slot, mark) == 0 {
-        signals.set(slot, Signal { energy, time });
-    } else {
+    signals.set(slot, Signal { energy, time });
+    if slots.is_empty() {
+        marks.set(slot, mark);
+    } else if marks.fetch_max(slot, mark) != 0 {
         counters.add(REPEATED_CELLS, 1);
     }
 }
@@ -78,57 +84,59 @@ pub fn plant_seeds(
     order: In<u32>,
     labels: Scatter<u32>,
     queue: Scatter<u32>,
-    ranked: &mut u32,
-    root: &mut u32,
     superior: &mut u32,
 ) {
-    *ranked = seeds.at(order.at(index));
-    labels.set(*ranked, index + 1);
+    labels.set(seeds.at(order.at(index)), index + 1);
     queue.set(index, seeds.at(index));
-    *root = index;
     *superior = index;
 }
 
-/// So many `workers` share this round's part of the queue, and append the growing cells that they reach. Beside its
-/// count, the ledger has where a round's part starts. `claims` start as zeros.
-#[kernel(block = 64)]
+/// One item a core cell: it labels the neighbours that no earlier round has reached, and queues those that grow.
+/// Wherever two labels meet in a core, their seeds are joined.
+#[kernel]
 pub fn spread_fronts(
-    worker: u32,
+    index: u32,
+    round: Round,
     rules: Rules,
-    round: u32,
-    workers: u32,
     link_starts: In<u32>,
     links: In<u32>,
-    ledger: Scatter<u32>,
     queue: Scatter<u32>,
     marks: Scatter<u32>,
-    claims: Scatter<u32>,
     labels: Scatter<u32>,
+    superiors: Scatter<u32>,
 ) {
-    let first = ledger.get(TURNS + round % TURNS);
-    let end = first + begin_round(ledger, round, worker);
-    if worker == 0 {
-        ledger.set(TURNS + next_turn(round), end);
-    }
-    let stamp = (round + 2) * STEP;
-    let mut at = first + worker;
-    while at < end {
-        let slot = queue.get(at);
-        let (cell, label) = (rules.cell(slot), labels.get(slot));
-        for place in link_starts.at(cell)..link_starts.at(cell + 1) {
-            let link = links.at(place);
-            let other = rules.across(slot, link);
+    look_ahead(&rules, link_starts, links, queue, index, round.end() - index);
+    let (slot, stamp) = (queue.get(index), (round.number() + 2) * STEP);
+    let (label, mut walk) = (labels.get(slot), Walk::of(&rules, link_starts, slot));
+    while walk.count() > 0 {
+        let (mut open, mut cores, mut foreign) = (0u32, 0u32, 0u32);
+        for bit in 0..walk.count() {
+            let link = links.at(walk.first + bit);
             // Whether another item has just stamped it makes no difference.
-            let mark = marks.get(other);
-            if link & SPREADS == 0 || mark & JOINS == 0 || (STEP..stamp).contains(&mark) {
-                continue;
-            }
+            let (mark, theirs) = (marks.get(walk.across(link)), labels.get(walk.across(link)));
+            let is_wanted = (link & SPREADS != 0) & (mark & JOINS != 0) & (theirs != label);
+            open |= u32::from((mark < STEP) | (mark >= stamp)) << bit;
+            cores |= u32::from(mark & GROWS != 0) << bit;
+            foreign |= u32::from(is_wanted) << bit;
+        }
+        let mut edges = foreign & open & !cores;
+        while edges != 0 {
+            let other = walk.take(links, &mut edges);
             labels.max(other, label);
-            marks.set(other, mark | stamp);
-            if mark & !(PRESENT | JOINS) == GROWS && claims.fetch_add(other, 1) == 0 {
-                queue.set(end + ledger.fetch_add(next_turn(round), 1), other);
+            marks.set(other, PRESENT | JOINS | stamp);
+        }
+        let mut left = foreign & cores;
+        while left != 0 {
+            let is_open = (open >> left.trailing_zeros()) & 1 != 0;
+            let other = walk.take(links, &mut left);
+            let theirs = if is_open { labels.fetch_max(other, label) } else { labels.get(other) };
+            if theirs == 0 {
+                marks.set(other, PRESENT | JOINS | GROWS | stamp);
+                queue.set(round.append(), other);
+            } else {
+                join_seeds(superiors, label - 1, theirs - 1);
             }
         }
-        at += workers;
+        walk.advance();
     }
 }

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use driftline_runtime::{Backend, HostBuffer, Result};
 use rayon::prelude::*;
 
-use crate::Layout;
-use crate::records::Reading;
+use crate::{Layout, NO_TIME};
 
 /// The greatest size of a cell's energy, in GeV.
 pub const MAX_ENERGY: f32 = 1e9;
 /// The greatest size of a cell's time, in µs.
 pub const MAX_TIME: f32 = 1e6;
 /// Slots of a pass on a GPU: enough to fill it, and few enough that a frame's later passes hide their uploads.
-const GPU_SLOTS: u64 = 1 << 23;
+const GPU_SLOTS: u64 = 1 << 22;
+/// Of a pass of events whose rows are mixed. A label has room for no more.
+const MAX_SLOTS: u64 = 1 << 28;
 /// On a CPU, a pass should stay in the cache.
-const CPU_SLOTS: u64 = 1 << 19;
+const CPU_SLOTS: u64 = 1 << 18;
 /// The most device memory that a slot takes, unless most cells are clusters of their own.
 pub(crate) const SLOT_BYTES: u64 = 128;
 
@@ -37,43 +38,51 @@ pub struct Row {
 #[derive(Clone)]
 pub(crate) struct Part {
     pub events: Range<u32>,
-    pub readings: Arc<HostBuffer<Reading>>,
+    /// Empty if the rows are all the events' cells in order, as a detector reads them out. It spares the bus a third.
+    pub slots: Arc<HostBuffer<u32>>,
+    pub energies: Arc<HostBuffer<f32>>,
+    /// Empty if no cell has one.
+    pub times: Arc<HostBuffer<f32>>,
 }
 
 enum Rows {
     Pinned(Vec<Part>),
     /// The events are so mixed that the rows have to be sorted, which is left to the reconstruction.
-    Mixed(Vec<Row>),
+    Mixed(Vec<Vec<Row>>),
 }
 
 /// The cells of any number of events.
 pub struct Input {
     pub(crate) layout: Arc<Layout>,
-    events_per_part: u32,
+    /// A part has the events that differ only in so many low bits.
+    event_bits: u32,
     rows: Rows,
 }
 
 impl Input {
     /// Takes the rows of all batches, in any order.
     pub fn new(layout: Arc<Layout>, batches: &[Vec<Row>]) -> Result<Self> {
-        let wanted = if layout.device.backend() == Backend::Cpu { CPU_SLOTS } else { GPU_SLOTS };
-        Self::in_passes_of(wanted, layout, batches)
+        let is_cpu = layout.device.backend() == Backend::Cpu;
+        Self::in_passes_of(if is_cpu { &[CPU_SLOTS] } else { &[GPU_SLOTS, MAX_SLOTS] }, layout, batches)
     }
 
     /// The same with a pass for each event, so that a pass's buffers are equal on every device.
     pub fn event_by_event(layout: Arc<Layout>, batches: &[Vec<Row>]) -> Result<Self> {
-        Self::in_passes_of(0, layout, batches)
+        Self::in_passes_of(&[0], layout, batches)
     }
 
-    fn in_passes_of(slots: u64, layout: Arc<Layout>, batches: &[Vec<Row>]) -> Result<Self> {
-        let slots = slots.min(layout.device.memory_budget() / 2 / SLOT_BYTES);
-        let events_per_part = 1 << (slots >> layout.rules.cell_bits).max(1).ilog2();
-        let mut input = Self { layout, events_per_part, rows: Rows::Pinned(Vec::new()) };
-        input.rows = match batches.iter().flatten().is_sorted_by_key(|row| input.part_of(row)) {
-            true => Rows::Pinned(input.pin(batches.iter().map(Vec::as_slice))?),
-            false => Rows::Mixed(batches.concat()),
-        };
-        Ok(input)
+    /// A pass has the first `wanted` number of slots with which the rows need no sorting, or else the last.
+    fn in_passes_of(wanted: &[u64], layout: Arc<Layout>, batches: &[Vec<Row>]) -> Result<Self> {
+        let (fitting, cell_bits) = (layout.device.memory_budget() / 2 / SLOT_BYTES, layout.rules.cell_bits);
+        let mut input = Self { layout, event_bits: 0, rows: Rows::Pinned(Vec::new()) };
+        for &slots in wanted {
+            input.event_bits = (slots.min(fitting) >> cell_bits).max(1).ilog2();
+            if batches.iter().flatten().is_sorted_by_key(|row| input.part_of(row)) {
+                input.rows = Rows::Pinned(input.pin(batches)?);
+                return Ok(input);
+            }
+        }
+        Ok(Self { rows: Rows::Mixed(batches.to_vec()), ..input })
     }
 
     /// The geometry that its cells are of.
@@ -85,52 +94,77 @@ impl Input {
     pub(crate) fn parts(&self) -> Result<Vec<Part>> {
         match &self.rows {
             Rows::Pinned(parts) => Ok(parts.clone()),
-            Rows::Mixed(rows) => {
-                let mut rows = rows.clone();
-                rows.par_sort_unstable_by_key(|row| self.part_of(row));
-                self.pin([&rows[..]].into_iter())
+            Rows::Mixed(batches) => {
+                let sort = |rows: &Vec<Row>| {
+                    let mut parts: Vec<Vec<Row>> = Vec::new();
+                    for row in rows {
+                        let part = self.part_of(row) as usize;
+                        parts.resize(parts.len().max(part + 1), Vec::new());
+                        parts[part].push(*row);
+                    }
+                    parts.into_iter().filter(|rows| !rows.is_empty())
+                };
+                let mut runs: Vec<_> = batches.par_iter().flat_map_iter(sort).collect();
+                runs.sort_by_key(|run| self.part_of(&run[0]));
+                self.pin(&runs)
             }
         }
     }
 
     fn part_of(&self, row: &Row) -> u32 {
-        row.event >> self.events_per_part.trailing_zeros()
+        row.event >> self.event_bits
     }
 
     /// The rows are in the order of their parts.
-    fn pin<'a>(&self, batches: impl Iterator<Item = &'a [Row]>) -> Result<Vec<Part>> {
-        let runs: Vec<_> =
-            batches.flat_map(|rows| rows.chunk_by(|a, b| self.part_of(a) == self.part_of(b))).collect();
-        let pin = |runs: &[&[Row]]| {
-            let (first, mut last) = (self.part_of(&runs[0][0]) * self.events_per_part, 0);
-            let mut readings = self.layout.device.host_buffer(runs.iter().map(|run| run.len()).sum())?;
-            for (to, &Row { event, cell, energy, time }) in
-                readings.iter_mut().zip(runs.iter().copied().flatten())
-            {
-                *to = Reading { slot: ((event - first) << self.layout.rules.cell_bits) + cell, energy, time };
-                last = last.max(event);
-            }
-            Ok(Part { events: first..last + 1, readings: readings.into() })
-        };
-        runs.par_chunk_by(|a, b| self.part_of(&a[0]) == self.part_of(&b[0])).map(pin).collect()
+    fn pin(&self, batches: &[Vec<Row>]) -> Result<Vec<Part>> {
+        let is_same = |a: &Row, b: &Row| self.part_of(a) == self.part_of(b);
+        let runs: Vec<_> = batches.iter().flat_map(|rows| rows.chunk_by(is_same)).collect();
+        let pin =
+            |runs: &[&[Row]]| Part::new(&self.layout, self.part_of(&runs[0][0]) << self.event_bits, runs);
+        runs.par_chunk_by(|a, b| is_same(&a[0], &b[0])).map(pin).collect()
     }
 }
 
 impl Part {
-    /// The same with one reading for each slot: the sum of its energies, at the time of the largest.
+    fn new(layout: &Layout, first: u32, runs: &[&[Row]]) -> Result<Self> {
+        let (rows, count) = (|| runs.iter().copied().flatten(), runs.iter().map(|run| run.len()).sum());
+        let Layout { device, rules, .. } = layout;
+        let slot = |row: &Row| ((row.event - first) << rules.cell_bits) + row.cell;
+        let is_in_order = rows().zip(0..).all(|(row, index)| slot(row) == rules.nth_slot(index));
+        let has_times = rows().any(|row| row.time != NO_TIME);
+        let mut slots = device.host_buffer(if is_in_order { 0 } else { count })?;
+        let (mut energies, mut times) =
+            (device.host_buffer(count)?, device.host_buffer(if has_times { count } else { 0 })?);
+        slots.iter_mut().zip(rows()).for_each(|(to, row)| *to = slot(row));
+        energies.iter_mut().zip(rows()).for_each(|(to, row)| *to = row.energy);
+        times.iter_mut().zip(rows()).for_each(|(to, row)| *to = row.time);
+        let end = rows().map(|row| row.event + 1).max().unwrap_or(first);
+        Ok(Self { events: first..end, slots: slots.into(), energies: energies.into(), times: times.into() })
+    }
+
+    pub fn rows(&self) -> u32 {
+        self.energies.len() as u32
+    }
+
+    /// The same with one row for each slot: the sum of its energies, at the time of the largest.
     pub fn without_repeats(&self, layout: &Layout) -> Result<Self> {
-        let mut sorted = self.readings.to_vec();
+        let row = |(at, &slot): (usize, &u32)| Row {
+            event: self.events.start + (slot >> layout.rules.cell_bits),
+            cell: layout.rules.cell(slot),
+            energy: self.energies[at],
+            time: self.times.get(at).copied().unwrap_or(NO_TIME),
+        };
+        let mut rows: Vec<_> = self.slots.iter().enumerate().map(row).collect();
         // The order of a sum must not be that of the rows.
-        sorted.par_sort_unstable_by_key(|one| {
-            (one.slot, one.energy.to_bits().rotate_left(1), one.time.to_bits())
+        rows.par_sort_unstable_by_key(|row| {
+            (row.event, row.cell, row.energy.to_bits().rotate_left(1), row.time.to_bits())
         });
-        let (mut readings, mut count) = (layout.device.host_buffer(sorted.len())?, 0);
-        for same in sorted.chunk_by(|a, b| a.slot == b.slot) {
-            let sum = same.iter().map(|one| f64::from(one.energy)).sum::<f64>() as f32;
-            readings[count] = Reading { energy: sum.clamp(-MAX_ENERGY, MAX_ENERGY), ..same[same.len() - 1] };
-            count += 1;
-        }
-        readings.truncate(count);
-        Ok(Self { events: self.events.clone(), readings: readings.into() })
+        let sum = |same: &[Row]| {
+            let sum = same.iter().map(|row| f64::from(row.energy)).sum::<f64>() as f32;
+            Row { energy: sum.clamp(-MAX_ENERGY, MAX_ENERGY), ..same[same.len() - 1] }
+        };
+        let distinct: Vec<_> =
+            rows.chunk_by(|a, b| (a.event, a.cell) == (b.event, b.cell)).map(sum).collect();
+        Self::new(layout, self.events.start, &[&distinct])
     }
 }

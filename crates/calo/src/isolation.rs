@@ -1,86 +1,86 @@
 //! How many of the cells around a cluster are in no other.
 
-use driftline_kernel::math::max;
-use driftline_kernel::{Block, In, Out, kernel};
+use driftline_kernel::{Block, In, Scatter, kernel};
 
-use crate::records::{
-    Cluster, DEEPER, Gauge, INWARD, LAYER, LINKED_CELL, OUTWARD, Rules, SHALLOWER, Share, Signal,
-};
-use crate::shares::SHARED;
+use crate::records::{DEEPER, LINKED_CELL, OUTWARD, Rules, SHALLOWER, Share};
 use crate::sums::ratio;
 
 /// A cluster's positive energy in fixed point, so that threads may add their parts in any order.
-const WHOLE: f32 = 1_073_741_824.0;
+const WHOLE: u32 = 1 << 23;
+/// A block has a bit for each cell of a *window*, so that each bordering cell counts once.
+const WINDOW_WORDS: u32 = 6144;
+const WINDOW: u32 = 32 * WINDOW_WORDS;
+/// Within a layer of regular cells.
+const USUAL_LINKS: u32 = 8;
+const NO_WINDOW: u32 = u32::MAX;
 
+/// A cell's layer, and its `part` of its cluster's positive energy.
 #[inline(always)]
-fn is_in(cluster: u32, slot: u32, labels: In<u32>, owners: In<u32>) -> bool {
-    let label = labels.at(slot);
-    label & !SHARED == cluster + 1 || (label & SHARED != 0 && owners.at(2 * slot + 1) == cluster)
+pub fn portion(layer: u32, part: f32) -> u32 {
+    layer * (2 * WHOLE) + part.mul_add(WHOLE as f32, 0.5) as u32
 }
 
-/// Counts the cells next to a share, in its layer, that border on its cluster: all in the high half, and the free ones
-/// in the low. Each is counted by the first of the cluster's cells that it borders on.
-#[kernel]
-pub fn count_borders(
-    index: u32,
+/// A block measures one of the `kept` clusters. It takes the windows that hold a bordering cell in turn.
+#[kernel(block = 128)]
+pub fn isolate_clusters(
+    block: Block,
     rules: Rules,
     link_starts: In<u32>,
     links: In<u32>,
     labels: In<u32>,
-    owners: In<u32>,
-    slots: In<u32>,
-    clusters: In<u32>,
-    borders: &mut u32,
-) {
-    let (slot, cluster) = (slots.at(index), clusters.at(index));
-    let cell = rules.cell(slot);
-    let mut count = 0u32;
-    for place in link_starts.at(cell)..link_starts.at(cell + 1) {
-        let link = links.at(place);
-        if link & (DEEPER | SHALLOWER) != 0 {
-            break;
-        }
-        let other = rules.across(slot, link);
-        if link & OUTWARD == 0 || is_in(cluster, other, labels, owners) {
-            continue;
-        }
-        // This ends at the link back to the share, if not before.
-        let mut back = link_starts.at(link & LINKED_CELL);
-        while links.at(back) & INWARD == 0
-            || !is_in(cluster, rules.across(slot, links.at(back)), labels, owners)
-        {
-            back += 1;
-        }
-        count +=
-            u32::from(links.at(back) & LINKED_CELL == cell) * ((1 << 16) + u32::from(labels.at(other) == 0));
-    }
-    *borders = count;
-}
-
-/// A block adds the isolation to its cluster's record.
-#[kernel(block = 64)]
-pub fn isolate_clusters(
-    block: Block,
-    rules: Rules,
-    gauges: In<Gauge>,
-    signals: In<Signal>,
+    kept: In<u32>,
+    anchors: In<u32>,
     starts: In<u32>,
-    slots: In<u32>,
     shares: In<Share>,
-    borders: In<u32>,
-    mut cluster: Out<Cluster>,
+    portions: In<u32>,
+    isolations: Scatter<f32>,
 ) {
+    let mut seen = block.local::<u32, { WINDOW_WORDS as usize }>();
     // For each layer: bordering cells, the free ones among them, and energy.
     let mut sums = block.local::<u32, 768>();
-    let (first, positive) = (starts.at(block.index()), cluster.get(0).eng_pos);
+    let mut next = block.local::<u32, 1>();
+    let cluster = kept.at(block.index());
+    let (first, cells) = (starts.at(cluster), starts.at(cluster + 1) - starts.at(cluster));
+    let base = anchors.at(cluster) - rules.cell(anchors.at(cluster));
+    let mut start = 0u32;
     block.phase(3 * rules.layers, |word| sums.set(word, 0));
-    block.phase(starts.at(block.index() + 1) - first, |share| {
-        let (Share { cell, weight }, counts) = (shares.at(first + share), borders.at(first + share));
-        let energy = max(weight * signals.at(slots.at(first + share)).energy, 0.0);
-        let words = 3 * (gauges.at(cell).traits & LAYER);
-        sums.fetch_add(words, counts >> 16);
-        sums.fetch_add(words + 1, counts & 0xffff);
-        sums.fetch_add(words + 2, (WHOLE * ratio(energy, positive)) as u32);
+    block.repeat(|| {
+        block.phase(WINDOW_WORDS, |word| seen.set(word, 0));
+        block.phase(1, |_only| next.set(0, NO_WINDOW));
+        block.phase(cells, |at| {
+            let cell = shares.at(first + at).cell;
+            let bit = cell.wrapping_sub(start);
+            links.prefetch(link_starts.at(cell));
+            links.prefetch(link_starts.at(cell) + USUAL_LINKS);
+            labels.prefetch(base + cell);
+            if bit < WINDOW {
+                seen.fetch_or(bit / 32, 1 << (bit % 32));
+            }
+        });
+        block.phase(cells, |at| {
+            let (cell, own) = (shares.at(first + at).cell, portions.at(first + at));
+            let (mut around, mut free) = (0u32, 0u32);
+            for place in link_starts.at(cell)..link_starts.at(cell + 1) {
+                let link = links.at(place);
+                if link & (DEEPER | SHALLOWER) != 0 {
+                    break;
+                }
+                let (other, bit) = (link & LINKED_CELL, (link & LINKED_CELL).wrapping_sub(start));
+                if link & OUTWARD != 0 && bit < WINDOW {
+                    let is_new = (!seen.fetch_or(bit / 32, 1 << (bit % 32)) >> (bit % 32)) & 1;
+                    around += is_new;
+                    free += is_new & u32::from(labels.at(base + other) == 0);
+                } else if other >= start + WINDOW {
+                    next.min(0, other);
+                }
+            }
+            let words = 3 * (own / (2 * WHOLE));
+            sums.fetch_add(words, around);
+            sums.fetch_add(words + 1, free);
+            sums.fetch_add(words + 2, if start == 0 { own % (2 * WHOLE) } else { 0 });
+        });
+        start = next.get(0);
+        start != NO_WINDOW
     });
     block.phase(1, |_only| {
         let (mut free, mut weights) = (0.0f32, 0.0f32);
@@ -89,8 +89,6 @@ pub fn isolate_clusters(
             free += energy * ratio(sums.get(3 * layer + 1) as f32, around);
             weights += if around > 0.0 { energy } else { 0.0 };
         }
-        let mut record = cluster.get(0);
-        record.isolation = ratio(free, weights);
-        cluster.set(0, record);
+        isolations.set(cluster, ratio(free, weights));
     });
 }

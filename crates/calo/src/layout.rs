@@ -33,6 +33,7 @@ impl Layout {
         let gauges: Vec<_> = places.iter().map(|place| place.gauge).collect();
         let [front_radius, front_z] = geometry.front.map(|face| face.unwrap_or(f32::INFINITY));
         let rules = Rules {
+            cells: cells.len() as u32,
             cell_bits: bits_for((cells.len() as u32).saturating_sub(1)),
             layers: cells.iter().map(|cell| u32::from(cell.layer) + 1).max().unwrap_or(1),
             is_directed: (geometry.one_way_pairs() > 0).into(),

@@ -14,17 +14,18 @@ mod input;
 mod isolation;
 mod kinematics;
 mod layout;
+mod links;
 mod maxima;
 mod merge;
 mod pass;
 mod records;
 mod regular;
-mod rounds;
 mod shape;
 mod shares;
 mod split;
 mod sums;
 mod tallies;
+mod totals;
 
 use driftline_kernel::{Sources, source};
 
@@ -43,15 +44,16 @@ pub static SOURCES: Sources = Sources {
         source!("grow.rs"),
         source!("isolation.rs"),
         source!("kinematics.rs"),
+        source!("links.rs"),
         source!("maxima.rs"),
         source!("merge.rs"),
         source!("records.rs"),
-        source!("rounds.rs"),
         source!("shape.rs"),
         source!("shares.rs"),
         source!("split.rs"),
         source!("sums.rs"),
         source!("tallies.rs"),
+        source!("totals.rs"),
     ],
     dependencies: &[&driftline_kernel::SOURCES],
 };

@@ -3,67 +3,46 @@
 
 use driftline_kernel::{In, Scatter, kernel};
 
-use crate::grow::GROWS;
-use crate::records::{Rules, SPREADS};
-use crate::rounds::{begin_round, next_turn};
-
-/// Hangs the lower of two roots whose cores touch under the higher. Of several offers only the highest holds, so a
-/// core cell tries again until all its neighbours have its own root.
-#[kernel]
-pub fn hook_seeds(
-    index: u32,
-    rules: Rules,
-    round: u32,
-    link_starts: In<u32>,
-    links: In<u32>,
-    cores: In<u32>,
-    marks: In<u32>,
-    labels: In<u32>,
-    roots: In<u32>,
-    superiors: Scatter<u32>,
-    ledger: Scatter<u32>,
-    is_unsettled: &mut u32,
-) {
-    if begin_round(ledger, round, index) == 0 || (round > 0 && *is_unsettled == 0) {
-        return;
-    }
-    let slot = cores.at(index);
-    let (cell, label) = (rules.cell(slot), labels.at(slot));
-    let own = roots.at(label - 1);
-    let mut highest = own;
-    let mut lowest = own;
-    for place in link_starts.at(cell)..link_starts.at(cell + 1) {
-        let link = links.at(place);
-        let other = rules.across(slot, link);
-        let theirs = labels.at(other);
-        let is_core = (link & SPREADS != 0) & (marks.at(other) & GROWS != 0);
-        let root = roots.at(if is_core { theirs } else { label } - 1);
-        highest = highest.max(root);
-        lowest = lowest.min(root);
-    }
-    *is_unsettled = u32::from(lowest != highest);
-    if lowest != highest {
-        superiors.max(own, highest);
-        superiors.max(lowest, highest);
-        ledger.set(next_turn(round), 1);
+/// Items shorten each other's paths on the way. A superior only ever rises, so an outdated one still leads there.
+#[inline(always)]
+fn root_of(superiors: Scatter<u32>, mut seed: u32) -> u32 {
+    loop {
+        let superior = superiors.get(seed);
+        let next = superiors.get(superior);
+        if next == superior {
+            return superior;
+        }
+        superiors.max(seed, next);
+        seed = next;
     }
 }
 
-/// Finds each seed's root. Items shorten each other's paths, and a CPU takes the seeds nearest to the roots first.
-#[kernel]
-pub fn flatten_seeds(index: u32, superiors: Scatter<u32>, roots: Scatter<u32>, is_root: Scatter<u32>) {
-    let seed = roots.len() - 1 - index;
-    let mut root = superiors.get(seed);
-    loop {
-        let next = superiors.get(root);
-        if next == root {
+/// Hangs the lower of two roots under the higher. If another item was first, that one's choice is joined instead.
+#[inline(always)]
+pub fn join_seeds(superiors: Scatter<u32>, mut one: u32, mut other: u32) {
+    while one != other {
+        let (first, second) = (root_of(superiors, one), root_of(superiors, other));
+        let (lower, higher) = (first.min(second), first.max(second));
+        if lower == higher {
             break;
         }
-        root = next;
-        superiors.set(seed, root);
+        let earlier = superiors.fetch_max(lower, higher);
+        one = if earlier == lower { higher } else { earlier };
+        other = higher;
     }
-    roots.set(seed, root);
-    is_root.set(seed, u32::from(root == seed));
+}
+
+/// `order` has each rank's place among the seeds. Parents follow that, so that those near in number share cache lines.
+#[kernel]
+pub fn find_roots(
+    rank: u32,
+    order: In<u32>,
+    superiors: Scatter<u32>,
+    are_roots: Scatter<u32>,
+    root: &mut u32,
+) {
+    *root = order.at(root_of(superiors, rank));
+    are_roots.set(order.at(rank), u32::from(*root == order.at(rank)));
 }
 
 /// Changes each member's label to one more than its parent's number, and notes each parent's best seed.
@@ -71,7 +50,7 @@ pub fn flatten_seeds(index: u32, superiors: Scatter<u32>, roots: Scatter<u32>, i
 pub fn label_members(
     index: u32,
     members: In<u32>,
-    ranked: In<u32>,
+    seeds: In<u32>,
     roots: In<u32>,
     numbers: In<u32>,
     labels: Scatter<u32>,
@@ -82,7 +61,7 @@ pub fn label_members(
     let root = roots.at(labels.get(slot) - 1);
     *parent = numbers.at(root);
     labels.set(slot, *parent + 1);
-    if ranked.at(root) == slot {
+    if seeds.at(root) == slot {
         anchors.set(*parent, slot);
     }
 }

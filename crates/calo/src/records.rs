@@ -31,6 +31,7 @@ pub const BAD: u32 = 1 << 13;
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Rules {
+    pub cells: u32,
     /// Of a slot, that hold the cell.
     pub cell_bits: u32,
     /// One more than the deepest layer.
@@ -60,6 +61,12 @@ impl Rules {
     #[inline(always)]
     pub fn cell(&self, slot: u32) -> u32 {
         slot & ((1u32 << self.cell_bits) - 1)
+    }
+
+    /// Counting through all cells of each event.
+    #[inline(always)]
+    pub fn nth_slot(&self, index: u32) -> u32 {
+        if index < self.cells { index } else { ((index / self.cells) << self.cell_bits) + index % self.cells }
     }
 
     /// The slot that a link leads to from `slot`.
@@ -93,14 +100,6 @@ pub struct Place {
     pub eta: f32,
     pub phi: f32,
     pub gauge: Gauge,
-}
-
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Reading {
-    pub slot: u32,
-    pub energy: f32,
-    pub time: f32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

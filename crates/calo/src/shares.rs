@@ -1,15 +1,15 @@
 //! Each cluster's list of cells, and the weights of those that two share.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::math::{clamp, exp};
-use driftline_kernel::{Block, In, Out, Scatter, kernel};
+use driftline_kernel::math::{clamp, exp, min};
+use driftline_kernel::{Block, In, Out, kernel};
 
 use crate::eigen::{difference, length};
-use crate::records::{Place, Rules, Share, Signal};
-use crate::split::NO_OWNER;
+use crate::records::{Place, Rules, Signal};
+use crate::split::{is_shared, owner_of};
 use crate::sums::{LANES, lanes_for, put_sums, ratio, total_sums};
 
-/// A flag in the label of a slot that has a second owner.
+/// In a cluster's list, it flags a slot that has a second owner.
 pub const SHARED: u32 = 1 << 31;
 /// A core with no positive energy counts as this, in GeV.
 const LEAST_ENERGY: f32 = 1e-3;
@@ -23,66 +23,51 @@ pub struct Core {
     pub energy: f32,
 }
 
-/// Changes each member's label to one more than its first owner. `have_shared` starts as zeros.
 #[kernel]
-pub fn count_shares(
-    index: u32,
-    members: In<u32>,
-    owners: In<u32>,
-    labels: Scatter<u32>,
-    have_shared: Scatter<u32>,
-    count: &mut u32,
-) {
-    let slot = members.at(index);
-    let (owner, partner) = (owners.at(2 * slot), owners.at(2 * slot + 1));
-    let is_shared = u32::from(partner != NO_OWNER);
-    labels.set(slot, (owner + 1) | (is_shared * SHARED));
-    *count = 1 + is_shared;
-    if is_shared != 0 {
-        have_shared.or(owner, 1);
-        have_shared.or(partner, 1);
-    }
+pub fn count_shares(index: u32, members: In<u32>, labels: In<u32>, count: &mut u32) {
+    *count = 1 + u32::from(is_shared(labels.at(members.at(index))));
 }
 
 #[kernel]
 pub fn list_shares(
     index: u32,
     members: In<u32>,
-    owners: In<u32>,
-    mut slots: Out<u32>,
+    labels: In<u32>,
+    partners: In<u32>,
+    mut entries: Out<u32>,
     mut clusters: Out<u32>,
 ) {
-    let slot = members.at(index);
-    for share in 0..slots.len() {
-        slots.set(share, slot);
-        clusters.set(share, owners.at(2 * slot + share));
-    }
+    // A cell with one owner has its one share written twice, which spares a CPU a guess.
+    let (slot, last) = (members.at(index), entries.len() - 1);
+    entries.set(last, slot + last * SHARED);
+    entries.set(0, slot + last * SHARED);
+    clusters.set(last, partners.at(slot));
+    clusters.set(0, owner_of(labels.at(slot)));
 }
 
-/// A block measures its cluster's core, if it shares any cell.
+/// A block measures its cluster's core, if that is a maximum's.
 #[kernel(block = 64)]
 pub fn measure_cores(
     block: Block,
     rules: Rules,
+    first_candidate: u32,
     places: In<Place>,
     signals: In<Signal>,
-    labels: In<u32>,
     starts: In<u32>,
-    slots: In<u32>,
+    entries: In<u32>,
     anchors: In<u32>,
-    have_shared: In<u32>,
     mut core: Out<Core>,
 ) {
     let mut partial = block.local::<f32, { 5 * LANES as usize }>();
     let (first, end) = (starts.at(block.index()), starts.at(block.index() + 1));
-    let lanes = have_shared.at(block.index()) * lanes_for(end - first);
+    let lanes = if block.index() < first_candidate { 0 } else { lanes_for(end - first) };
     let origin = places.at(rules.cell(anchors.at(block.index()))).position;
     block.phase(lanes, |lane| {
         let mut sums = [0.0f32; 5];
         let mut at = first + lane;
         while at < end {
-            let slot = slots.at(at);
-            let energy = if labels.at(slot) & SHARED == 0 { signals.at(slot).energy } else { 0.0 };
+            let slot = entries.at(at) % SHARED;
+            let energy = signals.at(slot).energy * (1 - entries.at(at) / SHARED) as f32;
             let offset = difference(places.at(rules.cell(slot)).position, origin);
             for axis in 0..3 {
                 sums[axis] += energy.abs() * offset[axis];
@@ -100,30 +85,12 @@ pub fn measure_cores(
     });
 }
 
-#[kernel]
-pub fn weigh_shares(
-    index: u32,
-    rules: Rules,
-    places: In<Place>,
-    labels: In<u32>,
-    owners: In<u32>,
-    cores: In<Core>,
-    slots: In<u32>,
-    clusters: In<u32>,
-    share: &mut Share,
-) {
-    let slot = slots.at(index);
-    *share = Share { cell: rules.cell(slot), weight: 1.0 };
-    if labels.at(slot) & SHARED == 0 {
-        return;
-    }
-    let owner = owners.at(2 * slot);
-    let (first, second) = (cores.at(owner), cores.at(owners.at(2 * slot + 1)));
-    let position = places.at(share.cell).position;
+/// The part of a shared cell at `position` that goes to the first of its owners or, if not `of_first`, to the second.
+#[inline(always)]
+pub fn shared_weight(rules: &Rules, position: [f32; 3], first: Core, second: Core, of_first: bool) -> f32 {
     let further = length(difference(position, first.centre)) - length(difference(position, second.centre));
     let rival = second.energy * exp(clamp(further / rules.share_distance, -MAX_LOG_ODDS, MAX_LOG_ODDS));
     // The smaller weight is the one that needs the precision.
-    let is_first_smaller = first.energy < rival;
-    let smaller = if is_first_smaller { first.energy } else { rival } / (first.energy + rival);
-    share.weight = if is_first_smaller == (clusters.at(index) == owner) { smaller } else { 1.0 - smaller };
+    let smaller = min(first.energy, rival) / (first.energy + rival);
+    if (first.energy < rival) == of_first { smaller } else { 1.0 - smaller }
 }

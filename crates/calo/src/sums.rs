@@ -9,7 +9,7 @@ use driftline_kernel::Local;
 /// The most lanes.
 pub const LANES: u32 = 64;
 /// More lanes would cost a CPU more to add up than they save a GPU.
-const CELLS_PER_LANE: u32 = 8;
+const CELLS_PER_LANE: u32 = 16;
 
 #[inline(always)]
 pub fn lanes_for(cells: u32) -> u32 {
@@ -40,6 +40,17 @@ pub fn total_sums<const N: usize, const WORDS: usize>(
         }
     }
     totals
+}
+
+/// Those from `first` on.
+#[inline(always)]
+#[allow(clippy::manual_memcpy, reason = "kernels have no slices")]
+pub fn some_of<const ALL: usize, const N: usize>(sums: [f32; ALL], first: usize) -> [f32; N] {
+    let mut some = [0.0f32; N];
+    for sum in 0..N {
+        some[sum] = sums[first + sum];
+    }
+    some
 }
 
 /// 0 if there is nothing to divide by.

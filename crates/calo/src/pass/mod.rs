@@ -7,6 +7,7 @@ mod splitting;
 use driftline_runtime::primitives::compact;
 use driftline_runtime::{Buffer, Result, Stream};
 
+use crate::groups::Groups;
 use crate::grow::place_cells;
 use crate::input::Part;
 use crate::records::Signal;
@@ -31,37 +32,50 @@ struct Pass<'a> {
     counters: Buffer<u32>,
 }
 
+/// The clusters before splitting.
+struct Parents {
+    /// The slots that are in any, rising.
+    members: Buffer<u32>,
+    /// Beside the members, their parents.
+    keys: Buffer<u32>,
+    /// Each parent's most significant.
+    seeds: Buffer<u32>,
+}
+
 /// What is known of the cells that two clusters share; empty if none are split.
 struct Sharing {
-    owners: Buffer<u32>,
+    partners: Buffer<u32>,
     cores: Buffer<Core>,
 }
 
 pub(crate) fn cluster(stream: &Stream, layout: &Layout, part: &Part) -> Result<(Option<Found>, Counts)> {
     stream.stage("calo_growing");
-    let (rules, readings) = (layout.rules, stream.upload_shared(&part.readings)?);
-    let slots = ((part.events.len() as u32 - 1) << rules.cell_bits) + layout.gauges.len();
+    let (rules, count) = (layout.rules, part.rows());
+    let listed = stream.upload_shared(&part.slots)?;
+    let (energies, times) = (stream.upload_shared(&part.energies)?, stream.upload_shared(&part.times)?);
+    let slots = ((part.events.len() as u32 - 1) << rules.cell_bits) + rules.cells;
     let (mut signals, mut marks, mut labels) =
         (stream.buffer(slots)?, stream.zeros(slots)?, stream.zeros(slots)?);
-    let mut counters = stream.zeros(tallies::kinds().len() as u32)?;
-    let (count, gauges) = (readings.len(), &layout.gauges);
+    let (mut counters, gauges) = (stream.zeros(tallies::kinds().len() as u32)?, &layout.gauges);
     place_cells::launch(
         stream,
         count,
         rules,
-        &readings,
+        &listed,
+        &energies,
+        &times,
         gauges,
         &mut signals,
         &mut marks,
         &mut labels,
         &mut counters,
     )?;
-    drop(readings);
-    if stream.read_at(&counters, REPEATED_CELLS)? > 0 {
+    drop((listed, energies, times));
+    if !part.slots.is_empty() && stream.read_at(&counters, REPEATED_CELLS)? > 0 {
         drop((signals, marks, labels));
         let distinct = part.without_repeats(layout)?;
         let (found, mut counts) = cluster(stream, layout, &distinct)?;
-        counts.tallies[REPEATED_CELLS as usize] = count - distinct.readings.len() as u32;
+        counts.tallies[REPEATED_CELLS as usize] = count - distinct.rows();
         return Ok((found, counts));
     }
     let seeds = compact(stream, &labels)?;
@@ -70,11 +84,13 @@ pub(crate) fn cluster(stream: &Stream, layout: &Layout, part: &Part) -> Result<(
     let mut found = None;
     if !seeds.is_empty() {
         let parents = pass.grow(&seeds, &mut marks)?;
-        stream.keep(&SOURCES, "calo.grown_cells", &parents.slots)?;
-        stream.keep(&SOURCES, "calo.grown_starts", &parents.starts)?;
-        let (clusters, sharing) = match layout.splits {
-            true => pass.split(parents, marks)?,
-            false => (parents, Sharing { owners: stream.buffer(0)?, cores: stream.buffer(0)? }),
+        stream.keep(&SOURCES, "calo.grown_cells", &parents.members)?;
+        stream.keep(&SOURCES, "calo.grown_clusters", &parents.keys)?;
+        let (clusters, sharing) = if layout.splits {
+            pass.split(&parents, marks)?
+        } else {
+            let whole = Groups::new(stream, &parents.members, &parents.keys, parents.seeds)?;
+            (whole, Sharing { partners: stream.buffer(0)?, cores: stream.buffer(0)? })
         };
         found = Some(pass.measure(&clusters, &sharing)?);
     }

@@ -106,6 +106,20 @@ fn neither_the_device_nor_the_order_of_rows_changes_a_bit() {
 }
 
 #[test]
+fn whole_events_in_order_equal_the_same_rows_shuffled() {
+    let random = &mut Random(5);
+    let cells = barrel().cells() as u32;
+    let mut case = in_barrel(
+        Config::default(),
+        (0..3 * cells).map(|at| (at / cells, at % cells, random.between(-0.3, 0.55))),
+    );
+    let in_order = Vec::from_iter(testing::devices().iter().map(|device| case.run(device)));
+    random.shuffle(&mut case.rows);
+    let expected = case.run(cpu());
+    assert!(expected.clusters.len() > 3 && in_order.iter().all(|outcome| *outcome == expected));
+}
+
+#[test]
 fn a_memory_limit_changes_nothing() {
     let (case, mut options) = (Case::random(3), DeviceOptions::default());
     options.memory_limit = Some(400_000);

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::f64::consts::{PI, TAU};
 
-use driftline_calo::{Cluster, Share};
+use driftline_calo::{Cluster, Config, Geometry, NO_TIME, Row, Share};
 use driftline_runtime::testing;
 
 use crate::plain::Event;
-use crate::toy::Case;
+use crate::toy::{Case, calorimeter};
 
 type Vector = [f64; 3];
 
@@ -207,4 +207,23 @@ fn moments_follow_their_definitions() {
         }
     }
     assert!(tilted > 100, "{tilted}");
+}
+
+#[test]
+fn a_border_counts_once_however_far_apart_its_ids_are() {
+    // Two seeds with an edge cell between them, in rows that reach past the bits that a block has for cells.
+    let plane = calorimeter("{ z = 100, x = [0, 500], y = [0, 500], cells = [500, 500], noise = 0.1 }");
+    let rows = [(391, 2.0), (392, 0.1), (393, 1.0)].map(|(row, energy)| Row {
+        event: 0,
+        cell: 500 * row + 108,
+        energy,
+        time: NO_TIME,
+    });
+    let config = Config::default();
+    let case = Case { geometry: Geometry::regular(&plane, &config).unwrap(), config, rows: rows.into() };
+    for device in testing::devices() {
+        let isolations =
+            Vec::from_iter(case.run(device).clusters.iter().map(|(cluster, _)| cluster.isolation));
+        assert_eq!(isolations, [9.0 / 10.0, 7.0 / 8.0]);
+    }
 }

@@ -120,6 +120,11 @@ fn linked_at_random(random: &mut Random, is_mutual: bool, config: &Config) -> Ge
         is_bad: random.chance(3),
     };
     let cells = (0..count).map(cell).collect();
+    // More neighbours than one mask has bits.
+    for _ in 0..3 {
+        let hub = random.below(count);
+        pairs.extend((0..70).map(|_| random.below(count)).flat_map(|other| [[hub, other], [other, hub]]));
+    }
     for _ in 0..count * (2 + random.below(4)) {
         let from = random.below(count);
         let to = (from + random.below(12) + 6 * count - 6) % count;
