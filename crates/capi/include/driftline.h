@@ -32,6 +32,9 @@ typedef struct driftline_engine driftline_engine;
 // One input, checked and packed for the engine that made it. It can be reconstructed any number of times.
 typedef struct driftline_frame driftline_frame;
 
+// Memory of yours that is pinned for a device.
+typedef struct driftline_memory driftline_memory;
+
 // A detector, settings and a device, from which engines are made.
 typedef struct driftline_options driftline_options;
 
@@ -137,6 +140,13 @@ driftline_status driftline_results_stream(const struct driftline_results *result
 driftline_status driftline_engine_new(const struct driftline_options *options,
                                       struct driftline_engine **engine);
 
+// Makes an engine on the device of `other`, with which it shares context, memory pools and compiled kernels. The
+// two can reconstruct at the same time. The options' back end is ignored. Their memory limit must be set, and
+// `other` has that much less until the new engine, its frames and its results are freed.
+driftline_status driftline_engine_share(const struct driftline_engine *other,
+                                        const struct driftline_options *options,
+                                        struct driftline_engine **engine);
+
 // Frees an engine. Its device closes with the last of its frames and results.
 driftline_status driftline_engine_free(struct driftline_engine *engine);
 
@@ -159,6 +169,27 @@ driftline_status driftline_reconstruct(const struct driftline_engine *engine,
                                        const struct driftline_frame *frame,
                                        const char *steps,
                                        struct driftline_results **results);
+
+// Pins `bytes` of writable memory, such as a shared segment, for the engine's device. That is slow: do it once.
+// Keep the memory until this handle and all frames from it are freed.
+driftline_status driftline_memory_register(const struct driftline_engine *engine,
+                                           void *address,
+                                           size_t bytes,
+                                           struct driftline_memory **memory);
+
+// Frees the handle. The memory is unpinned with the last frame from it, and stays yours.
+driftline_status driftline_memory_free(struct driftline_memory *memory);
+
+// Loads raw TPC pages without copying them. Each of `count` pieces is `sizes[i]` bytes from `offsets[i]` of the
+// memory, laid out as a raw file. Leave those bytes unchanged until the frame is freed. `tables` holds the other
+// detectors' data, or is NULL.
+driftline_status driftline_frame_from_pages(const struct driftline_engine *engine,
+                                            const struct driftline_memory *memory,
+                                            const size_t *offsets,
+                                            const size_t *sizes,
+                                            size_t count,
+                                            const struct driftline_tables *tables,
+                                            struct driftline_frame **frame);
 
 // Makes options with no detector, the back end "auto", all cores and all free memory.
 driftline_status driftline_options_new(struct driftline_options **options);

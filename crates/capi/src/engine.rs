@@ -17,10 +17,10 @@ use crate::threads;
 
 /// Settings made ready on one device. Keep it for many frames.
 pub struct Engine {
-    engine: driftline::Engine,
+    pub(crate) engine: driftline::Engine,
     choices: Choices,
     config: Config,
-    pool: Arc<ThreadPool>,
+    pub(crate) pool: Arc<ThreadPool>,
     /// Held by a reconstruction, which plans with all of the device's free memory.
     turn: Mutex<()>,
 }
@@ -30,7 +30,7 @@ impl Object for Engine {
 }
 
 /// One input, checked and packed for the engine that made it. It can be reconstructed any number of times.
-pub struct Frame(driftline::Frame);
+pub struct Frame(pub(crate) driftline::Frame);
 
 impl Object for Frame {
     const NAME: &str = "frame";
@@ -43,6 +43,18 @@ impl Engine {
             let config = choices.config()?;
             Ok((driftline::Engine::new(config.clone(), &choices.device)?, config))
         })?;
+        Ok(Self { engine, choices, config, pool, turn: Mutex::default() })
+    }
+
+    fn share(&self, choices: Choices) -> Result<Self> {
+        let unstated =
+            || Failure::argument("the options of an engine that shares a device need a memory limit");
+        let memory_limit = choices.device.memory_limit.ok_or_else(unstated)?;
+        let config = self.pool.install(|| choices.config())?;
+        let _turn = lock(&self.turn);
+        let engine = self.engine.share(config.clone(), memory_limit)?;
+        // With the same threads, one engine's reconstruction could wait inside the other's.
+        let pool = Arc::new(threads::start(choices.device.threads)?);
         Ok(Self { engine, choices, config, pool, turn: Mutex::default() })
     }
 
@@ -63,6 +75,22 @@ pub unsafe extern "C" fn driftline_engine_new(options: *const Options, engine: *
     let make = || {
         let choices = lock(&Options::of(options)?.0).clone();
         Engine::new(choices)
+    };
+    unsafe { Engine::create(engine, make) }
+}
+
+/// Makes an engine on the device of `other`, with which it shares context, memory pools and compiled kernels. The
+/// two can reconstruct at the same time. The options' back end is ignored. Their memory limit must be set, and
+/// `other` has that much less until the new engine, its frames and its results are freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn driftline_engine_share(
+    other: *const Engine,
+    options: *const Options,
+    engine: *mut *mut Engine,
+) -> Status {
+    let make = || {
+        let choices = lock(&Options::of(options)?.0).clone();
+        Engine::of(other)?.share(choices)
     };
     unsafe { Engine::create(engine, make) }
 }

@@ -8,6 +8,7 @@ mod arrow;
 mod columns;
 mod engine;
 mod handles;
+mod memory;
 mod options;
 mod results;
 mod status;

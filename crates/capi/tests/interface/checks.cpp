@@ -246,6 +246,33 @@ void floating_point_modes_change_nothing(const char *checksum) {
     OK(frame_free(frame)), OK(engine_free(engine)), OK(options_free(options));
 }
 
+void a_shared_device_reads_registered_pages(driftline_engine *other) {
+    driftline_options *options;
+    driftline_engine *engine;
+    OK(options_new(&options));
+    OK(options_frame(options, "frame"));
+    FAILS(engine_share(other, options, &engine), ARGUMENT, "need a memory limit");
+    OK(options_memory_limit(options, 1 << 30));
+    OK(engine_share(other, options, &engine));
+
+    // A dump has a header of 20 bytes, then its pages, and then their counts.
+    std::ifstream file("pages/event.0.dump", std::ios::binary);
+    std::string dump(std::istreambuf_iterator<char>(file), {});
+    size_t offsets[] = {20, 20 + 8192}, sizes[] = {8192, 0};
+    while (dump[offsets[1] + sizes[1] + 1] == 64) sizes[1] += 8192;
+    driftline_memory *memory;
+    driftline_frame *direct, *copied;
+    FAILS(memory_register(engine, nullptr, 1, &memory), ARGUMENT, "`address` is NULL");
+    OK(memory_register(engine, dump.data(), dump.size(), &memory));
+    OK(frame_from_pages(engine, memory, offsets, sizes, 2, nullptr, &direct));
+    sizes[1] = SIZE_MAX;
+    FAILS(frame_from_pages(engine, memory, offsets, sizes, 2, nullptr, &copied), ARGUMENT, "not all in");
+    OK(memory_free(memory));
+    OK(frame_from_path(engine, "frame", &copied));
+    REQUIRE(checksum_of(engine, direct, "clusters") == checksum_of(engine, copied, "clusters"));
+    OK(frame_free(direct)), OK(frame_free(copied)), OK(engine_free(engine)), OK(options_free(options));
+}
+
 int main(int, char **arguments) {
     const char *text;
     REQUIRE(driftline_version() == std::string(arguments[3]) && !*driftline_last_error());
@@ -274,6 +301,7 @@ int main(int, char **arguments) {
         std::thread([&] { REQUIRE(checksum_of(engine, frame, "clusters, tpc") == arguments[2]); }),
         std::thread([&] { no_value_changes_unseen(results); }),
         std::thread([&] { floating_point_modes_change_nothing(arguments[1]); }),
+        std::thread([&] { a_shared_device_reads_registered_pages(engine); }),
         std::thread([&] { bad_tables_are_named(engine); }),
         std::thread([&] { other_engines_are_made_or_refused(frame, arguments[1]); }),
     };

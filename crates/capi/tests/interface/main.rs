@@ -94,6 +94,7 @@ fn cmake_builds_the_example_against_installed_files() {
 fn every_function_keeps_what_the_header_says() {
     let Some(shop) = Workshop::with_program("tests/interface/checks.cpp") else { return };
     shop.driftline("compress frame -o frame.dlc");
+    shop.driftline("encode frame -o pages --format rows");
     let checksums = ["frame", "frame --steps tpc"].map(|run| shop.summary(run)["checksum"].clone());
     let mut program = shop.inside(Command::new(shop.path("program")));
     succeed(program.args(checksums.iter().map(|sum| sum.as_str().unwrap())).arg(env!("CARGO_PKG_VERSION")));
