@@ -164,13 +164,16 @@ pub fn find_prospects(
     if truncated && entrance.count > 0 {
         counters.add(UNTRIED_TRIGGERS, 1);
     }
+    // Indexed in place, `prospects` would be loaded before anything has written it.
+    let mut promising = [0; MASK_WORDS];
     for number in 0..count {
         let shift = drift_shift(&track.timing, triggers.at(first + number).time);
         if entrance.is_open(&chambers, first + number, shift) {
-            prospects.promising[(number / 32) as usize] |= 1 << (number % 32);
+            promising[(number / 32) as usize] |= 1 << (number % 32);
             *tries += 1;
         }
     }
+    prospects.promising = promising;
 }
 
 /// One item a try from `first_try` on: a track's tracklets for one trigger.

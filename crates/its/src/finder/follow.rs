@@ -84,6 +84,7 @@ pub fn follow_seeds(
         grids: grid - grid % layout.surfaces,
         trials: cuts.max_trials,
     };
+    *haul = Haul { hits: 0, layers: 0, score: 0.0 };
     *rank = 0;
     for place in first_seed..first_seed + KEPT_SEEDS as u32 {
         let seed = seeds.at(place);

@@ -44,10 +44,10 @@ pub fn fit_pieces(
     flag_kinks::launch(stream, count, &fits, &mut flags)?;
     let kinked = primitives::compact(stream, &flags)?;
 
-    let mut runs = joined(stream, "pieces", vec![runs, stream.buffer(kinked.len())?])?;
+    let mut runs = joined(stream, "pieces", vec![runs, stream.zeros(kinked.len())?])?;
     let mut changed = stream.zeros(runs.len())?;
     cut_at_kinks::launch(stream, kinked.len(), count, &kinked, &fits, &slots, &mut runs, &mut changed)?;
-    let mut fits = joined(stream, "pieces", vec![fits, stream.buffer(kinked.len())?])?;
+    let mut fits = joined(stream, "pieces", vec![fits, stream.zeros(kinked.len())?])?;
     fit(stream, setup, particle, &changed, fields, &mut slots, &mut fits)?;
     corrected.undo(stream, &mut slots)?;
     stream.keep(&crate::SOURCES, "tpc.piece_fits", &fits)?;

@@ -42,12 +42,12 @@ pub fn lay_roads(
     road: &mut Road,
     stretches: &mut u32,
 ) {
-    *stretches = 0;
+    *road = Road::zeroed();
     if fits.at(end >> 1).hits > 0 {
         let from = doubted_end(fits, end, cuts.error_scale);
         *road = Road::new(cuts, walls, &from, pieces.at(end >> 1).volume, particle.response(&from.helix));
-        *stretches = road.stretches;
     }
+    *stretches = road.stretches;
 }
 
 /// One stretch of one end's road, and the ends in it.
