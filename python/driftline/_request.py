@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import numbers
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -22,8 +23,8 @@ MAX_THREADS = 1024
 
 
 def device(backend: str, threads: int | None, memory_limit: int | str | None, specialise: bool | None) -> Request:
-    if threads is not None and not 1 <= threads <= MAX_THREADS:
-        raise SettingsError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+    if threads is not None and not (isinstance(threads, numbers.Integral) and 1 <= threads <= MAX_THREADS):
+        raise SettingsError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {threads!r}")
     _nvrtc.load()
     limit = None if memory_limit is None else str(memory_limit)
     return {"backend": backend, "threads": threads, "memory_limit": limit, "specialise": specialise}

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._errors import DataError
 from ._request import PathLike
 
 if TYPE_CHECKING:
@@ -99,6 +100,8 @@ class Folder(Mapping[str, "pa.Table"], os.PathLike[str]):
         return name in list(self)
 
     def __iter__(self) -> Iterator[str]:
+        if not self.path.is_dir():
+            raise DataError(f"{self.path}: is no folder")
         return iter(sorted(file.stem for file in self.path.iterdir() if file.suffix == ".parquet"))
 
     def __len__(self) -> int:

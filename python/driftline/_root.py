@@ -36,9 +36,12 @@ def _open(file: Path) -> Any:
 
 def trees(file: Path) -> list[tuple[str, Source]]:
     with _reading():
-        opened = _open(file)
-        names = [name for name, kind in opened.classnames(cycle=False).items() if kind in TREES]
-        return [(name, tree_source(opened[name])) for name in names]
+        return trees_in(_open(file))
+
+
+def trees_in(directory: Any) -> list[tuple[str, Source]]:
+    names = [name for name, kind in directory.classnames(cycle=False).items() if kind in TREES]
+    return [(name, tree_source(directory[name])) for name in names]
 
 
 def text(file: Path, name: str) -> str:
@@ -61,7 +64,8 @@ def tree_source(tree: Any) -> Source:
                 read = {name: tree[name].array(entry_start=start, entry_stop=stop) for name in set(wanted)}
                 yield piece([to_arrow(read[name]) for name in wanted])
 
-    is_list = [kind.endswith(("]", ">")) for kind in types.values()]
+    lists = {name for name, kind in types.items() if kind.endswith(("]", ">"))}
+    is_list = [any(f"{name}.".startswith(f"{outer}.") for outer in lists) for name in names]
     return Source(list(zip(names, is_list, strict=True)), tree.num_entries, pieces)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -28,6 +28,10 @@ class Source:
 def offer(frame: Frame) -> str | list[tuple[str, Source]]:
     if isinstance(frame, str | os.PathLike):
         return os.fspath(frame)
+    if _library(frame) == "uproot" and hasattr(frame, "classnames"):
+        from ._root import trees_in
+
+        return trees_in(frame)
     if isinstance(frame, Mapping) and not _is_tree(frame) and any(map(_is_table, frame.values())):
         return [(str(name), _source(name, table)) for name, table in frame.items()]
     return [("table", _source("the frame", frame))]
@@ -63,12 +67,19 @@ def _source(name: str, table: Any) -> Source:
         return _of_columns([*table.items(), *(level for level in named if level[0] not in table)])
     if isinstance(table, Mapping):
         return _of_columns(list(table.items()))
-    if fields := _fields(table):
-        return _of_columns([(field, table[field]) for field in fields])
+    if _fields(table):
+        return _of_columns(list(_leaves(table)))
     if _is_table(table):
         arrow = pa.table(table)
         return _of_columns(list(zip(arrow.column_names, arrow.columns, strict=True)))
     raise TypeError(f"{name} must be a table with named columns, not {type(table).__name__}")
+
+
+def _leaves(records: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Fields within fields have dotted names."""
+    for field in _fields(records) or []:
+        values = records[field]
+        yield from _leaves(values, f"{prefix}{field}.") if _fields(values) else [(prefix + field, values)]
 
 
 def _of_columns(columns: list[tuple[Any, Any]]) -> Source:

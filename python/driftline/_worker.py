@@ -24,8 +24,9 @@ _opening = threading.Lock()
 def process(frame: Path, folder: Path, request: str, version: str) -> str:
     if version != _native.__version__:
         raise Error(f"the worker has driftline {_native.__version__}, but the client has {version}")
+    mapping = json.loads(request)["mapping"]
     with _opening:
-        lane = _lane(request)
+        lane = _lane(request, Path(mapping).read_bytes() if isinstance(mapping, str) else b"")
     return lane.process(frame, folder)
 
 
@@ -34,7 +35,8 @@ def tidy(output: Path) -> None:
 
 
 @functools.lru_cache(maxsize=1)
-def _lane(encoded: str) -> _native.Lane:
+def _lane(encoded: str, mapping: bytes) -> _native.Lane:
+    """A lane reads its mapping file once, so another content needs another lane."""
     request = json.loads(encoded)
     request["threads"] = request["threads"] or distributed.get_worker().state.nthreads
     request["backend"] = ",".join(map(_own_device, request["backend"].split(",")))

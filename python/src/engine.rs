@@ -110,10 +110,10 @@ impl Results {
     }
 
     fn write(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        self.run(py, move |results, stop| match driftline_io::is_root(&path) {
-            true => results.write_root(&path).map_err(raise),
-            false => results.write(&path, &|_| stop.check()).map_err(raise),
-        })
+        if driftline_io::is_root(&path) {
+            return job::run_here(py, || self.0.write_root(&path).map_err(raise));
+        }
+        self.run(py, move |results, stop| results.write(&path, &|_| stop.check()).map_err(raise))
     }
 
     fn write_compressed(&self, py: Python, file: PathBuf) -> PyResult<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{panic, process, thread};
 
@@ -59,15 +59,40 @@ pub fn run<T: Send + 'static>(
             match outcome.recv_timeout(POLL) {
                 Ok(outcome) => return outcome,
                 Err(RecvTimeoutError::Disconnected) => return Err(bug(worker)),
-                Err(RecvTimeoutError::Timeout) => {
-                    Python::attach(|py| py.check_signals()).inspect_err(|_| {
-                        stop.0.store(true, Ordering::Relaxed);
-                        drop(outcome.recv_timeout(GRACE));
-                    })?
-                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            if let Err(signal) = Python::attach(|py| py.check_signals()) {
+                stop.0.store(true, Ordering::Relaxed);
+                drop(outcome.recv_timeout(GRACE));
+                let mut stopped = stopped();
+                stopped.retain(|worker| !worker.is_finished());
+                stopped.push(worker);
+                return Err(signal);
             }
         }
     })
+}
+
+/// Does work that is mostly Python's own on this thread, where Ctrl-C reaches it.
+pub fn run_here<T: Send>(py: Python, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
+    refuse_after_fork()?;
+    let outcome = py.detach(work);
+    py.check_signals().and(outcome)
+}
+
+fn stopped() -> MutexGuard<'static, Vec<thread::JoinHandle<()>>> {
+    static STOPPED: Mutex<Vec<thread::JoinHandle<()>>> = Mutex::new(Vec::new());
+    STOPPED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For Python's exit: work that was left to itself may yet call Python, or have output to remove.
+#[pyfunction]
+pub fn wait_for_stopped(py: Python) -> PyResult<()> {
+    while refuse_after_fork().is_ok() && !stopped().iter().all(thread::JoinHandle::is_finished) {
+        py.detach(|| thread::sleep(POLL));
+        py.check_signals()?;
+    }
+    Ok(())
 }
 
 fn bug(worker: thread::JoinHandle<()>) -> PyErr {

@@ -32,6 +32,8 @@ mod _native {
         // The Parquet decoder panics on some corrupt files. Any other panic becomes an exception.
         std::panic::set_hook(Box::new(|_| {}));
         driftline_io::use_root_library(&crate::tables::Uproot);
+        let at_exit = wrap_pyfunction!(crate::job::wait_for_stopped, module)?;
+        module.py().import("atexit")?.call_method1("register", (at_exit,))?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 

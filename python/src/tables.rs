@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use driftline::Tables;
 use driftline_io::{Columns, Pieces, RootLibrary, Trees};
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
@@ -47,7 +48,15 @@ impl Input {
 
 /// Calls Python from any thread. An exception becomes its message.
 pub fn call<T>(function: impl FnOnce(Python) -> PyResult<T>) -> Result<T, String> {
-    Python::attach(|py| function(py).map_err(|error| error.value(py).to_string()))
+    Python::attach(|py| {
+        function(py).map_err(|error| {
+            if error.is_instance_of::<PyKeyboardInterrupt>(py) {
+                // It must not become a message, so it is raised anew when the caller has cleared up.
+                drop(py.import("_thread").and_then(|threads| threads.call_method0("interrupt_main")));
+            }
+            error.value(py).to_string()
+        })
+    })
 }
 
 impl Columns for Source {

@@ -90,3 +90,11 @@ def test_workers_of_one_machine_spread_over_its_gpus(tmp_path):
     finally:
         for worker in workers:
             worker.communicate(b"\n")
+
+
+def test_workers_follow_an_edited_mapping(client, checksum_of):
+    frame = driftline.simulate("frame", "star", collisions=2, points=True)
+    for scale in (1, -1):
+        Path("map.toml").write_text(f"tpc_points.z.scale = {scale}")
+        assert driftline.batch([frame], "out", client=client, mapping="map.toml").made
+        assert checksum_of("out/frame") == driftline.reconstruct(frame, mapping="map.toml").checksum

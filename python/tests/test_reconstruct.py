@@ -71,6 +71,7 @@ def test_a_detector_may_be_a_dict_with_numpy_values(points, checksum):
         ({"detector": "stra"}, driftline.SettingsError, "stra"),
         ({"detector": None}, driftline.SettingsError, "no detector"),
         ({"detector": {"name": "x", "feild": {}}}, driftline.SettingsError, "feild"),
+        ({"detector": {"tpc": {"sectors": 1.5}}}, driftline.SettingsError, "sectors = 1.5"),
         ({"detector": 3}, TypeError, "detector must be"),
         ({"settings": {"field.bz": "strong"}}, driftline.SettingsError, "field.bz"),
         ({"settings": {"field.bz": float("nan")}}, driftline.SettingsError, "finite"),
@@ -130,3 +131,12 @@ def test_every_back_end_is_listed():
 def test_settings_are_listed_as_by_the_command(command):
     assert driftline.settings() == json.loads(command("config", "--json"))
     assert [(it["key"], it["unit"]) for it in driftline.settings("field.bz")] == [("field.bz", "T")]
+
+
+def test_a_frame_that_overrules_the_users_detector_says_so(star):
+    detector, engine = driftline.detector(star.path / "detector.toml"), driftline.Engine()
+    assert not engine.reconstruct(star, detector).warnings
+    detector["field"]["bz"] = 1.0
+    with pytest.warns(driftline.ReconstructionWarning, match="field.bz is .* frame.json, not the detector's 1.0"):
+        engine.reconstruct(star, detector)
+    assert not engine.reconstruct(star, detector, settings={"field.bz": 0.6}).warnings

@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import driftline
+import pandas as pd
 import pytest
 
 
@@ -40,3 +41,16 @@ def test_a_report_is_a_file_a_dict_and_a_notebooks_frame(star):
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)["srcdoc"]))
     parser.feed(report._repr_html_())
     assert tags == [("iframe", Path("report.html").read_text())]
+
+
+def test_labels_follow_rows_that_a_mapping_keeps_and_a_lone_table_is_a_truth(star):
+    hits = star["tpc_points"].to_pandas().assign(particle_id=star["tpc_point_truth"]["particle_id"], kind=1)
+    hits.to_csv("hits.csv")
+    result = driftline.reconstruct(hits, "star")
+    expected = driftline.evaluate(result, {"tpc_points": hits})["tpc"]
+    assert expected["efficiency"] > 0.7
+    assert driftline.evaluate(result, hits)["tpc"] == driftline.evaluate(result, "hits.csv")["tpc"] == expected
+
+    mixed, mapping = pd.concat([hits[:500].assign(kind=0), hits]), {"tpc_points": {"keep": {"kind": 1}}}
+    result = driftline.reconstruct(mixed, "star", mapping=mapping)
+    assert driftline.evaluate(result, mixed, mapping=mapping)["tpc"] == expected

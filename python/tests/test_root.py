@@ -1,4 +1,5 @@
 import json
+import signal
 from pathlib import Path
 
 import awkward as ak
@@ -33,8 +34,18 @@ def test_a_jagged_tree_gives_the_same_tracks(points, checksum, command, checksum
     assert checksum_of("out") == checksum
     assert driftline.reconstruct("hits.root", "star", mapping="map.toml").checksum == checksum
     with uproot.open("hits.root") as file:
-        for table in (file["run/T"], file["run/T"].arrays()):
-            assert driftline.reconstruct({"run/T": table}, "star", mapping="map.toml").checksum == checksum
+        for frame in (file, file["run/T"], {"run/T": file["run/T"]}, file["run/T"].arrays()):
+            assert driftline.reconstruct(frame, "star", mapping="map.toml").checksum == checksum
+
+
+def test_lists_of_records_have_dotted_names(points, checksum):
+    counts = np.bincount(points["event"].to_numpy())
+    events = ak.Array({"hit": ak.zip({name: ak.unflatten(points[name].to_numpy(), counts) for name in "xyz"})})
+    with uproot.recreate("hits.root") as file:
+        file.mkrntuple("T", events)
+    mapping = {"tpc_points": {name: f"hit.{name}" for name in "xyz"}}
+    for frame in (events, "hits.root"):
+        assert driftline.reconstruct(frame, "star", mapping=mapping).checksum == checksum
 
 
 def test_a_flat_tree_needs_no_mapping_and_any_name_will_do(points, checksum):
@@ -72,6 +83,26 @@ def test_labels_in_a_tree_score_and_draw_results_in_trees(star, command):
     command("report", "out.root", *truth, "-o", "report.json")
     report = json.loads(Path("report.json").read_text())
     assert (report["detector"], report["scores"]) == ("star", scores)
+
+
+def test_trees_are_refitted_as_a_folder_is(star, command, checksum_of):
+    for result in ("out", "out.root"):
+        command("run", star.path, "-o", result)
+        command("refit", result, "-o", f"{result}-again", "--set", "fit.mass=0.938")
+    assert checksum_of("out.root-again") == checksum_of("out-again") != checksum_of("out")
+
+
+def test_trees_cannot_hold_compressed_clusters(frame):
+    with pytest.raises(driftline.DataError, match="out.root: cannot hold compressed"):
+        driftline.reconstruct(frame, steps="compress").write("out.root")
+
+
+def test_ctrl_c_within_uproot_leaves_nothing(star, monkeypatch):
+    result = driftline.reconstruct(star)
+    monkeypatch.setattr(uproot.WritableTree, "extend", lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        result.write("out.root")
+    assert not list(Path().iterdir())
 
 
 def test_faults_name_the_file_and_lose_nothing(points, command):

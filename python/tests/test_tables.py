@@ -92,3 +92,22 @@ def test_bad_tables_are_named_with_the_place(table, message):
 def test_what_is_no_table_is_refused():
     with pytest.raises(TypeError, match="named columns, not ndarray"):
         driftline.reconstruct(np.zeros((5, 3)), "star")
+
+
+def test_a_scale_keeps_the_unit(points, checksum):
+    theirs = columns(points) | {name: points[name].to_numpy().astype(float) * 10 for name in "xyz"}
+    theirs["y"], theirs["z"] = -theirs["y"], -theirs["z"] / 1000
+    mapping = {"tpc_points": {"unit": "mm", "y": {"scale": -1}, "z": {"scale": -1, "unit": "m"}}}
+    assert driftline.reconstruct(theirs, "star", mapping=mapping).checksum == checksum
+
+
+def test_what_was_probably_meant_to_be_read_is_named(points):
+    def warnings(frame, **mapping):
+        return driftline.reconstruct(frame, "star", mapping=mapping).warnings
+
+    renamed = points.rename_columns(["Event ID", "x", "y", "z"])
+    with pytest.warns(driftline.ReconstructionWarning):
+        assert 'map it with event = "event_id"' in warnings(renamed)[0]
+        assert "did you mean `its_hits`?" in warnings({"tpc_points": points, "its_hit": points})[0]
+        assert "`keep`" in warnings(points, tpc_points={"keep": {"event": 99}})[0]
+    assert not warnings(renamed, tpc_points={"event": False})

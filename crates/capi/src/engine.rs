@@ -60,7 +60,7 @@ impl Engine {
 
     fn load(&self, path: &Path) -> Result<Frame> {
         self.pool.install(|| {
-            if self.choices.config_asked_by(path, &self.config)? != self.config {
+            if self.choices.config_asked_by(path, &self.config)?.to_toml() != self.config.to_toml() {
                 let cause = "its conditions are not the engine's; make one with driftline_options_frame";
                 return Err(Failure::new(DRIFTLINE_ERROR_SETTINGS, format!("{}: {cause}", path.display())));
             }

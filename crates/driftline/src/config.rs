@@ -35,8 +35,6 @@ pub use mapping::Mapping;
 use source::Source;
 use tables::TablesConfig;
 
-use crate::results::SETTINGS_FILE;
-
 /// A detector and the settings of its reconstruction, complete and checked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
@@ -53,6 +51,8 @@ pub struct Config {
     pub(crate) tables: TablesConfig,
     /// It describes the input, so it is no part of a detector file or of a result's settings.
     pub(crate) mapping: Mapping,
+    /// A sentence for each condition of the user's detector file that a frame with its own has overridden.
+    pub(crate) overruled: Vec<String>,
     /// Only for a refit: the conditions that are no longer those of the result.
     pub(crate) refit_notes: Option<Vec<String>>,
 }
@@ -80,17 +80,16 @@ impl Config {
         overrides: &[String],
     ) -> Result<Self, ConfigError> {
         let conditions = frame.map(Conditions::read).transpose()?.unwrap_or_default();
-        let source = match detector {
-            Some(name) => Source::open(name, Path::new(""))?,
-            None => conditions.source()?,
-        };
-        Self::assemble(&source, &conditions, overrides)
+        match detector {
+            Some(name) => Self::chosen(&Source::open(name, Path::new(""))?, &conditions, overrides),
+            None => Self::assemble(&conditions.source()?, &conditions, overrides),
+        }
     }
 
     /// The same from the text of a detector file. Its relative paths start in the working directory.
     pub fn from_toml(text: &str, frame: Option<&Path>, overrides: &[String]) -> Result<Self, ConfigError> {
         let conditions = frame.map(Conditions::read).transpose()?.unwrap_or_default();
-        Self::assemble(&Source::of_text("<detector>", text.to_owned()), &conditions, overrides)
+        Self::chosen(&Source::of_text("<detector>", text.to_owned()), &conditions, overrides)
     }
 
     /// These settings for tables with other names and units.
@@ -105,13 +104,14 @@ impl Config {
         result: &Path,
         overrides: &[String],
     ) -> Result<Self, ConfigError> {
-        let mut config = if result.join(SETTINGS_FILE).exists() {
-            let (stored, none) = (Source::open(SETTINGS_FILE, result)?, Conditions::default());
+        let mut config = if let Some(stored) = Source::stored(result)? {
+            let none = Conditions::default();
             let other = detector.map(|name| Source::open(name, Path::new(""))).transpose()?;
             let mut config = Self::assemble(other.as_ref().unwrap_or(&stored), &none, overrides)?;
             if other.is_some() {
-                config.refit_notes =
-                    Some(conditions::differences(&stored.parse()?, &Document::from(&config)));
+                let note = |(key, old, new)| format!("{key} is {new}, but the result was made with {old}");
+                let changed = conditions::differences(&stored.parse()?, &Document::from(&config));
+                config.refit_notes = Some(changed.into_iter().map(note).collect());
             }
             let note = config.calibration.note_on_pads(&stored.parse()?.calibration);
             config.refit_notes.get_or_insert_default().extend(note);
@@ -120,6 +120,23 @@ impl Config {
             Self::load(detector, Some(result), overrides)?
         };
         config.refit_notes.get_or_insert_default();
+        Ok(config)
+    }
+
+    /// Whoever gives a frame another file than its own expects that file to count.
+    fn chosen(source: &Source, conditions: &Conditions, overrides: &[String]) -> Result<Self, ConfigError> {
+        let mut config = Self::assemble(source, conditions, overrides)?;
+        if !source.is_preset() && conditions.name_a_detector() {
+            let asked = Self::assemble(source, &Conditions::default(), overrides);
+            let changed =
+                asked.iter().flat_map(|asked| conditions::differences(&asked.into(), &(&config).into()));
+            let note = |(key, old, new)| {
+                format!(
+                    "{key} is {new} as in the frame's frame.json, not the detector's {old}; a setting overrides both"
+                )
+            };
+            config.overruled = changed.map(note).collect();
+        }
         Ok(config)
     }
 

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use driftline_io::{is_root, root_library};
 use driftline_report::{Cuts, Scores, Sources};
 use serde_json::Value;
 
@@ -89,25 +88,20 @@ fn file_of(result: &Tables, name: &str) -> Option<PathBuf> {
     result.folder().map(|folder| folder.join(name)).filter(|file| file.exists())
 }
 
-/// A text beside a result's trees.
-fn text_of(result: &Tables, name: &str) -> Option<String> {
-    let file = Some(result.label()).filter(|file| is_root(file))?;
-    root_library(file).ok()?.text(file, name)
-}
-
 fn stored_summary(result: &Tables) -> Result<Value, driftline_io::Error> {
     match file_of(result, SUMMARY_FILE) {
         Some(file) => object(&file, fs::read_to_string(&file)),
-        None => {
-            text_of(result, root::SUMMARY).map_or(Ok(Value::Null), |text| object(result.label(), Ok(text)))
-        }
+        None => root::text(result.label(), root::SUMMARY)
+            .map_or(Ok(Value::Null), |text| object(result.label(), Ok(text))),
     }
 }
 
 fn stored_config(result: &Tables) -> Result<Option<Config>, ConfigError> {
     match file_of(result, SETTINGS_FILE) {
         Some(_) => Config::for_refit(None, result.label(), &[]).map(Some),
-        None => text_of(result, root::SETTINGS).map(|text| Config::from_toml(&text, None, &[])).transpose(),
+        None => root::text(result.label(), root::SETTINGS)
+            .map(|text| Config::from_toml(&text, None, &[]))
+            .transpose(),
     }
 }
 

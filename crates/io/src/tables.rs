@@ -20,6 +20,9 @@ pub struct Tables {
     recipes: BTreeMap<String, Recipe>,
 }
 
+/// What a table in memory is called that was given alone. It stands for any source.
+const UNNAMED: &str = "table";
+
 enum Entry<'a> {
     File(PathBuf),
     Held(&'a str, &'a Arc<dyn Columns>),
@@ -51,6 +54,10 @@ impl Tables {
     /// With these tables made from others.
     pub fn with_recipes(self, recipes: &BTreeMap<String, Recipe>) -> Self {
         Self { recipes: self.recipes.into_iter().chain(recipes.clone()).collect(), ..self }
+    }
+
+    pub fn has_recipes(&self) -> bool {
+        !self.recipes.is_empty()
     }
 
     /// What messages call all of them.
@@ -103,6 +110,7 @@ impl Tables {
         let names = self.names()?;
         let found = match (&recipe.source, &names[..]) {
             (None, [only]) => self.named(only)?,
+            (_, [only]) if self.home.is_none() && only == UNNAMED => self.named(only)?,
             (source, _) => self.named(source.as_deref().unwrap_or(table))?,
         };
         found.map(Some).ok_or_else(|| {

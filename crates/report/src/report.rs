@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::figures::Figures;
-use crate::read::{Found, Hits, Positions, SILICON, TPC, Table};
+use crate::read::{Found, Hits, Positions, SILICON, TPC, Table, named};
 use crate::sample::Sampled;
 use crate::scene::Scene;
 use crate::{Cuts, Format, Result, Scores, page};
@@ -69,8 +69,9 @@ impl Report {
         // Scoring needs the most memory, so nothing else is held meanwhile.
         let (scores, verdicts) = judged.map(|truth| cuts.judge(result, truth)).transpose()?.unzip();
         let source = frame_of_cells(&summary).filter(|_| frame.is_none());
-        let frames = Vec::from_iter(frame.into_iter().chain(truth).chain(&source));
-        let found = Found::read(result, &frames, detector, &mut notes)?;
+        let frames = frame.into_iter().chain(truth).chain(&source).map(|frame| named(frame, result));
+        let frames = frames.collect::<Result<Vec<_>>>()?;
+        let found = Found::read(result, &Vec::from_iter(&frames), detector, &mut notes)?;
         if found.is_empty() && summary.is_null() && scores.is_none() {
             let cause = format!("holds no table of a result (found: {})", result.names()?.join(", "));
             return Err(Error::new(result.label(), cause));

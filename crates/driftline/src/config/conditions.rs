@@ -12,7 +12,6 @@ use super::document::{Document, cause};
 use super::source::{Source, read_text};
 use super::{Config, ConfigError};
 use crate::frame::{ambiguity, are_only_cells, compressed, implied_conditions};
-use crate::results::SETTINGS_FILE;
 
 /// The keys of `frame.json`, and the settings that they override.
 const SETTINGS: [(&str, &str); 14] = [
@@ -36,8 +35,6 @@ const SETTINGS: [(&str, &str); 14] = [
 pub(super) struct Conditions {
     folder: PathBuf,
     label: String,
-    /// Whether the folder has the settings that it was made with.
-    is_result: bool,
     /// Those that a compressed file was made with.
     carried: Option<String>,
     values: Map<String, Value>,
@@ -60,8 +57,7 @@ impl Conditions {
             }
             Err(error) => return Err(ConfigError::at(label, error)),
         };
-        let is_result = folder.join(SETTINGS_FILE).exists();
-        let mut conditions = Self { folder: folder.into(), label, is_result, carried: None, values };
+        let mut conditions = Self { folder: folder.into(), label, carried: None, values };
         for (name, value) in implied_conditions(folder).map_err(|error| ConfigError(error.to_string()))? {
             if conditions.get(&name)?.is_none() {
                 conditions.values.insert(name, value);
@@ -77,7 +73,11 @@ impl Conditions {
         let mut values = conditions_in(&settings, &label)?;
         let tables = settings.parse::<toml::Table>().ok().and_then(|mut all| all.remove("calibration"));
         values.extend(serde_json::to_value(tables).map(|tables| ("calibration".to_owned(), tables)));
-        Ok(Self { folder: file.into(), label, is_result: false, carried: Some(settings), values })
+        Ok(Self { folder: file.into(), label, carried: Some(settings), values })
+    }
+
+    pub fn name_a_detector(&self) -> bool {
+        self.label.ends_with("frame.json") && matches!(self.get("detector"), Ok(Some(_)))
     }
 
     /// The detector file that the frame names.
@@ -90,7 +90,7 @@ impl Conditions {
                 Err(ConfigError::at(&self.label, format!("detector must be a name or a path, not {other}")))
             }
             None if let Some(text) = &self.carried => Ok(Source::carried(&self.folder, text.clone())),
-            None if self.is_result => Source::open(SETTINGS_FILE, &self.folder),
+            None if let Some(stored) = Source::stored(&self.folder)? => Ok(stored),
             None if Tables::at(&self.folder).is_ok_and(|tables| are_only_cells(&tables)) => {
                 Ok(Source::of_text("the default settings", "name = \"calorimeter\"".into()))
             }
@@ -159,16 +159,16 @@ fn conditions_in(settings: &str, label: &str) -> Result<Map<String, Value>, Conf
     Ok(SETTINGS.into_iter().filter_map(condition).collect())
 }
 
-/// A sentence for each condition that a detector file changes from those that a result was made with.
-pub(super) fn differences(stored: &Document, used: &Document) -> Vec<String> {
+/// The key and both values of each condition in which two detector files differ.
+pub(super) fn differences(stored: &Document, used: &Document) -> Vec<(&'static str, String, String)> {
     // Through text, which shows single precision as it was typed.
     let [stored_values, used_values] =
         [stored, used].map(|document| document.to_text().parse::<toml::Table>().ok());
-    let difference = |(_, key): (&str, &str)| {
+    let difference = |(_, key): (&str, &'static str)| {
         let (table, name) = key.split_once('.').filter(|_| stored.has_part_for(key))?;
         let [old, new] = [&stored_values, &used_values].map(|values| values.as_ref()?.get(table)?.get(name));
         let (old, new) = (old?, new?);
-        (old != new).then(|| format!("{key} is {new}, but the result was made with {old}"))
+        (old != new).then(|| (key, old.to_string(), new.to_string()))
     };
     SETTINGS.into_iter().filter_map(difference).collect()
 }

@@ -133,6 +133,7 @@ impl Document {
             compression: own.compression,
             tables: own.tables,
             mapping: Default::default(),
+            overruled: Vec::new(),
             refit_notes: None,
         };
         config.detector.validate()?;

@@ -103,7 +103,7 @@ fn recipe(kind: Kind, keys: &Table) -> Result<Recipe, Fault> {
                     return Err(fault("is there twice".into()));
                 }
                 recipe.columns.push(conversion(name, kind.quantity(name), value).map_err(fault)?);
-                with_unit.extend(value.get("unit").or(value.get("scale")).map(|_| name));
+                with_unit.extend(value.get("unit").map(|_| name));
             }
         }
     }
@@ -114,7 +114,7 @@ fn recipe(kind: Kind, keys: &Table) -> Result<Recipe, Fault> {
     }
     for name in columns.into_iter().filter(is_length).filter(|name| !with_unit.contains(name)) {
         match recipe.columns.iter_mut().find(|conversion| conversion.name == name) {
-            Some(conversion) => (conversion.times, conversion.over) = (times, over),
+            Some(conversion) => (conversion.times, conversion.over) = (conversion.times * times, over),
             None => {
                 recipe.columns.push(Conversion { times, over, is_optional: true, ..Conversion::none(name) })
             }
@@ -133,18 +133,18 @@ fn conversion(name: &'static str, quantity: Option<Quantity>, value: &Value) -> 
             return Err(format!("must be a column's name, {{ from = .., unit = .. }} or false, not {other}"));
         }
     };
-    if keys.contains_key("unit") && keys.contains_key("scale") {
-        return Err("has both a unit and a scale; keep one".into());
-    }
     for (key, value) in keys {
         let wrong = |what| format!("`{key}` must be {what}, not {value}");
         match key.as_str() {
             "from" => conversion.from = Some(text(value)?),
-            "unit" => (conversion.times, conversion.over) = unit(value, quantity)?,
+            "unit" => {
+                let (times, over) = unit(value, quantity)?;
+                (conversion.times, conversion.over) = (conversion.times * times, over);
+            }
             "first" => conversion.first = value.as_integer().ok_or_else(|| wrong("a whole number"))?,
             "scale" => {
                 let scale = value.as_float().or(value.as_integer().map(|scale| scale as f64));
-                conversion.times =
+                conversion.times *=
                     scale.filter(|scale| scale.is_normal()).ok_or_else(|| wrong("a factor"))?;
             }
             _ => return Err(format!("`{key}` is not from, unit, scale or first")),

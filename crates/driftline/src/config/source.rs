@@ -9,6 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::document::{Document, Header, cause};
 use super::{ConfigError, faults};
+use crate::results::{SETTINGS_FILE, root};
 
 /// The largest settings file, in bytes. The most rows, each in a table of its own, take a tenth of it.
 const MAX_BYTES: u64 = 8 << 20;
@@ -60,7 +61,15 @@ impl Source {
         Ok(Self { label, default_name, text, folder: path.parent().unwrap_or(folder).into() })
     }
 
-    /// The settings that a file of compressed clusters carries.
+    /// The settings that a result was saved with.
+    pub fn stored(result: &Path) -> Result<Option<Self>, ConfigError> {
+        match result.join(SETTINGS_FILE).exists() {
+            true => Self::open(SETTINGS_FILE, result).map(Some),
+            false => Ok(root::text(result, root::SETTINGS).map(|text| Self::carried(result, text))),
+        }
+    }
+
+    /// The settings that a file of compressed clusters or of trees carries.
     pub fn carried(file: &Path, text: String) -> Self {
         let label = format!("the settings in {}", file.display());
         Self { label, default_name: String::new(), text, folder: file.parent().unwrap_or(file).into() }
@@ -101,6 +110,10 @@ impl Source {
         Some(ConfigError::at(self.place(*at), format!("{message}{more}")))
     }
 
+    pub fn is_preset(&self) -> bool {
+        presets::text(&self.default_name) == Some(&self.text)
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -115,6 +128,12 @@ impl Source {
     pub fn place(&self, offset: Option<usize>) -> String {
         let Some(offset) = offset else { return self.label.clone() };
         let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        format!("{}, line {line}", self.label)
+        // Nobody has seen the text that a dict became.
+        let text = self.text.lines().nth(line - 1).filter(|_| self.label.starts_with('<'));
+        format!(
+            "{}, line {line}{}",
+            self.label,
+            text.map_or(String::new(), |text| format!(" (`{text:.60}`)"))
+        )
     }
 }

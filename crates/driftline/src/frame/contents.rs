@@ -10,7 +10,7 @@ use driftline_runtime::Registered;
 
 use super::kind::{CLUSTER_DETAILS, Dialect, Kind};
 use super::source::{Source, open, open_in};
-use super::{compressed, foreign, o2};
+use super::{compressed, foreign, o2, slips};
 use crate::results::{FORMAT, SUMMARY_FILE, points_behind};
 use crate::{Config, Plan, Step};
 
@@ -46,7 +46,8 @@ impl Contents {
         Self::new(tables.label(), config, |contents| {
             contents.sources.extend(pages);
             contents.add_tables(tables, config)?;
-            contents.drop_undescribed(&config.detector)?;
+            contents.warnings.extend(slips::of_tables(tables, &contents.sources)?);
+            contents.drop_undescribed(config)?;
             if config.tables.use_lists || config.refit_notes.is_some() {
                 contents.add_lists(tables, config.refit_notes.is_some())?;
             }
@@ -62,6 +63,8 @@ impl Contents {
         let start = Instant::now();
         let mut contents = Self { sources: Vec::new(), warnings: Vec::new(), seconds: 0.0 };
         fill(&mut contents)?;
+        contents.warnings.extend(contents.sources.iter().find_map(slips::of_events));
+        contents.warnings.extend_from_slice(&config.overruled);
         if let Some(notes) = &config.refit_notes {
             if !contents.has(Kind::ClusterLists) && !contents.has(Kind::HitLists) {
                 let cause =
@@ -199,7 +202,7 @@ impl Contents {
     fn add_file(&mut self, file: &Path, config: &Config) -> Result<(), Error> {
         if compressed::is_compressed(file) {
             self.sources.push(compressed::source(file)?);
-            return self.drop_undescribed(&config.detector);
+            return self.drop_undescribed(config);
         }
         let name = table_name(file).unwrap_or_default();
         if [Kind::CellGeometry, Kind::CellNeighbours].iter().any(|kind| kind.table() == name) {
@@ -216,7 +219,7 @@ impl Contents {
         if let Some(conditions) = Some(file.with_file_name("frame.json")).filter(|file| file.exists()) {
             self.leave(&conditions, "the input is a file, not its folder");
         }
-        self.drop_undescribed(&config.detector)
+        self.drop_undescribed(config)
     }
 
     /// A table whose name does not tell what it holds.
@@ -266,7 +269,8 @@ impl Contents {
     }
 
     /// Lets go of the tables that the detector file gives no use for, unless none would be left.
-    fn drop_undescribed(&mut self, detector: &Detector) -> Result<(), Error> {
+    fn drop_undescribed(&mut self, config: &Config) -> Result<(), Error> {
+        let detector = &config.detector;
         let has_tpc_tracks = detector.has_tpc() && Kind::TPC.into_iter().any(|kind| self.has(kind));
         let without_cells = match (self.has(Kind::CellGeometry), self.has(Kind::CellNeighbours)) {
             (true, false) => Some("calo_geometry needs calo_neighbours beside it".to_owned()),
@@ -285,8 +289,12 @@ impl Contents {
             None => None,
         };
         let mut dropped: Vec<(PathBuf, String)> = Vec::new();
-        self.sources
-            .retain(|source| why_not(source).map(|why| dropped.push((source.path().into(), why))).is_none());
+        // One tree may hold several tables.
+        let label = |source: &Source| match config.mapping.recipes.contains_key(source.kind.table()) {
+            true => format!("{} from {}", source.kind.table(), source.path().display()).into(),
+            false => source.path().to_owned(),
+        };
+        self.sources.retain(|source| why_not(source).map(|why| dropped.push((label(source), why))).is_none());
         if let (true, Some((file, why))) = (self.sources.is_empty(), dropped.first()) {
             return Err(Error::new(file, format!("cannot be used, as {why}")));
         }

@@ -142,22 +142,21 @@ impl Source {
         // All are read before any failure is returned, so that it is the first file's.
         let files: Vec<_> = self.files.par_iter().map(read_file).collect();
         let (mut batches, mut ends, mut rows) = (Vec::new(), Vec::new(), 0);
-        let (mut source_rows, mut seen) = (Vec::new(), 0);
+        let mut kept = Vec::new();
         for file in files {
-            let (file, kept): (Vec<_>, Vec<_>) = file?.into_iter().unzip();
-            for Kept { rows, of } in kept.into_iter().flatten() {
-                source_rows.extend(rows.into_iter().map(|row| seen + i64::from(row)));
-                seen += of as i64;
-            }
+            let (file, chosen): (Vec<_>, Vec<_>) = file?.into_iter().unzip();
+            kept.extend(chosen.into_iter().flatten());
             rows += file.iter().map(|batch| batch.count as u64).sum::<u64>();
             ends.push(rows);
             batches.extend(file.into_iter().filter(|batch| batch.count > 0));
         }
         let ids = id.map(|_| batches.iter_mut().flat_map(|batch| std::mem::take(&mut batch.ids)).collect());
+        let (source_rows, seen) = Kept::numbers(kept.into_iter());
         let source_rows = self.files[0].reader.chooses_rows().then_some(source_rows);
         // So that results name the rows as the user has them.
         let ids = ids.or_else(|| wanted.id.and_then(|_| source_rows.clone()));
-        let not_kept = source_rows.as_ref().map(|_| Tally { count: seen as u64 - rows, ..NOT_KEPT });
+        let not_kept =
+            source_rows.as_ref().map(|_| Tally { count: seen - rows, warns: rows == 0, ..NOT_KEPT });
         let total = |(index, tally): (usize, &Tally)| Tally {
             count: batches.iter().map(|batch| batch.tallies[index]).sum(),
             ..*tally

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use driftline_io::{root_library, write_whole_with};
+use driftline_io::{is_root, root_library, write_whole_with};
 
 use super::{FORMAT, Results};
 use crate::Error;
@@ -12,11 +12,20 @@ use crate::Error;
 pub(crate) const SUMMARY: &str = "summary";
 pub(crate) const SETTINGS: &str = "settings";
 
+/// A text beside a result's trees.
+pub(crate) fn text(result: &Path, name: &str) -> Option<String> {
+    root_library(result).ok().filter(|_| is_root(result))?.text(result, name)
+}
+
 impl Results {
     /// Writes a tree for each table, with the summary and the settings as texts, whole or not at all. Only the
     /// Python package can; anywhere else the error says so.
     pub fn write_root(&self, file: &Path) -> Result<(), Error> {
         let library = root_library(file)?;
+        if self.outcome.compressed.is_some() {
+            let cause = "cannot hold compressed clusters; write a folder, or leave out the step `compress`";
+            return Err(driftline_io::Error::new(file, cause).into());
+        }
         self.refuse_to_replace(file, || {
             library.text(file, SUMMARY).is_some_and(|it| it.contains(FORMAT.name))
         })?;

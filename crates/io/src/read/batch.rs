@@ -46,6 +46,18 @@ pub struct Kept {
     pub of: usize,
 }
 
+impl Kept {
+    /// Of successive batches: the numbers that their rows had before any were left out, and how many there were.
+    pub fn numbers(batches: impl Iterator<Item = Self>) -> (Vec<i64>, u64) {
+        let (mut numbers, mut seen) = (Vec::new(), 0);
+        for Self { rows, of } in batches {
+            numbers.extend(rows.into_iter().map(|row| seen as i64 + i64::from(row)));
+            seen += of as u64;
+        }
+        (numbers, seen)
+    }
+}
+
 pub(super) enum Numbers {
     Integers(Vec<i64>),
     Reals(Vec<f64>),

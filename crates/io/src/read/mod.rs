@@ -139,6 +139,11 @@ impl Reader {
         self.lists.is_some() && self.recipe.origin(EVENT).is_some() && !self.lists_column(EVENT)
     }
 
+    /// Whether its recipe says not to use this column.
+    pub fn leaves_out(&self, column: &str) -> bool {
+        self.recipe.origin(column).is_none()
+    }
+
     /// Whether its recipe leaves rows out.
     pub fn chooses_rows(&self) -> bool {
         !self.recipe.keep.is_empty()

@@ -67,7 +67,8 @@ impl Calo {
             Some(table) => cells_of(&table, &first_events, &centres, notes)?,
             None => {
                 notes.push(
-                    "The calorimeter's cells cannot be drawn without the frame and its geometry.".into(),
+                    "The calorimeter's cells cannot be drawn without the frame (`--frame`) and its geometry."
+                        .into(),
                 );
                 Vec::new()
             }

@@ -30,7 +30,8 @@ impl Ids {
         let events = table.optional("event")?;
         let mut ids = Self { label: table.label().to_string(), count, events, given: None };
         let is_own = |given: &Vec<i64>| given.iter().zip(0..).any(|(&id, row)| id != row);
-        if let Some(given) = table.optional(column)?.filter(is_own) {
+        let given = if table.has(column) { table.optional(column)? } else { table.source_rows()? };
+        if let Some(given) = given.filter(is_own) {
             let key = |&row: &u32| (given[row as usize], ids.event(row as usize));
             let mut order = Vec::from_iter(0..count as u32);
             order.par_sort_by_key(key);

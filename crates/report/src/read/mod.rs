@@ -6,6 +6,7 @@ mod found;
 mod hits;
 mod ids;
 mod lists;
+mod lone;
 mod table;
 
 pub(crate) use calo::{Calo, Cell, Deposit};
@@ -14,6 +15,7 @@ pub(crate) use found::{Found, Part};
 pub(crate) use hits::{Cluster, Hits, MAX_ROW, Point, Positions};
 pub(crate) use ids::{Ids, Key};
 pub(crate) use lists::{Lists, Tracks};
+pub(crate) use lone::named;
 pub(crate) use table::{ANY, Table, events_of};
 
 /// The names of one tracker's tables and columns.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use driftline_io::{Batch, Error, Flaw, Reader, Tables};
+use driftline_io::{Batch, Error, Flaw, Kept, Reader, Tables};
 
 use crate::Result;
 
@@ -41,7 +41,14 @@ impl Table {
     }
 
     pub fn error_at(&self, row: usize, column: &'static str, cause: String) -> Error {
-        self.0.error_at(row as u64, Some(column), cause)
+        let number = self.source_rows().ok().flatten().map_or(row as u64, |numbers| numbers[row] as u64);
+        self.0.error_at(number, Some(column), cause)
+    }
+
+    /// The number of each row in the user's table, if a mapping has left some out.
+    pub fn source_rows(&self) -> Result<Option<Vec<i64>>> {
+        let kept = self.0.chooses_rows().then(|| self.batches(&[], &[], |batch| Ok(batch.kept().cloned())));
+        Ok(kept.transpose()?.map(|kept| Kept::numbers(kept.into_iter().flatten()).0))
     }
 
     /// What `pack` makes of each batch, in the table's order.

@@ -110,6 +110,7 @@ impl Cuts {
         if let Some(fault) = self.fault() {
             return Err(Error::new(Path::new("the cuts"), fault));
         }
+        let truth = &crate::read::named(truth, result)?;
         let (roster, mut notes) = (Roster::open(truth)?, Vec::new());
         let mut read = |names, track_id, label: Labeller| {
             listed(result, truth, names, track_id, &mut notes, label, &roster)
