@@ -15,6 +15,7 @@ const COMPARISON: &str = r"
 #define __HIP_DISABLE_CPP_FUNCTIONS__
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
+#include <cstddef>
 #include <type_traits>
 using namespace std;
 

@@ -1,0 +1,58 @@
+//! Every kernel of the project, for AMD's architectures. Each crate's own tests compile its kernels for NVIDIA's.
+
+use std::fs;
+use std::path::Path;
+
+use driftline_kernel::Sources;
+
+/// By the folder of their crate.
+static CRATES: [(&str, &Sources); 10] = [
+    ("calibration", &driftline_calibration::SOURCES),
+    ("calo", &driftline_calo::SOURCES),
+    ("compress", &driftline_compress::SOURCES),
+    ("its", &driftline_its::SOURCES),
+    ("matching", &driftline_matching::SOURCES),
+    ("raw", &driftline_raw::SOURCES),
+    ("runtime", &driftline_runtime::SOURCES),
+    ("tpc", &driftline_tpc::SOURCES),
+    ("trd", &driftline_trd::SOURCES),
+    ("vertex", &driftline_vertex::SOURCES),
+];
+
+#[test]
+fn no_crate_with_kernel_text_is_left_out() {
+    // The others take these in.
+    let listed = [&CRATES.map(|(name, _)| name)[..], &["kernel", "track"]].concat();
+    for folder in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).unwrap().flatten() {
+        let root = fs::read_to_string(folder.path().join("src/lib.rs")).unwrap_or_default();
+        let name = folder.file_name().into_string().unwrap();
+        assert_eq!(root.contains("\npub static SOURCES"), listed.contains(&&*name), "{name}");
+    }
+}
+
+mod amd {
+    fn compile(architecture: &str) {
+        let roots = super::CRATES.map(|(_, sources)| sources);
+        driftline_runtime::testing::assert_compiles_for_hip(&roots, &[], false, architecture);
+    }
+
+    #[test]
+    fn gfx906() {
+        compile("gfx906");
+    }
+
+    #[test]
+    fn gfx90a() {
+        compile("gfx90a");
+    }
+
+    #[test]
+    fn gfx942() {
+        compile("gfx942");
+    }
+
+    #[test]
+    fn gfx1100() {
+        compile("gfx1100");
+    }
+}
