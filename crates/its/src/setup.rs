@@ -9,7 +9,7 @@ use driftline_track::{Hypothesis, Layer, Medium, NONE, Pose, Sheet, TICKS_PER_MI
 use crate::Config;
 use crate::finder::links::{Atlas, explore};
 use crate::finder::rounds::rounds;
-use crate::finder::seed::{Link, Round};
+use crate::finder::seed::{Link, SeedRound};
 use crate::finder::walk::SearchCuts;
 use crate::fit::vet::VetCuts;
 use crate::index::groups::Clock;
@@ -25,7 +25,7 @@ pub struct Setup {
     pub medium: Medium,
     pub cuts: SearchCuts,
     pub vetting: VetCuts,
-    pub rounds: Vec<Round>,
+    pub rounds: Vec<SeedRound>,
     pub material_scale: f32,
     pub extension_layers: u32,
     /// All layers lie within this radius, in cm.

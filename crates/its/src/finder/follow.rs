@@ -5,7 +5,7 @@ use driftline_kernel::{In, Out, Scatter, kernel};
 use driftline_track::{Bend, Covariance, Helix, Hypothesis, NONE, State};
 
 use super::pair::Pair;
-use super::seed::{KEPT_SEEDS, LEAST_SHARE, Round, Seed};
+use super::seed::{KEPT_SEEDS, LEAST_SHARE, Seed, SeedRound};
 use super::walk::{Course, Haul, SearchCuts, Walker};
 use crate::index::grid::{Grid, Hit, Index, Origin};
 use crate::surfaces::{Geometry, Layout, Luminous, Surface};
@@ -54,7 +54,7 @@ pub fn follow_seeds(
     item: u32,
     layout: Layout,
     cuts: SearchCuts,
-    round: Round,
+    round: SeedRound,
     beam: Luminous,
     particle: Hypothesis,
     surfaces: In<Surface>,
@@ -105,7 +105,7 @@ pub fn follow_seeds(
 impl Walker<'_> {
     /// The state from which a seed is followed outward, and the transverse path over its hits.
     #[inline(always)]
-    fn start_of(&self, round: Round, seed: Seed) -> (State, f32) {
+    fn start_of(&self, round: SeedRound, seed: Seed) -> (State, f32) {
         let (Index { hits, origins, .. }, particle) = (self.index, self.particle);
         let (inner, outer, first) = (hits.at(seed.hits[0]), hits.at(seed.hits[2]), origins.at(seed.hits[0]));
         let Pair { mut helix, inside, between } =
@@ -130,7 +130,7 @@ impl Walker<'_> {
 
     /// Walks out from a seed, and then in if there are layers inside it and the seed still has a hope.
     #[inline(always)]
-    fn follow(&mut self, round: Round, seed: Seed, list: &mut Out<u32>, scratch: &mut Out<u32>) -> Haul {
+    fn follow(&mut self, round: SeedRound, seed: Seed, list: &mut Out<u32>, scratch: &mut Out<u32>) -> Haul {
         let (mut state, length) = self.start_of(round, seed);
         let (inward, origins) = (state.helix.reversed(), self.index.origins);
         let mut haul = Haul { hits: 0, layers: 0, score: ln(seed.odds) };

@@ -24,7 +24,7 @@ use crate::index::{Grids, Hits};
 use crate::pointers;
 use crate::setup::Setup;
 use follow::{RANK_BITS, follow_seeds};
-use seed::{KEPT_SEEDS, Round, Seed, find_seeds, flag_middle_hits};
+use seed::{KEPT_SEEDS, Seed, SeedRound, find_seeds, flag_middle_hits};
 pub use select::list_won_hits;
 use select::{bid_for_hits, take_won_hits};
 use walk::Haul;
@@ -115,7 +115,7 @@ fn seed(
     hits: &Hits,
     grids: &Grids,
     batch: Range<u32>,
-    round: Round,
+    round: SeedRound,
     counters: &mut Buffer<u32>,
 ) -> Result<(Buffer<Seed>, Buffer<u32>)> {
     let Setup { layout, cuts, beam, medium, surfaces, links, link_starts, .. } = setup;
@@ -158,7 +158,7 @@ fn follow(
     hits: &Hits,
     grids: &Grids,
     (seeds, chosen): (&Buffer<Seed>, &Buffer<u32>),
-    round: Round,
+    round: SeedRound,
     counters: &mut Buffer<u32>,
 ) -> Result<Candidates> {
     let Setup { layout, cuts, beam, medium, surfaces, .. } = setup;

@@ -3,7 +3,7 @@
 use driftline_kernel::math::square;
 use driftline_track::Hypothesis;
 
-use super::seed::Round;
+use super::seed::SeedRound;
 use crate::Config;
 
 /// One round, in terms that hold for any detector.
@@ -53,8 +53,8 @@ const POSSIBLE: f32 = super::links::LEAST_SHARE;
 /// With no field, a round of this stiffness expects the stated momentum, and softer ones less.
 const TYPICAL_STIFFNESS: f32 = 2.5;
 
-pub fn rounds(config: &Config, particle: Hypothesis, telescope: bool) -> Vec<Round> {
-    let round = |plan: &Plan| Round {
+pub fn rounds(config: &Config, particle: Hypothesis, telescope: bool) -> Vec<SeedRound> {
+    let round = |plan: &Plan| SeedRound {
         // A telescope counts its depths round and round, so 0 is one more like the last.
         depths: plan.depths | (u32::from(telescope) & (plan.depths >> 5)),
         max_curvature: if particle.has_field() {

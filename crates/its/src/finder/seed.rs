@@ -23,7 +23,7 @@ const WIDEST_IMPACT: f32 = 0.03;
 /// What one round looks for.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Round {
+pub struct SeedRound {
     /// A bit for each depth at which a seed's middle hit may lie.
     pub depths: u32,
     /// In 1/cm.
@@ -39,12 +39,12 @@ pub struct Round {
     pub min_score: f32,
 }
 
-impl Round {
+impl SeedRound {
     /// The round for one middle hit.
     #[inline(always)]
-    pub fn around(&self, hit: Hit) -> Round {
+    pub fn around(&self, hit: Hit) -> SeedRound {
         let most = square(WIDEST_IMPACT) * hit.x.mul_add(hit.x, hit.y * hit.y);
-        Round { impact_variance: min(self.impact_variance, most), ..*self }
+        SeedRound { impact_variance: min(self.impact_variance, most), ..*self }
     }
 }
 
@@ -72,7 +72,7 @@ pub struct Seeder<'a> {
     pub geometry: Geometry<'a>,
     index: Index<'a>,
     pub cuts: SearchCuts,
-    pub round: Round,
+    pub round: SeedRound,
     pub beam: Luminous,
     pub particle: Hypothesis,
     pub middle: Hit,
@@ -186,7 +186,7 @@ impl Seeder<'_> {
 pub fn flag_middle_hits(
     index: u32,
     first: u32,
-    round: Round,
+    round: SeedRound,
     hits: In<Hit>,
     depths: In<u32>,
     flag: &mut u32,
@@ -201,7 +201,7 @@ pub fn find_seeds(
     first: u32,
     layout: Layout,
     cuts: SearchCuts,
-    round: Round,
+    round: SeedRound,
     beam: Luminous,
     particle: Hypothesis,
     surfaces: In<Surface>,
