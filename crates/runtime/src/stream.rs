@@ -23,6 +23,8 @@ pub(crate) const FAULT_WORDS: u32 = 4 + 4 * FaultLog::CAPACITY as u32;
 pub struct Stream {
     pub(crate) device: Device,
     pub(crate) timeline: Arc<Timeline>,
+    /// Whether it is one of several that are meant to fill the device together.
+    pub(crate) has_company: bool,
     /// The points of other streams that this one has waited for.
     awaited: Mutex<Frontier>,
     /// Host memory that uploads read until the given point.
@@ -45,6 +47,7 @@ impl Stream {
         Ok(Self {
             device: device.clone(),
             timeline: idle.map_or_else(create, Ok)?,
+            has_company: false,
             awaited: Mutex::default(),
             held: Mutex::default(),
             stage: Mutex::default(),

@@ -45,8 +45,8 @@ impl Kernel {
             )
         };
         let threads = count.clamp(units * THREADS.0, units * THREADS.1);
-        // Measured on an H100: long rounds gain nothing from it, and its idle blocks hold up other streams.
-        if is_cooperative && count <= threads {
+        // Measured on an H100: long rounds gain nothing from it, and its waiting blocks hold up other streams.
+        if is_cooperative && count <= threads && !stream.has_company {
             return launch(threads, 0, Turn { ledger, end: count, number: 0, is_cooperative: 1 });
         }
         let (mut items, mut number) = (0..count, 0);

@@ -44,16 +44,24 @@ pub fn compact(stream: &Stream, cpu: &Cpu, flags: &Buffer<u32>) -> Result<Buffer
         let mut rest = elements_mut(stream, "compact", &mut indices)?;
         let outputs = counts.iter().map_while(|&count| rest.split_off_mut(..count));
         map_parts(cpu, flags.chunks(length).zip(outputs).enumerate(), |(part, (flags, output))| {
-            // Writing every index and stepping past only the set ones leaves no branch to mispredict.
-            let mut found = 0;
-            for (offset, &flag) in flags.iter().enumerate() {
-                let Some(slot) = output.get_mut(found) else { break };
-                *slot = (part * length + offset) as u32;
-                found += usize::from(flag != 0);
+            // A mask is made by vector instructions, so a flag that is not set costs next to nothing.
+            let ((runs, rest), mut found) = (flags.as_chunks::<32>(), 0);
+            let masks = runs.iter().map(|run| mask_of(run)).chain([mask_of(rest)]);
+            for (first, mut mask) in (part * length..).step_by(32).zip(masks) {
+                while mask != 0 {
+                    output[found] = first as u32 + mask.trailing_zeros();
+                    (found, mask) = (found + 1, mask & (mask - 1));
+                }
             }
         });
         Ok(indices)
     })
+}
+
+/// A bit for each of at most 32 flags.
+#[inline(always)]
+fn mask_of(flags: &[u32]) -> u32 {
+    flags.iter().enumerate().fold(0, |mask, (bit, &flag)| mask | if flag != 0 { 1 << bit } else { 0 })
 }
 
 pub fn sort(

@@ -16,19 +16,21 @@ pub fn side_by_side<T: Sync, R: Send>(
     most: usize,
     job: impl Fn(&Stream, &T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let (most, next, done) = (most.min(tasks.len()), AtomicUsize::new(0), Mutex::new(Vec::new()));
     let work = |_| {
         while let index = next.fetch_add(1, Relaxed)
             && let Some(task) = tasks.get(index)
         {
-            let outcome = device.stream().and_then(|stream| job(&stream, task));
+            let outcome = device.stream().and_then(|mut stream| {
+                stream.has_company = most > 1;
+                job(&stream, task)
+            });
             if outcome.is_err() {
                 next.fetch_max(tasks.len(), Relaxed);
             }
             lock(&done).push((index, outcome));
         }
     };
-    let most = most.min(tasks.len());
     match device.cpu().map(|cpu| &cpu.workers) {
         // With so few at a time, it is faster to have all cores share each kernel.
         Some(workers) if most < workers.count().min(3) => work(0),
