@@ -1,8 +1,10 @@
 //! A calorimeter's cells and who their neighbours are, on the host.
 
+use std::collections::HashMap;
+
 use rayon::prelude::*;
 
-use crate::records::{DEEPER, INWARD, LINKED_CELL, OUTWARD, SHALLOWER, SPREADS};
+use crate::records::{DEEPER, INWARD, LINKED_CELL, OUTWARD, RimPart, SHALLOWER, SPREADS};
 use crate::{Config, Neighbours};
 
 /// The most neighbours of a cell, counting those that list it.
@@ -105,6 +107,32 @@ impl Geometry {
     pub fn neighbours(&self, cell: u32) -> impl Iterator<Item = u32> {
         let [first, end] = [cell, cell + 1].map(|cell| self.link_starts[cell as usize] as usize);
         self.links[first..end].iter().filter(|&link| link & OUTWARD != 0).map(|link| link & LINKED_CELL)
+    }
+
+    /// For each cell, where its rim starts in the second list: its neighbours in its layer, ended by an empty part.
+    /// Cells with equal rims share one, so those of a regular calorimeter stay in the cache.
+    pub(crate) fn rims(&self) -> (Vec<u32>, Vec<RimPart>) {
+        let (mut known, mut parts, mut rim) = (HashMap::new(), Vec::new(), Vec::<RimPart>::new());
+        let start = |cell: u32| {
+            let is_beside =
+                |&other: &u32| self.cells[other as usize].layer == self.cells[cell as usize].layer;
+            rim.clear();
+            for other in self.neighbours(cell).filter(is_beside) {
+                let (step, bits) = ((other / 32).wrapping_sub(cell / 32), 1 << (other % 32));
+                match rim.last_mut() {
+                    Some(last) if last.step == step => last.bits |= bits,
+                    _ => rim.push(RimPart { step, bits }),
+                }
+            }
+            rim.push(RimPart { step: 0, bits: 0 });
+            known.get(&rim).copied().unwrap_or_else(|| {
+                let start = parts.len() as u32;
+                known.insert(rim.clone(), start);
+                parts.extend(&rim);
+                start
+            })
+        };
+        ((0..self.cells.len() as u32).map(start).collect(), parts)
     }
 
     /// How many cells are not their neighbour's neighbour, counted for each neighbour.

@@ -22,11 +22,42 @@ fn passes(significance: f32, threshold: f32, is_signed: u32) -> bool {
     size > threshold
 }
 
-/// Gives each reading's slot its signal and mark, and a seed's a label of 1. `marks` and `labels` start as zeros.
-/// `slots` and `times` may be empty, as in a [`Part`](crate::input::Part).
+#[inline(always)]
+fn mark_of(
+    rules: &Rules,
+    Gauge { noise, traits }: Gauge,
+    Signal { energy, time }: Signal,
+    counters: Scatter<u32>,
+) -> u32 {
+    let is_good = traits & BAD == 0;
+    let significance = if is_good { energy / noise } else { BAD_SIGNIFICANCE };
+    let mut mark =
+        PRESENT | (u32::from(passes(significance, rules.edge_threshold, rules.signed_edges)) * JOINS);
+    // Most cells are noise.
+    if significance.abs() <= rules.grow_threshold || !is_good {
+        return mark;
+    }
+    mark |= u32::from(passes(significance, rules.grow_threshold, rules.signed_growing)) * (JOINS | GROWS);
+    if !passes(significance, rules.seed_threshold, rules.signed_seeds) || traits & MAY_SEED == 0 {
+        return mark;
+    }
+    let is_exempt = traits & TIMED == 0 || time == NO_TIME || significance > rules.time_exempt_threshold;
+    if is_exempt || time.abs() < rules.max_time {
+        return mark | STEP;
+    }
+    counters.add(LATE_SEEDS, 1);
+    if rules.bar_late_seeds != 0 { PRESENT } else { mark }
+}
+
+#[inline(always)]
+fn signal_of(row: u32, energies: In<f32>, times: In<f32>) -> Signal {
+    Signal { energy: energies.at(row), time: if row < times.len() { times.at(row) } else { NO_TIME } }
+}
+
+/// Gives each row's slot its signal and mark, and a seed's a label of 1. `marks` and `labels` start as zeros.
 #[kernel]
-pub fn place_cells(
-    index: u32,
+pub fn place_listed_cells(
+    row: u32,
     rules: Rules,
     slots: In<u32>,
     energies: In<f32>,
@@ -37,30 +68,39 @@ pub fn place_cells(
     labels: Scatter<u32>,
     counters: Scatter<u32>,
 ) {
-    let slot = if slots.is_empty() { rules.nth_slot(index) } else { slots.at(index) };
-    let (energy, time) = (energies.at(index), if times.is_empty() { NO_TIME } else { times.at(index) });
-    let Gauge { noise, traits } = gauges.at(rules.cell(slot));
-    let is_good = traits & BAD == 0;
-    let significance = if is_good { energy / noise } else { BAD_SIGNIFICANCE };
-    let grows = is_good && passes(significance, rules.grow_threshold, rules.signed_growing);
-    let joins = passes(significance, rules.edge_threshold, rules.signed_edges);
-    let mut mark = PRESENT | (u32::from(joins) * JOINS) | (u32::from(grows) * (JOINS | GROWS));
-    if passes(significance, rules.seed_threshold, rules.signed_seeds) && traits & MAY_SEED != 0 {
-        let is_exempt = traits & TIMED == 0 || time == NO_TIME || significance > rules.time_exempt_threshold;
-        if is_exempt || time.abs() < rules.max_time {
-            mark |= STEP;
-            labels.set(slot, 1);
-        } else {
-            counters.add(LATE_SEEDS, 1);
-            mark = if rules.bar_late_seeds != 0 { PRESENT } else { mark };
-        }
+    let (slot, signal) = (slots.at(row), signal_of(row, energies, times));
+    let mark = mark_of(&rules, gauges.at(rules.cell(slot)), signal, counters);
+    signals.set(slot, signal);
+    if mark >= STEP {
+        labels.set(slot, 1);
     }
-    signals.set(slot, Signal { energy, time });
-    if slots.is_empty() {
-        marks.set(slot, mark);
-    } else if marks.fetch_max(slot, mark) != 0 {
+    if marks.fetch_max(slot, mark) != 0 {
         counters.add(REPEATED_CELLS, 1);
     }
+}
+
+/// The same for rows that are all the cells in order.
+#[kernel]
+pub fn place_all_cells(
+    slot: u32,
+    rules: Rules,
+    energies: In<f32>,
+    times: In<f32>,
+    gauges: In<Gauge>,
+    counters: Scatter<u32>,
+    signal: &mut Signal,
+    mark: &mut u32,
+    label: &mut u32,
+) {
+    let (cell, row) = (rules.cell(slot), (slot >> rules.cell_bits) * gauges.len() + rules.cell(slot));
+    let (mut own, mut read) = (0u32, Signal { energy: 0.0, time: NO_TIME });
+    if cell < gauges.len() && row < energies.len() {
+        read = signal_of(row, energies, times);
+        own = mark_of(&rules, gauges.at(cell), read, counters);
+    }
+    *signal = read;
+    *mark = own;
+    *label = own / STEP;
 }
 
 #[kernel]

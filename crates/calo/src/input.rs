@@ -45,10 +45,13 @@ pub(crate) struct Part {
     pub times: Arc<HostBuffer<f32>>,
 }
 
+/// A part's slots, energies and times, while they are written.
+type Columns = (HostBuffer<u32>, HostBuffer<f32>, HostBuffer<f32>);
+
 enum Rows {
     Pinned(Vec<Part>),
-    /// The events are so mixed that the rows have to be sorted, which is left to the reconstruction.
-    Mixed(Vec<Vec<Row>>),
+    /// The events are so mixed that the rows have to be sorted, which is left to the reconstruction. With their number.
+    Mixed(Vec<Vec<Row>>, u32),
 }
 
 /// The cells of any number of events.
@@ -82,7 +85,8 @@ impl Input {
                 return Ok(input);
             }
         }
-        Ok(Self { rows: Rows::Mixed(batches.to_vec()), ..input })
+        let events = batches.iter().flatten().map(|row| row.event + 1).max().unwrap_or(0);
+        Ok(Self { rows: Rows::Mixed(batches.to_vec(), events), ..input })
     }
 
     /// The geometry that its cells are of.
@@ -94,21 +98,54 @@ impl Input {
     pub(crate) fn parts(&self) -> Result<Vec<Part>> {
         match &self.rows {
             Rows::Pinned(parts) => Ok(parts.clone()),
-            Rows::Mixed(batches) => {
-                let sort = |rows: &Vec<Row>| {
-                    let mut parts: Vec<Vec<Row>> = Vec::new();
-                    for row in rows {
-                        let part = self.part_of(row) as usize;
-                        parts.resize(parts.len().max(part + 1), Vec::new());
-                        parts[part].push(*row);
-                    }
-                    parts.into_iter().filter(|rows| !rows.is_empty())
-                };
-                let mut runs: Vec<_> = batches.par_iter().flat_map_iter(sort).collect();
-                runs.sort_by_key(|run| self.part_of(&run[0]));
-                self.pin(&runs)
+            Rows::Mixed(batches, events) => self.sort(batches, *events),
+        }
+    }
+
+    /// Each thread counts its batches' rows for each part, and then writes them to its own stretch of that.
+    fn sort(&self, batches: &[Vec<Row>], events: u32) -> Result<Vec<Part>> {
+        let Layout { device, rules, .. } = &*self.layout;
+        let (each, groups) = (1 << self.event_bits, batches.len().div_ceil(rayon::current_num_threads()));
+        let count = |group: &[Vec<Row>]| {
+            let mut counts = vec![0; events.div_ceil(each) as usize];
+            group.iter().flatten().for_each(|row| counts[self.part_of(row) as usize] += 1);
+            counts
+        };
+        let counts: Vec<_> = batches.par_chunks(groups).map(count).collect();
+        let columns = |part: usize| -> Result<Columns> {
+            let rows = counts.iter().map(|counts| counts[part]).sum();
+            Ok((device.host_buffer(rows)?, device.host_buffer(rows)?, device.host_buffer(rows)?))
+        };
+        let mut parts: Vec<_> = (0..counts[0].len()).map(columns).collect::<Result<_>>()?;
+        let mut stretches = Vec::from_iter(counts.iter().map(|_| Vec::new()));
+        for (part, (slots, energies, times)) in parts.iter_mut().enumerate() {
+            let (mut slots, mut energies, mut times) = (&mut slots[..], &mut energies[..], &mut times[..]);
+            for (stretches, counts) in stretches.iter_mut().zip(&counts) {
+                let rows = ..counts[part];
+                let columns = slots
+                    .split_off_mut(rows)
+                    .zip(energies.split_off_mut(rows))
+                    .zip(times.split_off_mut(rows));
+                stretches.extend(
+                    columns.map(|((slots, energies), times)| slots.iter_mut().zip(energies).zip(times)),
+                );
             }
         }
+        batches.par_chunks(groups).zip(stretches).for_each(|(group, mut stretches)| {
+            for row in group.iter().flatten() {
+                let ((slot, energy), time) =
+                    stretches[self.part_of(row) as usize].next().expect("it was counted");
+                (*slot, *energy, *time) =
+                    (((row.event & (each - 1)) << rules.cell_bits) + row.cell, row.energy, row.time);
+            }
+        });
+        let part = |(first, (slots, energies, times)): (u32, Columns)| Part {
+            events: first..events.min(first + each),
+            slots: slots.into(),
+            energies: energies.into(),
+            times: times.into(),
+        };
+        Ok((0..events).step_by(each as usize).zip(parts).map(part).filter(|part| part.rows() > 0).collect())
     }
 
     fn part_of(&self, row: &Row) -> u32 {
@@ -128,9 +165,11 @@ impl Input {
 impl Part {
     fn new(layout: &Layout, first: u32, runs: &[&[Row]]) -> Result<Self> {
         let (rows, count) = (|| runs.iter().copied().flatten(), runs.iter().map(|run| run.len()).sum());
-        let Layout { device, rules, .. } = layout;
+        let (Layout { device, rules, .. }, cells) = (layout, u64::from(layout.gauges.len()));
         let slot = |row: &Row| ((row.event - first) << rules.cell_bits) + row.cell;
-        let is_in_order = rows().zip(0..).all(|(row, index)| slot(row) == rules.nth_slot(index));
+        let is_in_order = rows()
+            .zip(0..)
+            .all(|(row, index)| u64::from(row.event - first) * cells + u64::from(row.cell) == index);
         let has_times = rows().any(|row| row.time != NO_TIME);
         let mut slots = device.host_buffer(if is_in_order { 0 } else { count })?;
         let (mut energies, mut times) =

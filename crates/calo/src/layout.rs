@@ -5,7 +5,9 @@ use driftline_runtime::primitives::bits_for;
 use driftline_runtime::{Buffer, Device, Result};
 
 use crate::geometry::flag;
-use crate::records::{BAD, ELECTROMAGNETIC, Gauge, MAY_SEED, PRIMARY, Place, Rules, SECONDARY, TIMED};
+use crate::records::{
+    BAD, ELECTROMAGNETIC, Gauge, MAY_SEED, PRIMARY, Place, RimPart, Rules, SECONDARY, TIMED,
+};
 use crate::{Cell, Config, Geometry};
 
 /// A cell on the z axis counts as this share of its |z| away from it, which is at an |eta| of 14.5.
@@ -22,6 +24,8 @@ pub struct Layout {
     pub(crate) places: Buffer<Place>,
     pub(crate) link_starts: Buffer<u32>,
     pub(crate) links: Buffer<u32>,
+    pub(crate) rim_starts: Buffer<u32>,
+    pub(crate) rims: Buffer<RimPart>,
     has_volumes: bool,
 }
 
@@ -33,8 +37,7 @@ impl Layout {
         let gauges: Vec<_> = places.iter().map(|place| place.gauge).collect();
         let [front_radius, front_z] = geometry.front.map(|face| face.unwrap_or(f32::INFINITY));
         let rules = Rules {
-            cells: cells.len() as u32,
-            cell_bits: bits_for((cells.len() as u32).saturating_sub(1)),
+            cell_bits: bits_for((cells.len() as u32).saturating_sub(1)).max(5),
             layers: cells.iter().map(|cell| u32::from(cell.layer) + 1).max().unwrap_or(1),
             is_directed: (geometry.one_way_pairs() > 0).into(),
             seed_threshold: config.seed_threshold,
@@ -54,6 +57,7 @@ impl Layout {
             front_radius,
             front_z,
         };
+        let (rim_starts, rims) = geometry.rims();
         stream.stage("calo");
         let layout = Self {
             device: device.clone(),
@@ -65,6 +69,8 @@ impl Layout {
             places: stream.upload(&places)?,
             link_starts: stream.upload(&geometry.link_starts)?,
             links: stream.upload(&geometry.links)?,
+            rim_starts: stream.upload(&rim_starts)?,
+            rims: stream.upload(&rims)?,
             has_volumes: cells.iter().all(|cell| cell.volume.is_some()),
         };
         stream.synchronize()?;

@@ -31,8 +31,7 @@ pub const BAD: u32 = 1 << 13;
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Rules {
-    pub cells: u32,
-    /// Of a slot, that hold the cell.
+    /// Of a slot, that hold the cell: at least 5, so that an event starts a word in a map of bits.
     pub cell_bits: u32,
     /// One more than the deepest layer.
     pub layers: u32,
@@ -63,12 +62,6 @@ impl Rules {
         slot & ((1u32 << self.cell_bits) - 1)
     }
 
-    /// Counting through all cells of each event.
-    #[inline(always)]
-    pub fn nth_slot(&self, index: u32) -> u32 {
-        if index < self.cells { index } else { ((index / self.cells) << self.cell_bits) + index % self.cells }
-    }
-
     /// The slot that a link leads to from `slot`.
     #[inline(always)]
     pub fn across(&self, slot: u32, link: u32) -> u32 {
@@ -80,6 +73,15 @@ impl Rules {
     pub fn height(&self, energy: f32) -> f32 {
         if self.absolute_energies != 0 { energy.abs() } else { energy }
     }
+}
+
+/// Some of a cell's neighbours, as bits of one word in a map that has a bit for each cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(C, align(8))]
+pub struct RimPart {
+    /// From the cell's own word, wrapping around.
+    pub step: u32,
+    pub bits: u32,
 }
 
 /// What decides a cell's role.

@@ -147,13 +147,15 @@ pub fn spread_maxima(
         look_ahead(&rules, link_starts, links, queue, index - sources.len(), round.end() - index);
         // Mostly, all neighbours on the last front have one owner: the least and, with inverted bits, the greatest.
         let (behind, mut least, mut inverted) = (front(of_shared, number - 1), u32::MAX, u32::MAX);
+        let is_mutual = rules.is_directed == 0;
         for place in walk.first..walk.end {
             let link = links.at(place);
             let theirs = labels.get(walk.across(link));
-            let seen = if link & INWARD != 0 { theirs ^ behind } else { STATE };
+            let seen = if is_mutual || link & INWARD != 0 { theirs ^ behind } else { STATE };
             least = least.min(seen);
             inverted = inverted.min(seen ^ (STATE - 1));
-            ahead |= u32::from((link & OUTWARD != 0) & (theirs == free)).wrapping_shl(place - walk.first);
+            ahead |= u32::from((is_mutual || link & OUTWARD != 0) & (theirs == free))
+                .wrapping_shl(place - walk.first);
         }
         let mut own = front(of_shared, number) + least;
         if of_shared != 0 || least != (inverted ^ (STATE - 1)) {

@@ -1,11 +1,11 @@
 //! From each cluster's cells to its record, on the host.
 
 use driftline_runtime::primitives::{bits_for, compact, sort};
-use driftline_runtime::{Result, Segments};
+use driftline_runtime::{Buffer, Result, Segments};
 
 use super::{Pass, Sharing};
 use crate::groups::Groups;
-use crate::isolation::isolate_clusters;
+use crate::isolation::{isolate_clusters, map_members};
 use crate::kinematics::{describe_clusters, gather_clusters};
 use crate::totals::sum_clusters;
 use crate::{Found, Layout, SOURCES};
@@ -13,11 +13,12 @@ use crate::{Found, Layout, SOURCES};
 impl Pass<'_> {
     pub(super) fn measure(
         &mut self,
+        members: &Buffer<u32>,
         groups: &Groups,
         Sharing { partners, cores }: &Sharing,
     ) -> Result<Found> {
         let Self { stream, layout, part, ref signals, ref labels, ref mut counters } = *self;
-        let Layout { rules, ref places, ref link_starts, ref links, .. } = *layout;
+        let Layout { rules, ref places, ref rim_starts, ref rims, .. } = *layout;
         let (Groups { slots, starts, anchors }, count, event) = (groups, groups.count(), part.events.start);
         stream.stage("calo_moments");
         let (mut shares, mut portions) = (stream.buffer(slots.len())?, stream.buffer(slots.len())?);
@@ -59,21 +60,24 @@ impl Pass<'_> {
             &mut by_event,
         )?;
         let (kept, mut isolations) = (compact(stream, &are_kept)?, stream.zeros(count)?);
-        let blocks = if layout.measures_isolation { kept.len() } else { 0 };
-        isolate_clusters::launch(
-            stream,
-            blocks,
-            rules,
-            link_starts,
-            links,
-            labels,
-            &kept,
-            anchors,
-            starts,
-            &shares,
-            &portions,
-            &mut isolations,
-        )?;
+        if layout.measures_isolation {
+            let mut clustered = stream.zeros(labels.len().div_ceil(32))?;
+            map_members::launch(stream, members.len(), members, &mut clustered)?;
+            isolate_clusters::launch(
+                stream,
+                kept.len(),
+                rules,
+                rim_starts,
+                rims,
+                &clustered,
+                &kept,
+                anchors,
+                starts,
+                &shares,
+                &portions,
+                &mut isolations,
+            )?;
+        }
 
         let mut order = sort(stream, &by_et, 32, Some(&kept))?;
         if part.events.len() > 1 {

@@ -8,7 +8,7 @@ use driftline_runtime::primitives::compact;
 use driftline_runtime::{Buffer, Result, Stream};
 
 use crate::groups::Groups;
-use crate::grow::place_cells;
+use crate::grow::{place_all_cells, place_listed_cells};
 use crate::input::Part;
 use crate::records::Signal;
 use crate::shares::Core;
@@ -50,37 +50,16 @@ struct Sharing {
 
 pub(crate) fn cluster(stream: &Stream, layout: &Layout, part: &Part) -> Result<(Option<Found>, Counts)> {
     stream.stage("calo_growing");
-    let (rules, count) = (layout.rules, part.rows());
-    let listed = stream.upload_shared(&part.slots)?;
-    let (energies, times) = (stream.upload_shared(&part.energies)?, stream.upload_shared(&part.times)?);
-    let slots = ((part.events.len() as u32 - 1) << rules.cell_bits) + rules.cells;
-    let (mut signals, mut marks, mut labels) =
-        (stream.buffer(slots)?, stream.zeros(slots)?, stream.zeros(slots)?);
-    let (mut counters, gauges) = (stream.zeros(tallies::kinds().len() as u32)?, &layout.gauges);
-    place_cells::launch(
-        stream,
-        count,
-        rules,
-        &listed,
-        &energies,
-        &times,
-        gauges,
-        &mut signals,
-        &mut marks,
-        &mut labels,
-        &mut counters,
-    )?;
-    drop((listed, energies, times));
-    if !part.slots.is_empty() && stream.read_at(&counters, REPEATED_CELLS)? > 0 {
-        drop((signals, marks, labels));
+    let (mut pass, mut marks) = Pass::start(stream, layout, part)?;
+    if !part.slots.is_empty() && stream.read_at(&pass.counters, REPEATED_CELLS)? > 0 {
+        drop((pass, marks));
         let distinct = part.without_repeats(layout)?;
         let (found, mut counts) = cluster(stream, layout, &distinct)?;
-        counts.tallies[REPEATED_CELLS as usize] = count - distinct.rows();
+        counts.tallies[REPEATED_CELLS as usize] = part.rows() - distinct.rows();
         return Ok((found, counts));
     }
-    let seeds = compact(stream, &labels)?;
+    let seeds = compact(stream, &pass.labels)?;
     stream.keep(&SOURCES, "calo.seeds", &seeds)?;
-    let mut pass = Pass { stream, layout, part, signals, labels, counters };
     let mut found = None;
     if !seeds.is_empty() {
         let parents = pass.grow(&seeds, &mut marks)?;
@@ -92,7 +71,51 @@ pub(crate) fn cluster(stream: &Stream, layout: &Layout, part: &Part) -> Result<(
             let whole = Groups::new(stream, &parents.members, &parents.keys, parents.seeds)?;
             (whole, Sharing { partners: stream.buffer(0)?, cores: stream.buffer(0)? })
         };
-        found = Some(pass.measure(&clusters, &sharing)?);
+        found = Some(pass.measure(&parents.members, &clusters, &sharing)?);
     }
     Ok((found, Counts { seeds: seeds.len(), tallies: stream.read(&pass.counters)? }))
+}
+
+impl<'a> Pass<'a> {
+    /// Uploads the rows and gives each slot its signal. Also returns the slots' marks.
+    fn start(stream: &'a Stream, layout: &'a Layout, part: &'a Part) -> Result<(Self, Buffer<u32>)> {
+        let Layout { rules, ref gauges, .. } = *layout;
+        let (energies, times) = (&stream.upload_shared(&part.energies)?, &stream.upload_shared(&part.times)?);
+        let slots = ((part.events.len() as u32 - 1) << rules.cell_bits) + gauges.len();
+        let (mut signals, mut marks, mut labels) =
+            (stream.buffer(slots)?, stream.buffer(slots)?, stream.buffer(slots)?);
+        let mut counters = stream.zeros(tallies::kinds().len() as u32)?;
+        if part.slots.is_empty() {
+            place_all_cells::launch(
+                stream,
+                slots,
+                rules,
+                energies,
+                times,
+                gauges,
+                &mut counters,
+                &mut signals,
+                &mut marks,
+                &mut labels,
+            )?;
+        } else {
+            let listed = &stream.upload_shared(&part.slots)?;
+            stream.fill(&mut marks, 0)?;
+            stream.fill(&mut labels, 0)?;
+            place_listed_cells::launch(
+                stream,
+                part.rows(),
+                rules,
+                listed,
+                energies,
+                times,
+                gauges,
+                &mut signals,
+                &mut marks,
+                &mut labels,
+                &mut counters,
+            )?;
+        }
+        Ok((Self { stream, layout, part, signals, labels, counters }, marks))
+    }
 }
