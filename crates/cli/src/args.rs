@@ -27,6 +27,8 @@ pub enum Command {
     Decompress(Decompress),
     /// Time warm runs, from the input in pinned memory to the results in host memory
     Bench(Bench),
+    /// Time the launch sizes and variants of each kernel on a frame, and write the fastest for --tuning
+    Tune(crate::tune::Tune),
     /// Write a result's plots and event display as one page that works offline
     Report(crate::report::Report),
     /// Score anyone's tracks against the truth
@@ -102,7 +104,7 @@ pub struct Batch {
     #[arg(long, value_name = "LIST", value_delimiter = ',', conflicts_with = "backend")]
     pub devices: Vec<BackendList>,
     /// Share the frames among the workers of a Dask cluster: its scheduler's address, or its scheduler file
-    #[arg(long, value_name = "ADDRESS|FILE.json", conflicts_with_all = ["devices", "trace"])]
+    #[arg(long, value_name = "ADDRESS|FILE.json", conflicts_with_all = ["devices", "trace", "write_sizes"])]
     pub scheduler: Option<String>,
     #[command(flatten)]
     pub common: Common,
@@ -198,6 +200,8 @@ pub struct Common {
     /// Write the time of each kernel and copy, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub tuning: crate::tune::TuningFlags,
 }
 
 impl Common {

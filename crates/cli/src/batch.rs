@@ -73,6 +73,7 @@ fn here(batch: &Batch, args: &args::Batch) -> Result<Vec<Outcome>> {
     if let Some(file) = &args.common.trace {
         report.trace.write(file)?;
     }
+    args.common.tuning.write(|| report.sizes)?;
     Ok(report.statuses.iter().map(Outcome::from).collect())
 }
 

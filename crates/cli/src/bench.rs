@@ -67,6 +67,7 @@ fn measure(args: &Bench) -> Result<Measurement> {
     if let Some(file) = &args.common.trace {
         engine.take_trace()?.write(file)?;
     }
+    args.common.tuning.write(|| engine.sizes())?;
     let mut stages = BTreeMap::new();
     for kernel in &kernels {
         *stages.entry(kernel.stage.clone()).or_default() += kernel.seconds;

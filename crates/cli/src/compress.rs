@@ -20,6 +20,7 @@ pub fn compress(args: &Compress) -> Result<String> {
     if let Some(file) = &common.trace {
         engine.take_trace()?.write(file)?;
     }
+    common.tuning.write(|| engine.sizes())?;
     results.write_compressed(output)?;
     let summary = results.summary().clone();
     // The process ends next, which frees gigabytes of pinned memory faster than the driver would.
@@ -34,6 +35,9 @@ pub fn decompress(args: &Decompress) -> Result<String> {
     run::limit_threads(common)?;
     if common.trace.is_some() {
         return Err("`decompress` writes no trace; use `bench FILE --steps clusters --trace`".into());
+    }
+    if common.tuning.write_sizes.is_some() {
+        return Err("`decompress` writes no sizes; use `bench FILE --steps clusters --write-sizes`".into());
     }
     let options = run::options(common);
     let (summary, _) =

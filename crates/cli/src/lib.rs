@@ -12,6 +12,7 @@ mod run;
 mod settings;
 mod simulate;
 mod text;
+mod tune;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
@@ -54,6 +55,7 @@ fn execute(command: &Command, cluster: Option<Cluster>) -> Result<String> {
         Command::Bench(args) => bench::bench(args),
         Command::Report(args) => report::report(args),
         Command::Evaluate(args) => report::evaluate(args),
+        Command::Tune(args) => tune::tune(args),
         Command::Encode(args) => encode::encode(args),
         Command::Detector(command) => settings::detector(command),
         Command::Config(args) => settings::config(args),

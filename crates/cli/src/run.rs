@@ -45,6 +45,7 @@ pub fn reconstruct(
     if let Some(file) = &common.trace {
         engine.take_trace()?.write(file)?;
     }
+    common.tuning.write(|| engine.sizes())?;
     if let Some(file) = submission {
         results.write_submission(file)?;
     }
@@ -93,6 +94,7 @@ pub fn options(common: &Common) -> EngineOptions {
     options.cooperative = !common.no_cooperative;
     options.overlap = !common.no_overlap;
     options.trace = common.trace.is_some();
+    options.tuning = common.tuning.tuning();
     options
 }
 

@@ -25,6 +25,7 @@ pub fn simulate(args: &Simulate) -> Result<String> {
         ("--no-cooperative", common.no_cooperative),
         ("--no-overlap", common.no_overlap),
         ("--trace", common.trace.is_some()),
+        ("a flag for launch sizes", common.tuning.is_given()),
     ];
     for (flag, _) in for_devices.into_iter().filter(|&(_, given)| given) {
         text::note("warning", &format!("the simulation runs on the host; {flag} does nothing"));

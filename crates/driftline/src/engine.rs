@@ -15,7 +15,7 @@ use serde::Serialize;
 pub(crate) use self::aids::Aids;
 use crate::frame::Contents;
 use crate::pipeline::Stages;
-use crate::{Config, Error, Frame, Plan, Progress, Results, Step, Tables, Trace, calibration};
+use crate::{Config, Error, Frame, Plan, Progress, Results, Step, Tables, Trace, Tuning, calibration};
 
 /// Where to compute. None of it changes a result.
 #[derive(Clone, Debug)]
@@ -41,6 +41,8 @@ pub struct EngineOptions {
     pub dump: Option<PathBuf>,
     /// The steps to do on the CPU, whatever the back end. Default: none.
     pub on_cpu: Vec<Step>,
+    /// The launch sizes of kernels. Default: those that ship for the device, if any.
+    pub tuning: Tuning,
 }
 
 impl Default for EngineOptions {
@@ -57,6 +59,7 @@ impl Default for EngineOptions {
             checked: false,
             dump: None,
             on_cpu: Vec::new(),
+            tuning: Tuning::default(),
         }
     }
 }
@@ -83,7 +86,7 @@ pub struct KernelTime {
 pub(crate) struct Setup {
     pub(crate) config: Config,
     pub(crate) device: Device,
-    /// Back ends that were tried first and failed.
+    /// Back ends that were tried first and failed, and launch sizes that are of no use.
     pub(crate) fallbacks: Vec<String>,
     pub(crate) overlap: bool,
     pub(crate) aids: Aids,
@@ -132,7 +135,7 @@ impl Setup {
 }
 
 impl EngineOptions {
-    /// The first of `backends` that works, and a note for each one passed over.
+    /// The first of `backends` that works, with its launch sizes, and a note for each thing passed over.
     pub(crate) fn open(&self, backends: &BackendList) -> Result<(Device, Vec<String>), Error> {
         let Self { threads, memory_limit, specialise, cooperative, checked, .. } = *self;
         let options = DeviceOptions {
@@ -143,7 +146,8 @@ impl EngineOptions {
             checked,
             ..DeviceOptions::default()
         };
-        let (device, fallbacks) = Device::select(backends, &options)?;
+        let (device, mut fallbacks) = Device::select(backends, &options)?;
+        fallbacks.extend(self.tuning.apply(&device)?);
         if self.trace {
             device.start_trace();
         }

@@ -36,6 +36,7 @@ mod sharing;
 mod simulation;
 mod step;
 mod trace;
+mod tuning;
 
 pub use batch::{Batch, BatchReport, Lane, Status};
 pub use config::{Config, ConfigError, Mapping};
@@ -54,6 +55,7 @@ pub use results::{Compression, Dropped, Results, Summary, decompress};
 pub use simulation::{Simulation, System};
 pub use step::Step;
 pub use trace::Trace;
+pub use tuning::{Sizes, Tuned, TunedKernel, Tuning};
 
 use plan::Plan;
 

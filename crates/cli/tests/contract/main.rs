@@ -17,3 +17,4 @@ mod refit;
 mod report;
 mod settings;
 mod support;
+mod tuning;

@@ -12,7 +12,7 @@ use std::{fs, slice, thread};
 use rayon::prelude::*;
 
 pub use self::lane::Lane;
-use crate::{BackendList, Config, EngineOptions, Error, Mapping, Step, Summary, Trace};
+use crate::{BackendList, Config, EngineOptions, Error, Mapping, Sizes, Step, Summary, Trace};
 
 /// How to reconstruct many frames. Reading, reconstruction and writing of successive ones overlap.
 #[derive(Clone, Debug, Default)]
@@ -54,6 +54,8 @@ pub struct BatchReport {
     pub statuses: Vec<Status>,
     /// Empty unless [`EngineOptions::trace`] is set.
     pub trace: Trace,
+    /// The launch sizes of its devices.
+    pub sizes: Sizes,
 }
 
 impl Batch {
@@ -89,8 +91,9 @@ impl Batch {
         });
 
         let trace = Trace::take(lanes.iter().flat_map(Lane::devices))?;
+        let sizes = Sizes::of(lanes.iter().flat_map(Lane::devices));
         let statuses = statuses.into_iter().map(|status| status.into_inner().expect("each frame was taken"));
-        Ok(BatchReport { statuses: statuses.collect(), trace })
+        Ok(BatchReport { statuses: statuses.collect(), trace, sizes })
     }
 
     /// The settings for one frame.

@@ -43,6 +43,7 @@ impl Builds {
         let mut ready = lock(&self.ready);
         *ready = None;
         let function = match shape.block {
+            0 if variation.bounds.is_none() => best_occupied(compiler, compiled, compiled.threads)?,
             0 => best_occupied(compiler, compiled, translation.threads.min(compiled.threads))?,
             threads => compiler.resize(compiled, threads)?,
         };

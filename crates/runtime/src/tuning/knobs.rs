@@ -66,6 +66,7 @@ impl Hardware {
             (Knob::Block, Self::Cpu) => vec![0, 1, 8, 64, 512, 4096],
             (Knob::Block, Self::OpenClOnCpu) => vec![8, 64, 256],
             (Knob::Block, _) if subject.launch.is_block => vec![32, 64, 96, 128, 192, 256, 512, 1024],
+            // Half a warp can win where each thread walks its own stretch of memory.
             (Knob::Block, _) => vec![16, 32, 64, 128, 256, 512, 1024],
             // One for each step in which registers are allotted, from twice as many to about half.
             (Knob::Registers, _) => [0, 256, 384, 512, 640, 768, 896, 1024, 1152, 1280, 1536, 2048]

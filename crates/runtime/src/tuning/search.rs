@@ -62,6 +62,12 @@ pub fn median(times: &[f64]) -> f64 {
     sorted.get(sorted.len().saturating_sub(1) / 2).copied().unwrap_or(f64::INFINITY)
 }
 
+/// A shape's time, with a charge for each setting beside its block: one that does nothing is dropped again.
+fn cost((shape, times): &(Shape, Vec<f64>)) -> f64 {
+    let settings = [shape.grid, shape.resident_threads, shape.unroll, shape.spread];
+    median(times) * (1.0 + STEP_GAIN * settings.iter().filter(|&&value| value > 0).count() as f64)
+}
+
 /// Each kernel's standing, and whether the budget sufficed to try everything.
 pub(super) fn search<R: Rig>(
     rig: &mut R,
@@ -69,8 +75,8 @@ pub(super) fn search<R: Rig>(
     subjects: &[Subject],
     run_seconds: f64,
 ) -> Result<(Vec<Standing>, bool), R::Error> {
-    let cost = |runs: usize| 2.0 * runs as f64 * run_seconds;
-    let affordable = VERDICTS.into_iter().find(|&(runs, _)| cost(runs) <= rig.left() / 4.0);
+    let seconds = |runs: usize| 2.0 * runs as f64 * run_seconds;
+    let affordable = VERDICTS.into_iter().find(|&(runs, _)| seconds(runs) <= rig.left() / 4.0);
     let (runs, most_losses) = affordable.unwrap_or(VERDICTS[VERDICTS.len() - 1]);
     let start = |subject: &Subject| Standing {
         best: subject.launch.shape,
@@ -79,7 +85,7 @@ pub(super) fn search<R: Rig>(
         turns: 0,
         unturned: hardware.knobs(subject).len(),
     };
-    let (standings, reserve) = (subjects.iter().map(start).collect(), cost(runs));
+    let (standings, reserve) = (subjects.iter().map(start).collect(), seconds(runs));
     let mut search = Search { rig, hardware, subjects, standings, run_seconds, reserve, is_complete: true };
     while search.turn_knobs()? {}
     search.judge(runs, most_losses)?;
@@ -108,19 +114,17 @@ impl<R: Rig> Search<'_, R> {
         self.time(&mut fields)?;
         for (standing, field) in self.standings.iter_mut().zip(&mut fields) {
             standing.tried += field[1..].iter().filter(|(_, times)| !times.is_empty()).count() as u32;
-            let to_beat = (1.0 - STEP_GAIN) * median(&field[0].1);
-            field[1..].sort_by(|a, b| median(&a.1).total_cmp(&median(&b.1)));
-            field.truncate(
-                1 + field[1..].partition_point(|(_, times)| median(times) < to_beat).min(FINALISTS),
-            );
+            let to_beat = (1.0 - STEP_GAIN) * cost(&field[0]);
+            field[1..].sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+            field.truncate(1 + field[1..].partition_point(|rival| cost(rival) < to_beat).min(FINALISTS));
         }
         self.time(&mut fields)?;
         self.time(&mut fields)?;
         for kernel in chosen {
             let (standing, field) = (&mut self.standings[kernel], &fields[kernel]);
             let knobs = self.hardware.knobs(&self.subjects[kernel]).len();
-            let fastest = field[1..].iter().min_by(|a, b| median(&a.1).total_cmp(&median(&b.1)));
-            let winner = fastest.filter(|(_, times)| median(times) < (1.0 - STEP_GAIN) * median(&field[0].1));
+            let fastest = field[1..].iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
+            let winner = fastest.filter(|rival| cost(rival) < (1.0 - STEP_GAIN) * cost(&field[0]));
             standing.turns += 1;
             standing.unturned -= 1;
             if let Some((shape, _)) = winner {

@@ -78,7 +78,7 @@ fn the_kernel_whose_shape_changes_the_result_is_named() {
     on_fresh_devices(None, |device, stream| {
         let is_sound = || {
             let slots = tuning::table(device).kernels.remove(&KernelId::new(&SOURCES, "number_slots"));
-            slots.and_then(|slots| slots[0]).is_none_or(|shape| shape.block != 8 && shape.block != 16)
+            slots.and_then(|slots| slots[0]).is_none_or(|shape| shape.block != 8 && shape.block != 512)
         };
         chain(stream)?;
         let outcome = tuning::tune::<Error>(device, Duration::MAX, &mut || chain(stream).map(|_| is_sound()));

@@ -21,7 +21,7 @@ pub fn identity(gpu: &Gpu, rtc: &Rtc) -> Result<String, String> {
 }
 
 impl Cuda {
-    /// The context is current, here and in the next two.
+    /// The context is current, here and in the next three.
     unsafe fn load_function(&self, binary: &[u8], entry: &CStr, wanted_threads: u32) -> Result<Function> {
         let (api, mut module, mut handle) = (self.api, 0, 0);
         let image: Box<[u8]> = binary.into();
@@ -30,13 +30,19 @@ impl Cuda {
             call!(api, cuModuleLoadData(&mut module, image.as_ptr().cast()))?;
             lock(&self.modules).push((module, image));
             call!(api, cuModuleGetFunction(&mut handle, module, entry.as_ptr()))?;
+            // A block of 32 would leave half of a wavefront of 64 idle.
+            self.size_function(handle, wanted_threads.max(self.gpu.warp))
+        }
+    }
+
+    unsafe fn size_function(&self, handle: Handle, wanted_threads: u32) -> Result<Function> {
+        // SAFETY: the function is alive.
+        unsafe {
             let attribute = |attribute| {
                 let mut value = 0;
-                call!(api, cuFuncGetAttribute(&mut value, attribute, handle)).map(|()| value as u32)
+                call!(self.api, cuFuncGetAttribute(&mut value, attribute, handle)).map(|()| value as u32)
             };
-            // A block of 32 would leave half of a wavefront of 64 idle.
-            let threads =
-                wanted_threads.max(self.gpu.warp).min(attribute(api::FUNCTION_MAX_THREADS_PER_BLOCK)?);
+            let threads = wanted_threads.min(attribute(api::FUNCTION_MAX_THREADS_PER_BLOCK)?);
             if let shared_bytes @ 1.. = attribute(api::FUNCTION_SHARED_BYTES)? {
                 self.carve_out(handle, threads, shared_bytes)?;
             }
@@ -95,5 +101,10 @@ impl Compiler for Cuda {
         let function =
             self.in_context(|_| unsafe { self.load_function(binary, &entry, translation.threads) });
         function.map_err(|error| error.to_string())
+    }
+
+    fn resize(&self, function: Function, threads: u32) -> Result<Function> {
+        // SAFETY: a function lives as long as its driver.
+        self.in_context(|_| unsafe { self.size_function(function.handle, threads) })
     }
 }
