@@ -68,7 +68,8 @@ fn later_ranges_and_files_win() {
     let write =
         |name, entry: Value| scratch.write(name, format!("\u{feff}[{entry:#}]").replace('\n', "\r\n"));
     write("a.json", entry(&untuned["device"], KERNEL, &[range([0, 999], 8), range([10, 49], 16)]));
-    write("b.json", entry(&untuned["device"], KERNEL, &[range([40, 59], 32)]));
+    let retyped = json!(format!(" {} ", untuned["device"].as_str().unwrap().to_uppercase()));
+    write("b.json", entry(&retyped, KERNEL, &[range([40, 59], 32)]));
     write("none.json", json!({"device": untuned["device"], "name": KERNEL, "kernels": []}));
     let used = |flags: &str| {
         scratch.succeed(&format!("batch frame -o all --backend cpu --write-sizes used.json {flags}"));

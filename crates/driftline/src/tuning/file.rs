@@ -82,6 +82,12 @@ impl Range {
     }
 }
 
+/// An entry for another device is passed over in silence, so capitals and stray spaces must not make it one.
+fn is_spelt(text: &str, name: &str) -> bool {
+    let letters = |text: &str| text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
+    letters(text) == letters(name)
+}
+
 pub(super) struct SizesFile {
     path: PathBuf,
     pub entries: Vec<Entry>,
@@ -119,7 +125,8 @@ impl SizesFile {
     pub fn enter(&self, device: &Device, table: &mut Table) -> Result<Option<String>, Error> {
         let (path, backend) = (self.path.display(), device.backend().to_string());
         let is_ours = |entry: &&Entry| {
-            entry.device == device.name() && entry.backend.as_ref().is_none_or(|it| *it == backend)
+            is_spelt(&entry.device, device.name())
+                && entry.backend.as_ref().is_none_or(|it| is_spelt(it, &backend))
         };
         let (ours, mut unknown): (Vec<_>, _) = (self.entries.iter().filter(is_ours).collect(), Vec::new());
         if ours.is_empty() {
