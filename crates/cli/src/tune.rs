@@ -70,11 +70,11 @@ pub fn tune(args: &Tune) -> Result<String> {
     let (config, mut options) = (run::config(input, common)?, run::options(common));
     options.trace = false;
     // Before the budget is spent on sizes that could not be kept.
-    let folder = std::path::absolute(output)?.with_file_name("");
+    let file = std::path::absolute(output)?;
     if output.is_dir() {
         return Err(format!("{}: is a folder, but launch sizes go into a file", output.display()).into());
     }
-    let nearest = folder.ancestors().find(|folder| folder.exists()).unwrap_or(&folder);
+    let nearest = file.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&file);
     tempfile::tempfile_in(nearest)
         .map_err(|cause| format!("{}: cannot be written: {cause}", output.display()))?;
 
