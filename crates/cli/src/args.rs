@@ -45,6 +45,9 @@ pub enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// Instead, hold a device, such as hip:0, to the CPU's results on simulated frames
+        #[arg(long, value_name = "BACKEND", conflicts_with = "json")]
+        check: Option<BackendList>,
     },
     /// Write a frame, with its truth, from the built-in fast simulation
     Simulate(Simulate),

@@ -3,6 +3,7 @@
 mod args;
 mod batch;
 mod bench;
+mod check;
 mod compress;
 mod devices;
 mod encode;
@@ -59,7 +60,8 @@ fn execute(command: &Command, cluster: Option<Cluster>) -> Result<String> {
         Command::Encode(args) => encode::encode(args),
         Command::Detector(command) => settings::detector(command),
         Command::Config(args) => settings::config(args),
-        Command::Devices { json } => devices::list(*json),
+        Command::Devices { check: Some(backends), .. } => check::check(backends),
+        Command::Devices { json, check: None } => devices::list(*json),
         Command::Simulate(args) => simulate::simulate(args),
         Command::Demo(args) => simulate::demo(args),
     }

@@ -16,5 +16,6 @@ mod pages;
 mod refit;
 mod report;
 mod settings;
+mod sharing;
 mod support;
 mod tuning;
