@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::Result;
-use crate::backends::ALIGNMENT;
+use crate::backends::{ALIGNMENT, Handle};
 use crate::pool::{Lease, Pool};
 
 /// The size of `len` elements, saturating.
@@ -49,6 +49,14 @@ impl<T> Buffer<T> {
         match &self.storage {
             Storage::Own(lease) => lease,
             Storage::Shared(host) => &host.lease,
+        }
+    }
+
+    /// What a copy from it is given. Host memory that the CPU shares may be of a driver that has another name for it.
+    pub(crate) fn source(&self) -> Handle {
+        match &self.storage {
+            Storage::Own(lease) => lease.memory.handle,
+            Storage::Shared(_) => self.first() as Handle,
         }
     }
 

@@ -70,7 +70,7 @@ impl Stream {
             return Ok(());
         }
         let command = Command::Copy {
-            from: from.lease().memory.handle,
+            from: from.source(),
             from_offset: bytes::<T>(from_start),
             to: to.lease().memory.handle,
             to_offset: bytes::<T>(to_start),
@@ -145,8 +145,7 @@ impl Stream {
         let host = self.device.host_buffer(len as usize)?;
         let (from, to, offset, bytes) = (buffer.lease(), &host.lease, bytes::<T>(start), bytes::<T>(len));
         if bytes > 0 {
-            let command =
-                Command::Download { from: from.memory.handle, offset, to: to.memory.address, bytes };
+            let command = Command::Download { from: buffer.source(), offset, to: to.memory.address, bytes };
             // SAFETY: both hold the range.
             unsafe { self.submit("download", command, &[from, to]) }?;
         }

@@ -90,3 +90,17 @@ fn running_out_of_memory_is_an_error_that_the_device_survives() {
         Ok(())
     });
 }
+
+#[test]
+fn any_device_reads_the_host_memory_of_any_other() {
+    crate::on_every_device(|_, owner| {
+        let host = std::sync::Arc::new(owner.download(&owner.upload(&[3_u32, 1, 4])?)?.wait()?);
+        for device in driftline_runtime::testing::devices() {
+            let stream = device.stream()?;
+            let (shared, mut copy) = (stream.upload_shared(&host)?, stream.zeros(2)?);
+            stream.copy(&shared, 1, &mut copy, 0, 2)?;
+            assert_eq!((stream.read(&shared)?, stream.read(&copy)?), (vec![3, 1, 4], vec![1, 4]), "{device}");
+        }
+        Ok(())
+    });
+}
