@@ -24,6 +24,7 @@ mod batch;
 mod calibration;
 mod config;
 mod devices;
+mod diff;
 mod encoding;
 mod engine;
 mod error;
@@ -43,6 +44,7 @@ pub use config::{Config, ConfigError, Mapping};
 #[doc(hidden)]
 pub use config::{DetectorCheck, Preset, Setting, settings};
 pub use devices::{DeviceInfo, devices};
+pub use diff::{Difference, diff};
 pub use driftline_io::{Progress, Tables};
 pub use driftline_report::{Cuts, Scores};
 pub use driftline_runtime::{BackendList, Registered};
