@@ -40,6 +40,8 @@ pub enum Command {
     Detector(crate::settings::Detector),
     /// List every setting with its unit, default and meaning
     Config(crate::settings::Listing),
+    /// Name the first difference between two results, or two dumps; the exit status is 1 if there is one
+    Diff(crate::debug::Diff),
     /// List each device, or why a back end is absent
     Devices {
         /// Print JSON
@@ -107,7 +109,7 @@ pub struct Batch {
     #[arg(long, value_name = "LIST", value_delimiter = ',', conflicts_with = "backend")]
     pub devices: Vec<BackendList>,
     /// Share the frames among the workers of a Dask cluster: its scheduler's address, or its scheduler file
-    #[arg(long, value_name = "ADDRESS|FILE.json", conflicts_with_all = ["devices", "trace", "write_sizes"])]
+    #[arg(long, value_name = "ADDRESS|FILE.json", conflicts_with_all = ["devices", "checked", "dump", "on_cpu", "trace", "write_sizes"])]
     pub scheduler: Option<String>,
     #[command(flatten)]
     pub common: Common,
@@ -205,6 +207,8 @@ pub struct Common {
     pub trace: Option<PathBuf>,
     #[command(flatten)]
     pub tuning: crate::tune::TuningFlags,
+    #[command(flatten)]
+    pub debugging: crate::debug::Flags,
 }
 
 impl Common {

@@ -39,6 +39,9 @@ pub fn decompress(args: &Decompress) -> Result<String> {
     if common.tuning.write_sizes.is_some() {
         return Err("`decompress` writes no sizes; use `bench FILE --steps clusters --write-sizes`".into());
     }
+    if common.debugging.dump.is_some() || !common.debugging.on_cpu.is_empty() {
+        return Err("`decompress` has neither --dump nor --on-cpu; use `run FILE --steps clusters`".into());
+    }
     let options = run::options(common);
     let (summary, _) =
         timed("decompressing", |progress| driftline::decompress(input, output, &options, progress))?;

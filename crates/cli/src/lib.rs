@@ -5,6 +5,7 @@ mod batch;
 mod bench;
 mod check;
 mod compress;
+mod debug;
 mod devices;
 mod encode;
 mod progress;
@@ -38,6 +39,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, cluster: Option<Clust
     panic::set_hook(Box::new(|panic| drop(FIRST_PANIC.set(panic.to_string()))));
     let failure = match panic::catch_unwind(panic::AssertUnwindSafe(|| print(&execute(&command, cluster)?))) {
         Ok(Ok(())) => return 0,
+        Ok(Err(answer)) if answer.is::<debug::Unequal>() && print(&answer.to_string()).is_ok() => return 1,
         Ok(Err(error)) => error.to_string(),
         Err(_) => format!("a bug in driftline: {}", FIRST_PANIC.get().map_or("", String::as_str)),
     };
@@ -62,6 +64,7 @@ fn execute(command: &Command, cluster: Option<Cluster>) -> Result<String> {
         Command::Config(args) => settings::config(args),
         Command::Devices { check: Some(backends), .. } => check::check(backends),
         Command::Devices { json, check: None } => devices::list(*json),
+        Command::Diff(args) => debug::diff(args),
         Command::Simulate(args) => simulate::simulate(args),
         Command::Demo(args) => simulate::demo(args),
     }

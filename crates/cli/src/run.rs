@@ -94,6 +94,7 @@ pub fn options(common: &Common) -> EngineOptions {
     options.cooperative = !common.no_cooperative;
     options.overlap = !common.no_overlap;
     options.trace = common.trace.is_some();
+    common.debugging.apply(&mut options);
     options.tuning = common.tuning.tuning();
     options
 }

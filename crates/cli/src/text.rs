@@ -21,6 +21,9 @@ pub fn describe(summary: &Summary) -> Vec<[String; 2]> {
         line("Detector", summary.detector.clone()),
         line("Device", format!("{} ({})", summary.backend, summary.device)),
     ];
+    let on_cpu = summary.ran_on.iter().filter(|(_, backend)| **backend != summary.backend);
+    let on_cpu: Vec<_> = on_cpu.map(|(step, _)| step.as_str()).collect();
+    lines.extend((!on_cpu.is_empty()).then(|| line("On the CPU", on_cpu.join(", "))));
     let rows = |table| summary.counts.get(table).copied();
     lines.extend(rows("tpc_clusters").map(|clusters| line("Clusters", count(clusters))));
     let clusters = rows("tpc_clusters").or(rows("tpc_points"));

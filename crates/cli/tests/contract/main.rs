@@ -8,6 +8,7 @@ mod calorimeter;
 mod cluster_digits;
 mod commands;
 mod compression;
+mod debugging;
 mod foreign;
 mod inputs;
 mod library;
