@@ -31,7 +31,7 @@ struct ihipModule_t { int device; void* library; };
 struct Range { size_t bytes; int device; };
 
 constexpr size_t MEMORY = size_t{4} << 30;
-constexpr int HOST = -1, MOST_THREADS = 256;
+constexpr int HOST = -1, MOST_THREADS = 1024;
 const struct { const char* architecture; int wavefront; } DEVICES[] = {{"gfx90a:sramecc+:xnack-", 64}, {"gfx1100", 32}};
 
 static std::mutex everything;
