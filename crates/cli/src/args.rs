@@ -181,6 +181,9 @@ pub struct Common {
     /// Also write each hit's unbiased residual
     #[arg(long)]
     pub residuals: bool,
+    /// Also write the digits behind each cluster, and its share of each
+    #[arg(long)]
+    pub cluster_digits: bool,
     /// Keep every cluster and bit when compressing
     #[arg(long)]
     pub lossless: bool,
@@ -217,6 +220,7 @@ impl Common {
         let flags = [
             (self.afresh, "tables.use_lists=false"),
             (self.residuals, "tables.residuals=true"),
+            (self.cluster_digits, "tables.cluster_digits=true"),
             (self.lossless, "compression.lossless=true"),
         ];
         let flags = flags.into_iter().filter(|&(given, _)| given).map(|(_, setting)| setting.to_owned());

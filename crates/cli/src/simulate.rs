@@ -21,6 +21,7 @@ pub fn simulate(args: &Simulate) -> Result<String> {
         ("--mapping", common.mapping.is_some()),
         ("--afresh", common.afresh),
         ("--residuals", common.residuals),
+        ("--cluster-digits", common.cluster_digits),
         ("--no-specialise", common.no_specialise),
         ("--no-cooperative", common.no_cooperative),
         ("--no-overlap", common.no_overlap),

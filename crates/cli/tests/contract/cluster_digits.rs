@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::support::{DIGIT_COLUMNS, Scratch, count, csv, has_opencl, warns};
 
-const ASK: &str = "--steps clusters --set tables.cluster_digits=true";
+const ASK: &str = "--steps clusters --cluster-digits";
 const TABLE: &str = "out/tpc_cluster_digits.parquet";
 /// Of rows so long that they are cut into several tiles.
 const CHAMBER: &str = "--detector star --set tpc.electronics.pedestal=0";
@@ -99,10 +99,7 @@ fn ids_make_the_table_independent_of_the_order_of_rows() {
     scratch.write("twice.csv", "sector,row,pad,time,adc\n0,0,5,5,50\n0,0,5,5,60\n");
     scratch.fail(&format!("run twice.csv -o none {CHAMBER} {ASK}"), "line 3: duplicate digit");
     scratch.copy("out/tpc_clusters.parquet", "clusters.parquet");
-    assert!(warns(
-        &scratch.run("clusters.parquet --detector star --set tables.cluster_digits=true"),
-        "no digits were read"
-    ));
+    assert!(warns(&scratch.run("clusters.parquet --detector star --cluster-digits"), "no digits were read"));
 }
 
 #[test]
@@ -110,7 +107,7 @@ fn the_digits_of_raw_pages_are_named_by_pad_and_time() {
     let scratch = Scratch::new();
     scratch.succeed("simulate -o frame --collisions 2");
     scratch.succeed("encode frame -o pages --format dense");
-    let summary = scratch.run("frame --set tables.cluster_digits=true");
+    let summary = scratch.run("frame --cluster-digits");
     assert!(count(&summary, "tpc_cluster_digits") > 3 * count(&summary, "tpc_clusters"));
     let cells = scratch.rows("frame/tpc_digits.parquet", &["pad", "time"]);
     let named = |row: Vec<f64>| [&cells[row[0] as usize][..], &row[1..]].concat();
