@@ -12,7 +12,7 @@ from typing import Any
 
 from . import _native, _request
 from ._errors import BatchError, ReconstructionWarning
-from ._request import Document, PathLike, Settings, Steps
+from ._request import Document, Files, PathLike, Settings, Steps
 
 
 @dataclass
@@ -39,6 +39,8 @@ def batch(
     threads: int | None = None,
     memory_limit: int | str | None = None,
     specialise: bool | None = None,
+    tuning: Files = (),
+    on_cpu: Steps = (),
     check: bool = True,
 ) -> BatchReport:
     """Reconstructs each frame into `output/<its name>`, unless its results are there already.
@@ -55,7 +57,7 @@ def batch(
     # Listing them all first keeps temporary folders alive.
     frames = list(frames)
     inputs = [Path(frame) for frame in frames]
-    device = _request.device(backend, threads, memory_limit, specialise)
+    device = _request.device(backend, threads, memory_limit, specialise, tuning, on_cpu)
     request = _request.encode(device | _request.job(detector, settings, mapping, steps))
     if client is None:
         outcomes = _native.batch(inputs, output, request)

@@ -86,6 +86,7 @@ def _with_absolute_paths(encoded: str) -> str:
     request = json.loads(encoded)
     for key in ("detector", "mapping"):
         request[key] = absolute(request[key])
+    request["tuning"] = [absolute(file) for file in request["tuning"]]
     if isinstance(request["detector"], dict) and isinstance(tables := request["detector"].get("calibration"), dict):
         tables |= {key: absolute(value) for key, value in tables.items()}
     request["settings"] = {key: setting(key, value) for key, value in request["settings"].items()}

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _native, _request, _tables
 from ._errors import ReconstructionWarning
-from ._request import Document, PathLike, Request, Settings, Steps
+from ._request import Document, Files, PathLike, Request, Settings, Steps
 from ._results import Result
 from ._tables import Frame
 
@@ -15,7 +15,8 @@ from ._tables import Frame
 class Engine:
     """Keeps a device open, with its kernels and memory, for any number of frames.
 
-    The arguments are those of `reconstruct`. Calls from several threads take turns.
+    With `checked`, kernels check every index. `dump` is a folder for each stage's buffers. The other
+    arguments are those of `reconstruct`. Calls from several threads take turns.
     """
 
     def __init__(
@@ -28,9 +29,13 @@ class Engine:
         threads: int | None = None,
         memory_limit: int | str | None = None,
         specialise: bool | None = None,
+        tuning: Files = (),
+        on_cpu: Steps = (),
+        checked: bool = False,
+        dump: PathLike | None = None,
     ) -> None:
-        self._request = _request.device(backend, threads, memory_limit, specialise)
-        self._request |= _request.job(detector, settings, mapping)
+        self._request = _request.device(backend, threads, memory_limit, specialise, tuning, on_cpu)
+        self._request |= _request.job(detector, settings, mapping) | {"checked": checked, "dump": dump}
         self._native = _native.Engine()
         self._native.open(_request.encode(self._request))
 
@@ -63,6 +68,8 @@ def reconstruct(
     threads: int | None = None,
     memory_limit: int | str | None = None,
     specialise: bool | None = None,
+    tuning: Files = (),
+    on_cpu: Steps = (),
 ) -> Result:
     """Reconstructs all that a frame allows, and returns pyarrow tables by name.
 
@@ -77,8 +84,10 @@ def reconstruct(
         threads: For decoding and for the cpu back end. Default: all cores.
         memory_limit: Of the device, in bytes or as text such as "2GiB".
         specialise: Whether to compile the geometry into a GPU's kernels. Default: unless it is a dict.
+        tuning: Files of launch sizes, as `driftline tune` writes them; a later one wins.
+        on_cpu: The steps to do on the CPU, whatever the back end.
     """
-    request = _request.device(backend, threads, memory_limit, specialise)
+    request = _request.device(backend, threads, memory_limit, specialise, tuning, on_cpu)
     return _run(_native.Engine(), frame, request | _request.job(detector, settings, mapping, steps))
 
 

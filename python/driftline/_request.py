@@ -16,18 +16,28 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Document: TypeAlias = PathLike | Mapping[str, Any]
 Settings: TypeAlias = Mapping[str, Any]
 Steps: TypeAlias = str | Sequence[str]
+Files: TypeAlias = PathLike | Sequence[PathLike]
 #: The fields of `Request` in `request.rs`.
 Request: TypeAlias = dict[str, Any]
 
 MAX_THREADS = 1024
 
 
-def device(backend: str, threads: int | None, memory_limit: int | str | None, specialise: bool | None) -> Request:
+def device(
+    backend: str,
+    threads: int | None,
+    memory_limit: int | str | None,
+    specialise: bool | None,
+    tuning: Files = (),
+    on_cpu: Steps = (),
+) -> Request:
     if threads is not None and not (isinstance(threads, numbers.Integral) and 1 <= threads <= MAX_THREADS):
         raise SettingsError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {threads!r}")
     _nvrtc.load()
     limit = None if memory_limit is None else str(memory_limit)
-    return {"backend": backend, "threads": threads, "memory_limit": limit, "specialise": specialise}
+    files = [tuning] if isinstance(tuning, str | os.PathLike) else list(tuning)
+    request = {"backend": backend, "threads": threads, "memory_limit": limit, "specialise": specialise}
+    return request | {"tuning": files, "on_cpu": _names(on_cpu)}
 
 
 def job(
@@ -45,7 +55,7 @@ def job(
         "detector": detector,
         "settings": dict(_dotted(settings or {})),
         "mapping": mapping,
-        "steps": steps.split(",") if isinstance(steps, str) else list(steps),
+        "steps": _names(steps),
     }
 
 
@@ -54,6 +64,10 @@ def encode(request: Request) -> str:
         return json.dumps(request, default=_plain, allow_nan=False)
     except ValueError as error:
         raise SettingsError(f"the detector, settings and mapping must hold finite numbers ({error})") from None
+
+
+def _names(steps: Steps) -> list[str]:
+    return steps.split(",") if isinstance(steps, str) else list(steps)
 
 
 def _dotted(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -24,9 +24,10 @@ _opening = threading.Lock()
 def process(frame: Path, folder: Path, request: str, version: str) -> str:
     if version != _native.__version__:
         raise Error(f"the worker has driftline {_native.__version__}, but the client has {version}")
-    mapping = json.loads(request)["mapping"]
+    asked = json.loads(request)
+    files = [name for name in [asked["mapping"], *asked["tuning"]] if isinstance(name, str)]
     with _opening:
-        lane = _lane(request, Path(mapping).read_bytes() if isinstance(mapping, str) else b"")
+        lane = _lane(request, tuple(Path(file).read_bytes() for file in files))
     return lane.process(frame, folder)
 
 
@@ -35,8 +36,8 @@ def tidy(output: Path) -> None:
 
 
 @functools.lru_cache(maxsize=1)
-def _lane(encoded: str, mapping: bytes) -> _native.Lane:
-    """A lane reads its mapping file once, so another content needs another lane."""
+def _lane(encoded: str, contents: tuple[bytes, ...]) -> _native.Lane:
+    """A lane reads its mapping and tuning files once, so other contents need another lane."""
     request = json.loads(encoded)
     request["threads"] = request["threads"] or distributed.get_worker().state.nthreads
     request["backend"] = ",".join(map(_own_device, request["backend"].split(",")))

@@ -25,6 +25,13 @@ pub struct Request {
     memory_limit: Option<String>,
     specialise: Option<bool>,
     overlap: Option<bool>,
+    cooperative: Option<bool>,
+    on_cpu: Vec<String>,
+    checked: bool,
+    dump: Option<PathBuf>,
+    tuning: Vec<PathBuf>,
+    usage: u8,
+    built_in_tuning: Option<bool>,
 }
 
 /// A file's name, or what would be in it.
@@ -37,6 +44,10 @@ enum Document {
 
 fn to_toml(what: &str, content: &Map<String, Value>) -> PyResult<String> {
     toml::to_string(content).map_err(|_| bad_setting(format!("{what} holds None, NaN or too large a number")))
+}
+
+fn steps(names: &[String]) -> PyResult<Vec<Step>> {
+    names.iter().map(|name| name.parse().map_err(bad_setting)).collect()
 }
 
 impl Request {
@@ -58,6 +69,13 @@ impl Request {
             memory_limit: options.memory_limit.map(|bytes| bytes.to_string()),
             specialise: Some(options.specialise),
             overlap: Some(options.overlap),
+            cooperative: Some(options.cooperative),
+            on_cpu: options.on_cpu.iter().map(Step::to_string).collect(),
+            checked: options.checked,
+            dump: options.dump.clone(),
+            tuning: options.tuning.files.clone(),
+            usage: options.tuning.usage,
+            built_in_tuning: Some(options.tuning.built_in),
         }
     }
 
@@ -74,6 +92,11 @@ impl Request {
         // A dict is likely one of a scan, and compiling for each takes longer than it gains.
         options.specialise = self.specialise.unwrap_or(!matches!(self.detector, Some(Document::Content(_))));
         options.overlap = self.overlap.unwrap_or(options.overlap);
+        options.cooperative = self.cooperative.unwrap_or(options.cooperative);
+        (options.on_cpu, options.checked, options.dump) =
+            (steps(&self.on_cpu)?, self.checked, self.dump.clone());
+        (options.tuning.files, options.tuning.usage) = (self.tuning.clone(), self.usage);
+        options.tuning.built_in = self.built_in_tuning.unwrap_or(options.tuning.built_in);
         Ok(options)
     }
 
@@ -100,8 +123,7 @@ impl Request {
             let value = value.map_err(|_| bad_setting(format!("the setting {key} holds None or NaN")))?;
             batch.overrides.push(format!("{key}={value}"));
         }
-        batch.steps =
-            self.steps.iter().map(|step| step.parse().map_err(bad_setting)).collect::<PyResult<_>>()?;
+        batch.steps = steps(&self.steps)?;
         (batch.mapping, batch.options) = (self.mapping()?, self.options()?);
         Ok(batch)
     }

@@ -140,3 +140,12 @@ def test_a_frame_that_overrules_the_users_detector_says_so(star):
     with pytest.warns(driftline.ReconstructionWarning, match="field.bz is .* frame.json, not the detector's 1.0"):
         engine.reconstruct(star, detector)
     assert not engine.reconstruct(star, detector, settings={"field.bz": 0.6}).warnings
+
+
+def test_tuning_and_debugging_change_no_result(star, command):
+    command("tune", star.path, "-o", "sizes.json", "--budget", 1)
+    engine = driftline.Engine(tuning="sizes.json", on_cpu="tpc", checked=True, dump="dump")
+    assert engine.reconstruct(star).checksum == driftline.reconstruct(star).checksum
+    assert any(Path("dump").iterdir())
+    with pytest.raises(driftline.Error, match="absent.json"):
+        driftline.reconstruct(star, tuning=["sizes.json", "absent.json"])
