@@ -65,6 +65,9 @@ def tree_source(tree: Any) -> Source:
                 yield piece([to_arrow(read[name]) for name in wanted])
 
     lists = {name for name, kind in types.items() if kind.endswith(("]", ">"))}
+    if not isinstance(tree, uproot.TTree):
+        # An RNTuple's records, and lists of them, may have no name for their type.
+        lists |= {name for name, kind in types.items() if not kind and tree[name].array(entry_stop=0).ndim > 1}
     is_list = [any(f"{name}.".startswith(f"{outer}.") for outer in lists) for name in names]
     return Source(list(zip(names, is_list, strict=True)), tree.num_entries, pieces)
 

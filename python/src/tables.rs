@@ -50,11 +50,12 @@ impl Input {
 pub fn call<T>(function: impl FnOnce(Python) -> PyResult<T>) -> Result<T, String> {
     Python::attach(|py| {
         function(py).map_err(|error| {
+            let message = error.value(py).to_string();
             if error.is_instance_of::<PyKeyboardInterrupt>(py) {
                 // It must not become a message, so it is raised anew when the caller has cleared up.
                 drop(py.import("_thread").and_then(|threads| threads.call_method0("interrupt_main")));
             }
-            error.value(py).to_string()
+            message
         })
     })
 }
