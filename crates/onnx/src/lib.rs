@@ -1,14 +1,33 @@
 //! Reads ONNX files as small neural networks.
+//!
+//! The graph is run on a batch of one sample whose values are symbols. So operators that only move values cost
+//! nothing, and those that compute leave layers behind.
+
+mod array;
+mod builder;
+mod constants;
+mod error;
+mod file;
+mod finish;
+mod graph;
+mod limits;
+mod messages;
+mod node;
+mod operators;
+mod prune;
+mod survey;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use driftline_network::Network;
 
+pub use error::Error;
+
 /// What an ONNX file holds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
-    /// What it computes for one sample.
+    /// What it computes for one sample. A classifier of two classes gives the second one's logit.
     pub network: Network,
     /// Without the batch axis.
     pub input_shape: Vec<u32>,
@@ -18,19 +37,15 @@ pub struct Model {
     pub metadata: BTreeMap<String, String>,
 }
 
-/// Why a file cannot be used. It does not name the file.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
 impl Model {
-    /// Reads a file, and the weights that it keeps beside it.
+    /// Reads a file, and the weights that it keeps in other files of its folder.
     pub fn read(file: &Path) -> Result<Model, Error> {
-        Self::parse(&std::fs::read(file).map_err(|error| Error(error.to_string()))?)
+        let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        graph::translate(file::decode(&file::read(file)?)?, Some(folder))
     }
 
-    /// Reads a file's bytes.
-    pub fn parse(_bytes: &[u8]) -> Result<Model, Error> {
-        Err(Error("no operator is supported yet".into()))
+    /// Reads the bytes of a file that holds all its weights.
+    pub fn parse(bytes: &[u8]) -> Result<Model, Error> {
+        graph::translate(file::decode(bytes)?, None)
     }
 }
