@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Makes the ONNX files in crates/onnx/tests/models, and stores beside each what onnxruntime computes with it.
 
-Needs torch, onnx, onnxscript, onnxruntime, scikit-learn and skl2onnx.
+Needs torch, onnx, onnxscript, onnxruntime, skl2onnx and scikit-learn (skl2onnx 1.20 cannot import its 1.10).
 """
 
 from pathlib import Path
@@ -113,6 +113,7 @@ def export(net: nn.Module, dynamo: bool, inputs: int = INPUTS, batch: int | None
         for layer in net.modules():
             if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm3d):
                 for values in (layer.weight, layer.bias, layer.running_mean, layer.running_var):
+                    assert values is not None
                     values.uniform_(0.3, 1.5)
             elif isinstance(layer, nn.Linear | nn.Conv3d):
                 # Wide enough for the outputs to depend on the inputs.
