@@ -1,8 +1,12 @@
 import json
+import signal
 import subprocess
 
 import driftline
 import pytest
+
+# A shell starts its background jobs deaf to Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
