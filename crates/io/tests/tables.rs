@@ -80,6 +80,7 @@ fn csv_as_people_save_it() {
         assert_eq!(read_csv(text), Ok(vec![(1, 2.5), (2, -3.0)]), "{text:?}");
     }
     assert_eq!(read_csv("id,x\n9007199254740993,0\n"), Ok(vec![((1 << 53) + 1, 0.0)]));
+    assert_eq!(read_csv("id,x\nTrue,1\nFALSE,2\n"), Ok(vec![(1, 1.0), (0, 2.0)]));
     assert_eq!(read_csv("id,x"), Ok(vec![]));
 }
 
@@ -100,6 +101,10 @@ fn bad_csv_names_line_column_and_cause() {
         ("id\tx\n1\t1,234\n", "line 2, column `x`: the comma in \"1,234\" may mark decimals or thousands"),
         ("id;x\n1;0,5\n2;1.234\n", "line 3, column `x`: \"1.234\" has a point"),
         ("id,x,X\n1,2,3\n", "two columns are named `x`"),
+        ("id,x\n1,2\n2,true\n", "line 3, column `x`: \"true\" is not a number"),
+        ("id,x\ntrue,2\n7,2\n", "line 3, column `id`: \"7\" is neither true nor false"),
+        ("id,x\n,2\ntrue,2\n", "line 2, column `id`: the value is missing"),
+        ("title\nid;y\n1;2\n", "the column `x` is missing (found: id, y)"),
         ("1,2\n", "no header line"),
         ("\n", "the file is empty"),
         (&format!("id,x\n1,{}\n", "1".repeat(1 << 21)), "line 2: the line is longer than 1 MiB"),

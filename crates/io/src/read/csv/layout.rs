@@ -25,26 +25,14 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// The header is the last line above the numbers that holds two of the `known` names.
+    /// The header is the last line above the numbers that holds two of the `known` names. Failing that, one will do,
+    /// so that the reader can name the column that is missing.
     pub(super) fn find(path: &Path, start: &Chunk, known: &[&str]) -> Result<Self, Error> {
         let text = &start.text;
         if text.trim_ascii().is_empty() {
             return Err(Error::new(path, "the file is empty; even a table with no rows has a header"));
         }
-        let mut header: Option<(Self, bool)> = None;
-        for (offset, line) in lines(text).take(HEADER_LINES) {
-            let is_comment = line.trim_ascii().starts_with(b"#");
-            // A header may itself be a comment, as NumPy writes it, but a proper one goes first.
-            if is_comment && header.as_ref().is_some_and(|(_, commented)| !commented) {
-                continue;
-            }
-            if let Some(layout) = Self::from_header(line, offset + line.len(), known) {
-                header = Some((layout, is_comment));
-            } else if !is_comment && header.as_ref().is_some_and(|(layout, _)| layout.numbers_in(line) >= 2) {
-                break;
-            }
-        }
-        let Some((mut layout, _)) = header else {
+        let Some(mut layout) = [2, 1].into_iter().find_map(|least| Self::header(text, known, least)) else {
             let cause = if text.contains(&0) {
                 "not UTF-8 text; save it as \"CSV UTF-8\"".to_owned()
             } else {
@@ -62,6 +50,24 @@ impl Layout {
         layout.data_start += text[layout.data_start..].iter().take_while(|&&byte| is_line_end(byte)).count();
         layout.decimal_comma = layout.has_decimal_commas(&text[layout.data_start..], known);
         Ok(layout)
+    }
+
+    /// The last line above the numbers that holds at least so many of the `known` names.
+    fn header(text: &[u8], known: &[&str], least: usize) -> Option<Self> {
+        let mut header: Option<(Self, bool)> = None;
+        for (offset, line) in lines(text).take(HEADER_LINES) {
+            let is_comment = line.trim_ascii().starts_with(b"#");
+            // A header may itself be a comment, as NumPy writes it, but a proper one goes first.
+            if is_comment && header.as_ref().is_some_and(|(_, commented)| !commented) {
+                continue;
+            }
+            if let Some(layout) = Self::from_header(line, offset + line.len(), known, least) {
+                header = Some((layout, is_comment));
+            } else if !is_comment && header.as_ref().is_some_and(|(layout, _)| layout.numbers_in(line) >= 2) {
+                break;
+            }
+        }
+        header.map(|(layout, _)| layout)
     }
 
     pub(super) fn records<'a>(&self, text: &'a [u8]) -> Records<'a> {
@@ -82,7 +88,7 @@ impl Layout {
         Ok(())
     }
 
-    fn from_header(line: &[u8], data_start: usize, known: &[&str]) -> Option<Self> {
+    fn from_header(line: &[u8], data_start: usize, known: &[&str], least: usize) -> Option<Self> {
         let marks = line.iter().take_while(|byte| b"# ".contains(byte)).count();
         let split = |separator| {
             let name = |cell| normalise(&String::from_utf8_lossy(trim(cell)));
@@ -93,7 +99,7 @@ impl Layout {
         };
         let matches =
             |layout: &Self| layout.names.iter().filter(|name| known.contains(&name.as_str())).count();
-        SEPARATORS.into_iter().map(split).max_by_key(matches).filter(|layout| matches(layout) >= 2)
+        SEPARATORS.into_iter().map(split).max_by_key(matches).filter(|layout| matches(layout) >= least)
     }
 
     fn numbers_in(&self, line: &[u8]) -> usize {

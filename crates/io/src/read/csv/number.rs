@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, Int64Array};
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array};
 use csv::ByteRecord;
 
 /// One column's numbers.
@@ -17,6 +17,8 @@ pub(super) struct Parsed {
 enum Values {
     Integers(Vec<i64>),
     Reals(Vec<f64>),
+    /// `true` and `false`, as from the column's first value on. Among numbers, such a word is a fault.
+    Flags(Vec<bool>),
 }
 
 impl Default for Values {
@@ -30,11 +32,16 @@ impl Parsed {
         let mut cell = trim(cell);
         if cell.is_empty() {
             self.empty.push(self.values.len());
-            cell = b"0";
+            cell = if matches!(self.values, Values::Flags(_)) { b"false" } else { b"0" };
+        } else if self.values.len() == self.empty.len() && flag(cell).is_some() {
+            self.values = Values::Flags(vec![false; self.empty.len()]);
         }
         let real = || real(cell, decimal_comma).ok_or_else(|| why_no_number(cell, decimal_comma));
         match &mut self.values {
             Values::Reals(values) => values.push(real()?),
+            Values::Flags(values) => values.push(flag(cell).ok_or_else(|| {
+                format!("{:?} is neither true nor false, as the values above it are", shown(cell))
+            })?),
             Values::Integers(values) => match str::from_utf8(cell).ok().and_then(|text| text.parse().ok()) {
                 Some(value) => values.push(value),
                 None => {
@@ -51,6 +58,7 @@ impl Parsed {
         match self.values {
             Values::Integers(values) => Arc::new(Int64Array::new(values.into(), nulls)),
             Values::Reals(values) => Arc::new(Float64Array::new(values.into(), nulls)),
+            Values::Flags(values) => Arc::new(BooleanArray::new(values.into(), nulls)),
         }
     }
 }
@@ -60,6 +68,7 @@ impl Values {
         match self {
             Self::Integers(values) => values.len(),
             Self::Reals(values) => values.len(),
+            Self::Flags(values) => values.len(),
         }
     }
 }
@@ -102,9 +111,18 @@ fn real(cell: &[u8], decimal_comma: bool) -> Option<f64> {
     }
 }
 
+fn flag(cell: &[u8]) -> Option<bool> {
+    let is_true = cell.eq_ignore_ascii_case(b"true");
+    (is_true || cell.eq_ignore_ascii_case(b"false")).then_some(is_true)
+}
+
+fn shown(cell: &[u8]) -> String {
+    String::from_utf8_lossy(cell).chars().take(40).collect()
+}
+
 fn why_no_number(cell: &[u8], decimal_comma: bool) -> String {
     const FIX: &str = "write all numbers with a decimal point and no mark for thousands";
-    let shown: String = String::from_utf8_lossy(cell).chars().take(40).collect();
+    let shown = shown(cell);
     let numeric = cell.iter().all(|byte| byte.is_ascii_digit() || b"+-.,".contains(byte));
     if numeric && decimal_comma && cell.contains(&b'.') {
         format!("{shown:?} has a point, but other numbers have a decimal comma; {FIX}")
