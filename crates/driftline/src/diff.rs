@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use driftline_io::{Error, Mismatch, find_table, first_mismatch, start_of};
+use driftline_io::{Error, Format, Mismatch, find_table, first_mismatch, start_of};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -37,7 +37,6 @@ pub struct Difference {
 /// What `dump.json` or `summary.json` says of its folder.
 #[derive(Deserialize)]
 struct Listing {
-    format: String,
     format_version: u32,
     /// In the order of making.
     #[serde(default)]
@@ -55,15 +54,23 @@ struct Part {
 
 /// Compares two folders of results, or of [dumps](crate::EngineOptions::dump), bit for bit. Of all differences, it
 /// gives the one that arose first. Times, devices and settings are not compared.
+///
+/// Where both folders hold a dump and results, it compares the dumps and then the results.
 pub fn diff(one: &Path, other: &Path) -> Result<Option<Difference>, crate::Error> {
-    let (folders, listings) = ([one, other], [Listing::read(one)?, Listing::read(other)?]);
-    if listings[0].format != listings[1].format {
+    let kinds = Listing::all_in(one)?.into_iter().zip(Listing::all_in(other)?);
+    let shared: Vec<_> = kinds.filter_map(|(one, other)| Some([one?, other?])).collect();
+    if shared.is_empty() {
         let cause = format!("cannot be compared with {}: one is a dump, and one a result", other.display());
         return Err(Error::new(one, cause).into());
     }
+    let first = shared.iter().find_map(|listings| first_difference([one, other], listings).transpose());
+    Ok(first.transpose()?)
+}
+
+fn first_difference(folders: [&Path; 2], listings: &[Listing; 2]) -> Result<Option<Difference>, Error> {
     let tables: BTreeSet<_> = listings.iter().flat_map(|all| &all.parts).map(|part| &*part.table).collect();
     let compared: Vec<_> =
-        tables.into_par_iter().map(|table| (table, compare(folders, &listings, table))).collect();
+        tables.into_par_iter().map(|table| (table, compare(folders, listings, table))).collect();
     let mut differences = Vec::new();
     for (table, mismatch) in compared {
         let Some(Mismatch { row, column, values }) = mismatch? else { continue };
@@ -105,15 +112,23 @@ fn first_unequal_byte(files: [PathBuf; 2]) -> Result<Option<Mismatch>, Error> {
 }
 
 impl Listing {
-    fn read(folder: &Path) -> Result<Self, Error> {
+    /// Those of the folder's dump and of its results; at least one.
+    fn all_in(folder: &Path) -> Result<[Option<Self>; 2], Error> {
         fs::metadata(folder).map_err(|cause| Error::new(folder, cause))?;
-        let kinds = [(dump::INDEX_FILE, dump::FORMAT), (results::SUMMARY_FILE, results::FORMAT)];
-        let found = kinds.map(|(name, format)| (folder.join(name), format)).into_iter();
-        let (file, format) = { found }
-            .find(|(file, format)| String::from_utf8_lossy(&start_of(file)).contains(format.name))
-            .ok_or_else(|| {
-                Error::new(folder, "is no folder with a dump.json or summary.json of Driftline's")
-            })?;
+        let dump = Self::read(folder.join(dump::INDEX_FILE), dump::FORMAT)?;
+        match [dump, Self::read(folder.join(results::SUMMARY_FILE), results::FORMAT)?] {
+            [None, None] => {
+                Err(Error::new(folder, "is no folder with a dump.json or summary.json of Driftline's"))
+            }
+            listings => Ok(listings),
+        }
+    }
+
+    /// None if there is no such file of Driftline's.
+    fn read(file: PathBuf, format: Format) -> Result<Option<Self>, Error> {
+        if !String::from_utf8_lossy(&start_of(&file)).contains(format.name) {
+            return Ok(None);
+        }
         let text = fs::read(&file).map_err(|cause| Error::new(&file, cause))?;
         let mut listing: Self = serde_json::from_slice(&text).map_err(|cause| Error::new(&file, cause))?;
         if listing.format_version > format.version {
@@ -126,7 +141,7 @@ impl Listing {
         let parts: Vec<_> =
             tables.chain(compressed).map(|(table, rows)| Part { table: table.into(), rows }).collect();
         listing.parts.extend(parts);
-        Ok(listing)
+        Ok(Some(listing))
     }
 
     /// The turn at which a row was made, or else the table's last part, and its [`Difference::part`].

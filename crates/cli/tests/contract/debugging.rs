@@ -73,6 +73,17 @@ fn diff_names_where_two_runs_part() {
 }
 
 #[test]
+fn diff_compares_the_results_beside_a_dump() {
+    let scratch = Scratch::with_frame("");
+    for (folder, flags) in [("a", "--dump a"), ("b", "--dump b"), ("b", "--set fit.mass=0.9"), ("c", "")] {
+        scratch.succeed(&format!("run frame --backend cpu -o {folder} {flags}"));
+    }
+    assert!(difference(&scratch, "a b").starts_with("tpc_tracks, column"));
+    assert!(difference(&scratch, "b c").starts_with("tpc_tracks, column"));
+    assert_eq!(scratch.succeed("diff a c"), "no difference\n");
+}
+
+#[test]
 fn a_dump_replaces_only_an_earlier_dump() {
     let scratch = Scratch::with_frame("");
     scratch.write("dump/notes.txt", "mine");
