@@ -108,6 +108,17 @@ impl Default for Config {
 }
 
 impl Config {
+    /// Each setting that lists layers, with its key.
+    pub fn layer_lists(&self) -> [(&'static str, &[u32]); 5] {
+        [
+            ("calo.seedless_layers", &self.seedless_layers),
+            ("calo.deeper_only_layers", &self.deeper_only_layers),
+            ("calo.presampler_layers", &self.presampler_layers),
+            ("calo.secondary_layers", &self.secondary_layers),
+            ("calo.em_layers", &self.em_layers),
+        ]
+    }
+
     /// Checks that each setting is in its range.
     pub fn validate(&self) -> Result<(), Invalid> {
         within("calo.seed_threshold", self.seed_threshold, 0.0..=1e9)?;
@@ -121,13 +132,7 @@ impl Config {
         within("calo.min_et", self.min_et, 0.0..=MAX_ENERGY)?;
         within("calo.front_radius", self.front_radius.unwrap_or(0.0), 0.0..=1e4)?;
         within("calo.front_z", self.front_z.unwrap_or(0.0), 0.0..=1e4)?;
-        for (key, layers) in [
-            ("calo.seedless_layers", &self.seedless_layers),
-            ("calo.deeper_only_layers", &self.deeper_only_layers),
-            ("calo.presampler_layers", &self.presampler_layers),
-            ("calo.secondary_layers", &self.secondary_layers),
-            ("calo.em_layers", &self.em_layers),
-        ] {
+        for (key, layers) in self.layer_lists() {
             layers.iter().try_for_each(|&layer| within(key, layer, 0..=MAX_CALO_LAYERS - 1))?;
         }
         Ok(())

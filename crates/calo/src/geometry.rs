@@ -21,7 +21,7 @@ pub struct Cell {
     pub layer: u8,
     /// Of its centre, in cm.
     pub position: [f32; 3],
-    /// Rms, in GeV; positive.
+    /// Rms, in GeV; positive, or 0 if it is bad.
     pub noise: f32,
     /// In cm³.
     pub volume: Option<f32>,
@@ -133,6 +133,11 @@ impl Geometry {
             })
         };
         ((0..self.cells.len() as u32).map(start).collect(), parts)
+    }
+
+    /// How many neighbours all cells list, each counted once for a cell.
+    pub fn pairs(&self) -> usize {
+        self.links.iter().filter(|&link| link & OUTWARD != 0).count()
     }
 
     /// How many cells are not their neighbour's neighbour, counted for each neighbour.

@@ -65,7 +65,7 @@ pub fn describe_clusters(
         time: known.epoch + delay,
         second_time: max(ratio(second, timed) - square(delay), 0.0),
         significance: ratio(energy, variance.sqrt()),
-        cell_significance: weight * signal.energy / gauge.noise,
+        cell_significance: ratio(weight * signal.energy, gauge.noise),
         cell_sig_layer: gauge.traits & LAYER,
         eng_pos,
         isolation: 0.0,

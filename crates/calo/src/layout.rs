@@ -1,6 +1,6 @@
 //! A geometry and its settings, on a device.
 
-use driftline_kernel::math::{asinh, atan2};
+use driftline_kernel::math::{asinh, atan2, exp, ln, square};
 use driftline_runtime::primitives::bits_for;
 use driftline_runtime::{Buffer, Device, Result};
 
@@ -10,7 +10,9 @@ use crate::records::{
 };
 use crate::{Cell, Config, Geometry};
 
-/// A cell on the z axis counts as this share of its |z| away from it, which is at an |eta| of 14.5.
+/// A square around the z axis has the mean eta of a point that is this share of its width away from the axis.
+const AXIS_CELL_RADIUS: f32 = 0.346;
+/// A cell of unknown size counts as at least this share of its |z| away from the axis, which is at an |eta| of 14.5.
 const LEAST_SLOPE: f32 = 1e-6;
 
 /// A geometry and its settings, on a device.
@@ -33,7 +35,8 @@ impl Layout {
     /// `config` is valid, and the one that the geometry was made with.
     pub fn new(device: &Device, geometry: &Geometry, config: &Config) -> Result<Self> {
         let (cells, stream) = (&geometry.cells, device.stream()?);
-        let places: Vec<_> = cells.iter().map(|cell| place(cell, config)).collect();
+        let places: Vec<_> =
+            (0..).zip(cells).map(|(at, cell)| place(cell, width(geometry, at), config)).collect();
         let gauges: Vec<_> = places.iter().map(|place| place.gauge).collect();
         let [front_radius, front_z] = geometry.front.map(|face| face.unwrap_or(f32::INFINITY));
         let rules = Rules {
@@ -88,7 +91,19 @@ impl Layout {
     }
 }
 
-fn place(cell: &Cell, config: &Config) -> Place {
+/// Across the z axis: the step to the nearest neighbour in its layer, or else from its volume, or else 0.
+fn width(geometry: &Geometry, cell: u32) -> f32 {
+    let Cell { layer, position: [x, y, z], volume, .. } = geometry.cells[cell as usize];
+    let beside = geometry
+        .neighbours(cell)
+        .map(|other| &geometry.cells[other as usize])
+        .filter(|other| other.layer == layer);
+    let steps = beside.map(|other| (square(other.position[0] - x) + square(other.position[1] - y)).sqrt());
+    let step = steps.filter(|&step| step > LEAST_SLOPE * z.abs()).reduce(f32::min);
+    step.or_else(|| volume.map(|volume| exp(ln(volume) / 3.0))).unwrap_or(0.0)
+}
+
+fn place(cell: &Cell, width: f32, config: &Config) -> Place {
     let is_in = |layers: &[u32]| layers.contains(&cell.layer.into());
     let is_presampler = is_in(&config.presampler_layers);
     let kind = if is_in(&config.secondary_layers) { SECONDARY } else { PRIMARY };
@@ -99,7 +114,9 @@ fn place(cell: &Cell, config: &Config) -> Place {
         | flag(is_in(&config.em_layers), ELECTROMAGNETIC)
         | flag(cell.is_bad, BAD);
     let [x, y, z] = cell.position;
-    let radius = (x * x + y * y).sqrt().max(LEAST_SLOPE * z.abs()).max(f32::MIN_POSITIVE);
+    // The eta of a centre on the axis is infinite, but that of the energy around it is not.
+    let least_radius = (AXIS_CELL_RADIUS * width).max(LEAST_SLOPE * z.abs()).max(f32::MIN_POSITIVE);
+    let radius = (x * x + y * y).sqrt().max(least_radius);
     Place {
         position: cell.position,
         per_volume: cell.volume.map_or(0.0, f32::recip),

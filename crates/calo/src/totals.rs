@@ -128,7 +128,7 @@ pub fn sum_clusters(
             sums[7] += square(noise);
             sums[8] += max(energy, 0.0);
             sums[9] += bad;
-            leader = leader.max(contender(size / noise, at));
+            leader = leader.max(contender(ratio(size, noise), at));
             hottest = two_highest(hottest, contender(hot.abs(), at));
             layer_peaks.max(traits & LAYER, hot.abs().to_bits());
             at += lanes;

@@ -179,11 +179,26 @@ impl CaloGrid {
         self.meets(other, false)
     }
 
-    /// Planes meet only planes on their own side of the mirror.
+    /// Whether both are planes, and z = 0 parts them as it does two end caps. It does not part a stack that runs
+    /// through it with no gap wider than a plane.
+    pub fn is_opposite(&self, other: &Self) -> bool {
+        let (CaloSurface::Plane(z), CaloSurface::Plane(other_z)) = (self.surface, other.surface) else {
+            return false;
+        };
+        let gap = (z - other_z).abs() - 0.5 * (self.thickness + other.thickness);
+        let is_stack = !self.is_image
+            && !other.is_image
+            && self.layer != other.layer
+            && gap <= self.thickness.max(other.thickness);
+        z * other_z < 0.0 && !is_stack
+    }
+
+    /// Planes meet only planes, and not those opposite.
     fn meets(&self, other: &Self, or_touch: bool) -> bool {
-        let side = |grid: &Self| grid.is_plane().then_some(grid.is_image);
         let meet =
             |(own, other): (&CaloAxis, &CaloAxis)| own.cells_near(other, 0..other.cells, or_touch).next();
-        side(self) == side(other) && self.axes.iter().zip(&other.axes).all(|axes| meet(axes).is_some())
+        self.is_plane() == other.is_plane()
+            && !self.is_opposite(other)
+            && self.axes.iter().zip(&other.axes).all(|axes| meet(axes).is_some())
     }
 }

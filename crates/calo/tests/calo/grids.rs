@@ -40,6 +40,20 @@ fn planes_meet_only_on_their_side_of_the_mirror() {
 }
 
 #[test]
+fn opposite_end_caps_do_not_meet_but_a_stack_through_the_origin_does() {
+    let planes = |keys: &[&str]| {
+        let plane = |keys| format!("{{ {keys}, x = [0, 4], y = [0, 4], cells = [1, 1], noise = 1 }}");
+        Vec::from_iter(keys.iter().map(plane)).join(",")
+    };
+    assert_eq!(neighbours(&planes(&["z = 300", "z = -300", "z = 310"]), Neighbours::All, 0), [2]);
+    assert_eq!(neighbours(&planes(&["z = 300, mirror = true", "z = -310"]), Neighbours::All, 2), [1]);
+    assert_eq!(neighbours(&planes(&["z = -15", "z = -5", "z = 5"]), Neighbours::All, 1), [0, 2]);
+    let calorimeter = calorimeter(&planes(&["z = 300, layer = 0", "z = -300, layer = 0"]));
+    let refusal = Detector { calorimeter, ..Detector::default() }.validate().err();
+    assert_eq!(refusal.map(|refusal| refusal.to_string()), None);
+}
+
+#[test]
 fn a_cell_over_too_many_others_is_refused() {
     let layers = "{ z = 1, x = [0, 4], y = [0, 4], cells = [100, 100], noise = 1 },
                   { z = 11, x = [0, 4], y = [0, 4], cells = [1, 1], noise = 1 }";

@@ -227,3 +227,20 @@ fn a_border_counts_once_however_far_apart_its_ids_are() {
         assert_eq!(isolations, [9.0 / 10.0, 7.0 / 8.0]);
     }
 }
+
+#[test]
+fn a_cell_on_the_beam_axis_has_the_mean_eta_of_its_area() {
+    let steps = || (0..200).map(|step| (f64::from(step) + 0.5) / 100.0 - 1.0);
+    let on_axis = steps().flat_map(|x| steps().map(move |y| eta([x, y, 300.0]))).sum::<f64>() / 4e4;
+    let expected = 0.5 * (on_axis + eta([2.0, 0.0, 300.0]));
+    for x in ["[-3, 3]", "[-2.999, 3.001]"] {
+        let plane = calorimeter(&format!("{{ z = 300, x = {x}, y = [-3, 3], cells = [3, 3], noise = 0.1 }}"));
+        let rows = [4, 7].map(|cell| Row { event: 0, cell, energy: 50.0, time: NO_TIME });
+        let config = Config::default();
+        let case = Case { geometry: Geometry::regular(&plane, &config).unwrap(), config, rows: rows.into() };
+        let (cluster, _) = case.run(&testing::devices()[0]).clusters[0];
+        check!(cluster.eta, expected);
+        check!(cluster.shape.first_eta, expected);
+        check!(cluster.et, 100.0 / expected.cosh());
+    }
+}

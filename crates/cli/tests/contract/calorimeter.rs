@@ -1,6 +1,8 @@
 //! Calorimeter cells, in a detector file's layers or with tables of their own.
 
-use crate::support::{Scratch, count, warns};
+use serde_json::json;
+
+use crate::support::{Scratch, count, csv, warns};
 
 const PLANES: &str = "[calorimeter]
 layers = [
@@ -49,6 +51,67 @@ fn times_in_another_unit_are_noticed() {
     assert_eq!(count(&scratch.run("in"), "calo_clusters"), 3);
     let summary = scratch.run("in --set calo.time_cut=true");
     assert!(count(&summary, "calo_clusters") == 1 && warns(&summary, "2 calorimeter cells were too far"));
+}
+
+#[test]
+fn a_bad_cell_needs_no_noise() {
+    let scratch = with_tables("cell_id,energy\n10,1\n20,2\n");
+    scratch.write(
+        "in/calo_geometry.csv",
+        "cell_id,layer,x,y,z,noise,bad\n10,0,100,0,0,0.125,False\n20,0,100,1,0,0,True\n",
+    );
+    scratch.write("in/calo_neighbours.csv", "cell_id,neighbour_id\n10,20\n20,10\n");
+    scratch.run("in");
+    let columns = ["cells", "bad_cells", "significance", "cell_significance"];
+    assert_eq!(scratch.rows("out/calo_clusters.parquet", &columns), [[2.0, 1.0, 24.0, 8.0]]);
+}
+
+#[test]
+fn tables_and_settings_of_no_use_get_warnings() {
+    let scratch = with_tables("cell_id,energy\n10,1\n");
+    assert_eq!(scratch.run("in --set calo.em_layers=[0]")["warnings"], json!([]));
+    let summary =
+        scratch.run("in --set calo.time_cut=true --set calo.em_layers=[0,3] --set calo.secondary_layers=[1]");
+    for warning in ["time_cut does nothing", "em_layers names [3], but", "secondary_layers names [1], but"] {
+        assert!(warns(&summary, warning), "{summary}");
+    }
+    for (pairs, warning) in
+        [("", "gives no cell a neighbour"), ("10,20\n20,30\n", "2 pairs in one direction")]
+    {
+        scratch.write("in/calo_neighbours.csv", format!("cell_id,neighbour_id\n{pairs}{pairs}"));
+        assert!(warns(&scratch.run("in"), warning), "{warning}");
+    }
+    scratch.write("in/calo_neighbours.csv", "cell_id,neighbor_id\n10,20\n");
+    scratch.fail("run in -o out", "`neighbour_id` is missing");
+}
+
+#[test]
+fn layers_that_no_cluster_passes_between_get_warnings() {
+    let scratch = Scratch::new();
+    scratch.write("in/calo_cells.csv", "cell_id,energy\n0,1\n");
+    let run = |planes: &[i32], other: &str| {
+        let plane = |z| format!("{{ z = {z}, x = [0, 4], y = [0, 4], cells = [1, 1], noise = 0.1 }},");
+        let planes = String::from_iter(planes.iter().map(plane));
+        scratch.write("mine.toml", format!("[calorimeter]\nlayers = [{planes}{other}]"));
+        scratch.run("in --detector mine.toml")
+    };
+    assert_eq!(run(&[300, 330, -300, -330], "")["warnings"], json!([]));
+    assert!(warns(&run(&[-90, -30, 30], ""), "layers.1 and calorimeter.layers.2 are taken as opposite"));
+    let barrel = "{ radius = 99, eta = [0, 1], cells = [2, 2], noise = 0.1 }";
+    assert!(warns(&run(&[300], barrel), "no cluster passes between the two kinds"));
+}
+
+#[test]
+fn energies_in_mev_are_noticed() {
+    let scratch = Scratch::new();
+    let suspects_mev = |noise: &str, unit: f64, cells: u32| {
+        scratch.write("planes.toml", PLANES.replace("0.01", noise));
+        let row = |cell: u32| vec![cell.into(), unit * 0.004 * (f64::from(cell % 9) - 4.0)];
+        scratch.write("in/calo_cells.csv", csv(&["cell_id", "energy"], &Vec::from_iter((0..cells).map(row))));
+        warns(&scratch.run("in --detector planes.toml"), "not MeV")
+    };
+    assert!(!suspects_mev("0.01", 1.0, 900) && !suspects_mev("0.01", 1e3, 9));
+    assert!(suspects_mev("0.01", 1e3, 900) && suspects_mev("10", 1e3, 900) && suspects_mev("0.01", 1e6, 9));
 }
 
 #[test]
@@ -107,6 +170,7 @@ fn the_preset_has_busy_events() {
         summary["input_rows"] == 190_848 && (800..1300).contains(&count(&summary, "calo_clusters")),
         "{summary}"
     );
+    assert_eq!(summary["warnings"], json!([]));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A calorimeter's cells, and the tables that describe them.
 
+mod doubts;
+
 use std::sync::Arc;
 
 use driftline_calo::{
@@ -55,12 +57,7 @@ impl Description {
         };
         let file = table.source.path();
         let geometry = geometry.map_err(|error| Error::new(file, explain(error, own.ids.as_deref())))?;
-        if 2 * geometry.one_way_pairs() > pairs.len() {
-            let (file, count) = (file.display(), geometry.one_way_pairs());
-            own.warnings.push(format!(
-                "{file} has {count} pairs in one direction only; a cluster grows only that way"
-            ));
-        }
+        own.warnings.extend(doubts::of_neighbours(file, &geometry));
         own.geometry = Some(geometry);
         own.tables.push(table);
         Ok(own)
@@ -127,23 +124,25 @@ fn describe(batch: &Batch) -> Result<Vec<Cell>, Flaw> {
     let axis = |column| positions(batch, column, 1.0);
     let (x, y, z) = (axis("x")?, axis("y")?, axis("z")?);
     let noises = batch.floats("noise", f32::MAX.into(), "the range of a noise")?;
-    if let Some(row) = noises.iter().position(|noise| !CALO_NOISE.contains(noise)) {
+    let bad = batch.has("bad").then(|| batch.integers("bad", 0..=1, "a flag's values")).transpose()?;
+    let is_bad = |row: usize| bad.as_ref().is_some_and(|bad| bad[row] != 0);
+    let is_sound = |row: usize| CALO_NOISE.contains(&noises[row]) || (noises[row] == 0.0 && is_bad(row));
+    if let Some(row) = (0..batch.rows()).find(|&row| !is_sound(row)) {
         let (noise, low, high) = (noises[row], CALO_NOISE.start(), CALO_NOISE.end());
         let cause = format!("{noise} is no noise: it must be positive, from {low:e} to {high:e} GeV");
-        return Err(Flaw::new(row, "noise", cause + "; mark a dead cell in a column `bad`"));
+        return Err(Flaw::new(row, "noise", cause + "; a dead cell may have 0, if a column `bad` marks it"));
     }
     let volumes = || batch.reals("volume", 0.0..=MAX_VOLUME, "the range of a volume in cm³");
     let volumes = batch.has("volume").then(volumes).transpose()?;
     if let Some(row) = volumes.iter().flatten().position(|&volume| (volume as f32) < MIN_VOLUME) {
         return Err(Flaw::new(row, "volume", format!("a volume must be at least {MIN_VOLUME:e} cm³")));
     }
-    let bad = batch.has("bad").then(|| batch.integers("bad", 0..=1, "a flag's values")).transpose()?;
     let cell = |i: usize| Cell {
         layer: layers[i] as u8,
         position: [x[i], y[i], z[i]],
         noise: noises[i],
         volume: volumes.as_ref().map(|volumes| volumes[i] as f32),
-        is_bad: bad.as_ref().is_some_and(|bad| bad[i] != 0),
+        is_bad: is_bad(i),
     };
     Ok((0..batch.rows()).map(cell).collect())
 }

@@ -75,6 +75,8 @@ impl Contents {
         origin.tracklets = into_rows(tracklets, events, |tracklet, event| tracklet.event = event);
         let tracks = into_rows(tracks, events, |track, event| track.event = event);
         let cells = into_rows(cells, events, |cell, event| cell.event = event);
+        let doubts = origin.table(Kind::Cells).map(|table| calorimeter.doubts(config, table, &cells));
+        origin.warnings.extend(doubts.into_iter().flatten());
         origin.tables.extend(calorimeter.tables);
         origin.warnings.extend(calorimeter.warnings);
         origin.cell_ids = calorimeter.ids;
