@@ -9,6 +9,8 @@ const MOST_RESIDENT_BLOCKS: u32 = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Hardware {
     Cpu,
+    /// With one thread there is no work to share out, and so nothing to vary.
+    LoneCpu,
     /// It compiles a kernel again for each block size, slowly, and has neither warps nor a limit on registers.
     OpenClOnCpu,
     Gpu {
@@ -36,6 +38,7 @@ impl Hardware {
     /// In the order of their promise.
     pub fn knobs(self, subject: &Subject) -> &'static [Knob] {
         match self {
+            Self::LoneCpu => &[],
             Self::Cpu | Self::OpenClOnCpu => &[Knob::Block],
             Self::Gpu { .. } if subject.launch.is_block => {
                 &[Knob::Block, Knob::Unroll, Knob::Registers, Knob::Grid]
@@ -47,7 +50,7 @@ impl Hardware {
     /// How many kernels to try at once. The slowest should not wait long for the others to compile.
     pub fn width(self) -> usize {
         match self {
-            Self::Cpu => usize::MAX,
+            Self::Cpu | Self::LoneCpu => usize::MAX,
             Self::OpenClOnCpu => 3,
             Self::Gpu { .. } => 32,
         }

@@ -83,6 +83,7 @@ impl<E: From<Error>> OnDevice<'_, E> {
         let subjects: Vec<_> = self.kernels.iter().map(subject).collect();
 
         let hardware = match self.device.info() {
+            _ if self.device.cpu().is_some_and(|cpu| cpu.is_alone()) => Hardware::LoneCpu,
             _ if self.device.cpu().is_some() => Hardware::Cpu,
             info if info.is_gpu => Hardware::Gpu { multiprocessors: info.compute_units },
             _ => Hardware::OpenClOnCpu,

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use driftline_runtime::tuning::{self, KernelId, Shape, Table};
-use driftline_runtime::{Device, Error, Result, Segments, Stream};
+use driftline_runtime::{Device, DeviceOptions, Error, Result, Segments, Stream, testing};
 
 use crate::kernels::{increment, number_slots, summarise};
-use crate::{SOURCES, on_fresh_devices};
+use crate::{SOURCES, on_each, on_fresh_devices};
 
 const KERNELS: [&str; 3] = ["increment", "number_slots", "summarise"];
 
@@ -17,6 +17,10 @@ fn chain(stream: &Stream) -> Result<[Vec<u32>; 3]> {
     number_slots::launch(stream, 301, Segments::fixed(&mut slots, 2))?;
     summarise::launch(stream, 11, &values, Segments::fixed(&mut summaries, 5))?;
     Ok([stream.read(&values)?, stream.read(&slots)?, stream.read(&summaries)?])
+}
+
+fn with_threads(threads: usize) -> Vec<Device> {
+    testing::open_devices(&DeviceOptions { threads: Some(threads), ..Default::default() })
 }
 
 fn give(device: &Device, shape: Shape) {
@@ -60,7 +64,7 @@ fn preparing_compiles_the_given_shape_and_no_other() {
 
 #[test]
 fn the_search_tries_each_kernel_and_leaves_the_device_as_it_was() {
-    on_fresh_devices(None, |device, stream| {
+    on_each(&with_threads(2), |device, stream| {
         let expected = chain(stream)?;
         let findings =
             tuning::tune(device, Duration::MAX, &mut || chain(stream).map(|found| found == expected))?;
@@ -75,7 +79,7 @@ fn the_search_tries_each_kernel_and_leaves_the_device_as_it_was() {
 
 #[test]
 fn the_kernel_whose_shape_changes_the_result_is_named() {
-    on_fresh_devices(None, |device, stream| {
+    on_each(&with_threads(2), |device, stream| {
         let is_sound = || {
             let slots = tuning::table(device).kernels.remove(&KernelId::new(&SOURCES, "number_slots"));
             slots.and_then(|slots| slots[0]).is_none_or(|shape| shape.block != 8 && shape.block != 512)

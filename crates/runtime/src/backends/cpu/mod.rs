@@ -70,6 +70,8 @@ impl Cpu {
     pub fn for_each_chunk(&self, count: u32, length: u32, job: &(dyn Fn(Range<u32>) + Sync)) {
         let count = count as usize;
         let length = match length {
+            // A lone worker has nobody to share with, and each chunk costs it time.
+            0 if self.is_alone() => LONGEST_CHUNK,
             0 => (count / (self.workers.count() * CHUNKS_PER_THREAD)).clamp(1, LONGEST_CHUNK),
             length => length as usize,
         };
