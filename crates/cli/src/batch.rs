@@ -69,6 +69,7 @@ pub fn batch(args: &args::Batch, cluster: Option<Cluster>) -> Result<String> {
 }
 
 fn here(batch: &Batch, args: &args::Batch) -> Result<Vec<Outcome>> {
+    run::check_side_outputs(&args.common)?;
     let report = batch.run(&args.inputs, &args.output, &|input, status| tell(input, &status.into()))?;
     if let Some(file) = &args.common.trace {
         report.trace.write(file)?;

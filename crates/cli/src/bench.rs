@@ -24,6 +24,7 @@ struct Measurement {
 
 pub fn bench(args: &Bench) -> Result<String> {
     run::limit_threads(&args.common)?;
+    run::check_side_outputs(&args.common)?;
     let measurement = measure(args)?;
     // Prints the warnings, which JSON readers should see too.
     let lines = text::describe(&measurement.summary);

@@ -12,6 +12,7 @@ use crate::{Result, run};
 pub fn compress(args: &Compress) -> Result<String> {
     let Compress { input, output, json, common } = args;
     run::limit_threads(common)?;
+    run::check_side_outputs(common)?;
     let (config, steps) = (run::config(input, common)?, &[Step::Compress]);
     let load =
         |progress: Progress| Engine::with_frame_for(&config, &run::options(common), input, steps, progress);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, mem};
 
-use driftline::{Config, Engine, EngineOptions, Mapping, Progress};
+use driftline::{Config, Engine, EngineOptions, Mapping, Progress, Trace};
 use driftline_io::{is_root, root_library};
 
 use crate::Result;
@@ -37,6 +37,7 @@ pub fn reconstruct(
     common: &Common,
 ) -> Result<String> {
     output.map_or(Ok(()), can_handle)?;
+    check_side_outputs(common)?;
     let load =
         |progress: Progress| Engine::with_frame_for(config, &options(common), input, &common.steps, progress);
     let ((engine, frame), _) = timed("loading", load)?;
@@ -83,6 +84,12 @@ pub fn exists(input: &Path) -> Result<()> {
 /// Says before any work that this program has no library for a ROOT file.
 fn can_handle(path: &Path) -> Result<()> {
     Ok(is_root(path).then(|| root_library(path)).transpose().map(drop)?)
+}
+
+/// Says before any work that the trace or the sizes could not be kept.
+pub fn check_side_outputs(common: &Common) -> Result<()> {
+    common.trace.as_deref().map_or(Ok(()), Trace::check_output)?;
+    common.tuning.check_output()
 }
 
 pub fn options(common: &Common) -> EngineOptions {

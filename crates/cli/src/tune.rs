@@ -58,6 +58,11 @@ impl TuningFlags {
         !self.files.is_empty() || self.usage > 0 || self.no_built_in_tuning || self.write_sizes.is_some()
     }
 
+    /// Refuses a file that [`write`](Self::write) would not replace.
+    pub fn check_output(&self) -> Result<()> {
+        Ok(self.write_sizes.as_deref().map_or(Ok(()), Sizes::check_output)?)
+    }
+
     /// Writes the sizes if that is asked for.
     pub fn write(&self, sizes: impl FnOnce() -> Sizes) -> Result<()> {
         Ok(self.write_sizes.as_ref().map_or(Ok(()), |file| sizes().write(file))?)
@@ -70,13 +75,8 @@ pub fn tune(args: &Tune) -> Result<String> {
     let (config, mut options) = (run::config(input, common)?, run::options(common));
     options.trace = false;
     // Before the budget is spent on sizes that could not be kept.
-    let file = std::path::absolute(output)?;
-    if output.is_dir() {
-        return Err(format!("{}: is a folder, but launch sizes go into a file", output.display()).into());
-    }
-    let nearest = file.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&file);
-    tempfile::tempfile_in(nearest)
-        .map_err(|cause| format!("{}: cannot be written: {cause}", output.display()))?;
+    Sizes::check_output(output)?;
+    common.tuning.check_output()?;
 
     let ((mut engine, frame), _) = timed("loading", |progress| {
         Engine::with_frame_for(&config, &options, input, &common.steps, progress)

@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 
 use crate::Error;
 
+/// How each trace starts.
+const SIGNATURE: &[u8] = br#"{"displayTimeUnit":"ms","traceEvents":"#;
+
 /// What ran when on some devices.
 #[derive(Debug, Default)]
 pub struct Trace {
@@ -34,9 +37,17 @@ impl Trace {
         Ok(Self { events })
     }
 
-    /// Writes it, whole or not at all, in Chrome's trace event format, which Perfetto opens.
+    /// Writes it, whole or not at all, in Chrome's trace event format, which Perfetto opens. Only an earlier trace
+    /// is replaced.
     pub fn write(&self, file: &Path) -> Result<(), Error> {
+        Self::check_output(file)?;
         let text = json!({"displayTimeUnit": "ms", "traceEvents": self.events}).to_string();
         Ok(driftline_io::write_whole(file, &[text.as_bytes()])?)
+    }
+
+    /// Refuses a file that [`write`](Self::write) would not replace.
+    pub fn check_output(file: &Path) -> Result<(), Error> {
+        let is_trace = || driftline_io::start_of(file).starts_with(SIGNATURE);
+        Ok(driftline_io::check_output_file(file, "a trace", is_trace)?)
     }
 }

@@ -26,8 +26,8 @@ fn backends() -> impl Iterator<Item = &'static str> {
 
 #[test]
 fn tuned_sizes_name_each_kernel_and_keep_the_checksum() {
-    let scratch = Scratch::with_frame("");
     for backend in backends() {
+        let scratch = Scratch::with_frame("");
         let flags = format!("frame --backend {backend} --steps clusters");
         let untuned = scratch.run(&flags);
         let printed = scratch.succeed(&format!("tune {flags} -o sizes.json --budget 5"));
@@ -92,7 +92,12 @@ fn what_is_of_no_use_is_reported() {
     scratch.write("other.json", json!([entry(&json!("Tesla T4"), KERNEL, &ranges)]).to_string());
     let second = json!({"device": device, "name": KERNEL, "kernels": [[], ranges]});
     scratch.write("odd.json", json!([entry(device, "tpc.find_gold", &ranges), second]).to_string());
-    let summary = scratch.run("frame --backend cpu --tuning other.json --tuning odd.json");
+    let misspelt = json!(format!("{}x", device.as_str().unwrap()));
+    let mixed = [entry(device, KERNEL, &[]), entry(&misspelt, "tpc.fit_runs", &ranges)];
+    scratch.write("slip.json", json!(mixed).to_string());
+    let summary = scratch.run("frame --backend cpu --tuning other.json --tuning odd.json --tuning slip.json");
+    assert!(warns(&summary, &format!("slip.json: entries for {misspelt} are passed over; did you mean")));
+    assert!(warns(&summary, r#"on cpu, only for "Tesla T4""#));
     assert!(warns(&summary, "other.json is not used: it has no entry for"));
     assert!(warns(&summary, &format!(r#"passed over: "tpc.find_gold", number 1 of "{KERNEL}""#)));
 }
@@ -127,4 +132,47 @@ fn bad_files_are_refused() {
     scratch.fail("run frame -o out --tuning absent.json", "absent.json: cannot read launch sizes");
     scratch.fail("tune frame -o frame", "frame: is a folder");
     scratch.fail("tune frame -o sizes.json/new.json", "sizes.json/new.json: cannot be written");
+}
+
+#[test]
+fn sizes_and_traces_replace_only_their_own_kind() {
+    let scratch = Scratch::with_frame("--points");
+    scratch.write("mine.json", "[1, 2]");
+    for file in ["mine.json", "frame/tpc_points.parquet"] {
+        let before = std::fs::read(scratch.path(file)).unwrap();
+        let refusal = |kind| format!("{file}: would be replaced, but is not a {kind}");
+        scratch.fail(&format!("tune frame -o {file}"), &refusal("file of launch sizes"));
+        for command in ["run frame -o out", "batch frame -o out", "compress frame -o out.dlc", "bench frame"]
+        {
+            scratch.fail(&format!("{command} --write-sizes {file}"), &refusal("file of launch sizes"));
+            scratch.fail(&format!("{command} --trace {file}"), &refusal("trace"));
+        }
+        assert_eq!(std::fs::read(scratch.path(file)).unwrap(), before);
+    }
+    for _ in 0..2 {
+        scratch.run("frame --backend cpu --trace trace.json --write-sizes used.json");
+    }
+}
+
+#[test]
+fn a_file_keeps_the_entries_of_other_devices() {
+    let scratch = Scratch::with_frame("--points");
+    let other = entry(&json!("Tesla T4"), KERNEL, &[range([0, 100], 64)]);
+    scratch.write("sizes.json", json!([other]).to_string());
+    let entries_after = |command: &str| {
+        scratch.succeed(&format!("{command} sizes.json --backend cpu --tuning sizes.json"));
+        let entries = scratch.json("sizes.json").as_array().unwrap().clone();
+        assert_eq!(entries[0], other);
+        entries.len()
+    };
+    let tuned = entries_after("tune frame --budget 1 -o");
+    assert!(tuned > 4);
+    assert_eq!(entries_after("run frame -o out --write-sizes"), tuned);
+}
+
+#[test]
+fn one_thread_has_nothing_to_gain() {
+    let printed =
+        Scratch::with_frame("--points").succeed("tune frame -o sizes.json --backend cpu --threads 1");
+    assert!(printed.contains(" 0 settings in") && printed.contains("; 0 of "), "{printed}");
 }

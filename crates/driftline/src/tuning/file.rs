@@ -1,5 +1,6 @@
 //! The format of a file of launch sizes. It is that of ATLAS's `sizes.json`, with each kernel a tool of its own.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +8,7 @@ use driftline_io::Error;
 use driftline_runtime::Device;
 use driftline_runtime::tuning::{MOST_USAGE, Shape, Table};
 use serde::{Deserialize, Serialize};
+use strsim::damerau_levenshtein;
 
 use super::names::kernel_named;
 
@@ -16,8 +18,10 @@ pub(super) const VERSION: u32 = 1;
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "an entry with `device`, `name` and `kernels`")]
 pub(super) struct Entry {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<u32>,
     /// None for each that has this device.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub backend: Option<String>,
     pub device: String,
     pub name: String,
@@ -82,10 +86,39 @@ impl Range {
     }
 }
 
-/// An entry for another device is passed over in silence, so capitals and stray spaces must not make it one.
-fn is_spelt(text: &str, name: &str) -> bool {
-    let letters = |text: &str| text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
-    letters(text) == letters(name)
+/// Capitals and stray spaces must not make an entry one for another device.
+fn letters(name: &str) -> String {
+    name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
+}
+
+impl Entry {
+    fn is_for(&self, device: &str, backend: &str) -> bool {
+        letters(&self.device) == letters(device)
+            && self.backend.as_ref().is_none_or(|own| letters(own) == letters(backend))
+    }
+
+    /// Whether it would be but for a slip of the pen. Other digits make another model, not a slip.
+    fn is_nearly_for(&self, device: &str, backend: &str) -> bool {
+        let digits = |name: &str| name.replace(|letter: char| !letter.is_ascii_digit(), "");
+        let is_near = |own: &str, name: &str, slips: usize| {
+            digits(own) == digits(name) && damerau_levenshtein(&letters(own), &letters(name)) <= slips
+        };
+        is_near(&self.device, device, 2) && self.backend.as_ref().is_none_or(|own| is_near(own, backend, 1))
+    }
+
+    /// An entry with no back end serves others too, and so is not replaced by one that names its own.
+    pub fn replaces(&self, old: &Self) -> bool {
+        old.backend.as_ref().is_some_and(|backend| self.is_for(&old.device, backend))
+    }
+
+    fn owner(&self) -> String {
+        let backend = self.backend.as_ref().map_or(String::new(), |backend| format!(" on {backend}"));
+        format!("{:?}{backend}", self.device)
+    }
+}
+
+fn owners<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> String {
+    Vec::from_iter(BTreeSet::from_iter(entries.into_iter().map(Entry::owner))).join(", ")
 }
 
 pub(super) struct SizesFile {
@@ -121,19 +154,26 @@ impl SizesFile {
         Ok(Self { path: path.into(), entries })
     }
 
-    /// Writes the entries for `device` over those in `table`, and returns a warning of what was of no use.
-    pub fn enter(&self, device: &Device, table: &mut Table) -> Result<Option<String>, Error> {
+    /// Writes the entries for `device` over those in `table`, and returns warnings of what was of no use.
+    pub fn enter(&self, device: &Device, table: &mut Table) -> Result<Vec<String>, Error> {
         let (path, backend) = (self.path.display(), device.backend().to_string());
-        let is_ours = |entry: &&Entry| {
-            is_spelt(&entry.device, device.name())
-                && entry.backend.as_ref().is_none_or(|it| is_spelt(it, &backend))
-        };
-        let (ours, mut unknown): (Vec<_>, _) = (self.entries.iter().filter(is_ours).collect(), Vec::new());
+        let in_use = format!("{:?} on {backend}", device.name());
+        let (ours, mut others): (Vec<_>, Vec<_>) =
+            self.entries.iter().partition(|entry| entry.is_for(device.name(), &backend));
         if ours.is_empty() {
-            return Ok(Some(format!(
-                "{path} is not used: it has no entry for {:?} on {backend}",
-                device.name()
-            )));
+            let only =
+                if others.is_empty() { String::new() } else { format!(", only for {}", owners(others)) };
+            return Ok(vec![format!("{path} is not used: it has no entry for {in_use}{only}")]);
+        }
+        let (mut warnings, mut unknown) = (Vec::new(), Vec::new());
+        others.retain(|other| {
+            other.is_nearly_for(device.name(), &backend) && ours.iter().all(|own| own.name != other.name)
+        });
+        if !others.is_empty() {
+            warnings.push(format!(
+                "{path}: entries for {} are passed over; did you mean {in_use}?",
+                owners(others)
+            ));
         }
         for Entry { name, kernels, .. } in ours {
             let Some(kernel) = kernel_named(name) else {
@@ -160,7 +200,9 @@ impl SizesFile {
                 slots[start..=end.min(MOST_USAGE)].fill(Some(shape));
             }
         }
-        Ok((!unknown.is_empty())
-            .then(|| format!("{path}: unknown kernels are passed over: {}", unknown.join(", "))))
+        if !unknown.is_empty() {
+            warnings.push(format!("{path}: unknown kernels are passed over: {}", unknown.join(", ")));
+        }
+        Ok(warnings)
     }
 }

@@ -73,7 +73,7 @@ mod tests {
         for entry in &mut file.entries {
             (entry.device, entry.backend) = (device.name().into(), None);
         }
-        assert_eq!(file.enter(&device, &mut table).unwrap(), None);
+        assert_eq!(file.enter(&device, &mut table).unwrap(), [""; 0]);
         assert_eq!(table.kernels.len(), file.entries.len());
     }
 }

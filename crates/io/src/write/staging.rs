@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
@@ -53,6 +53,28 @@ pub fn clear_unfinished(folder: &Path) -> Result<(), Error> {
 pub(super) fn write_pieces(path: &Path, pieces: &[&[u8]]) -> io::Result<()> {
     let mut file = File::create(path)?;
     pieces.iter().try_for_each(|piece| file.write_all(piece))
+}
+
+/// Refuses a place where [`write_whole`] would fail, or replace something that is not `kind`, such as "a trace".
+pub fn check_output_file(path: &Path, kind: &str, is_of_kind: impl FnOnce() -> bool) -> Result<(), Error> {
+    match path.metadata() {
+        Ok(found) if found.is_dir() => {
+            Err(Error::new(path, format!("is a folder, but the output is {kind}")))
+        }
+        Ok(found) if !found.is_file() => Ok(()),
+        Ok(found) if found.len() > 0 && !is_of_kind() => {
+            Err(Error::new(path, format!("would be replaced, but is not {kind}")))
+        }
+        _ => {
+            let probe = |file: PathBuf| {
+                tempfile::tempfile_in(
+                    file.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&file),
+                )
+            };
+            let probed = std::path::absolute(path).and_then(probe);
+            probed.map(drop).map_err(|cause| Error::new(path, format!("cannot be written: {cause}")))
+        }
+    }
 }
 
 /// Writes one file from its pieces. It appears whole or not at all.
