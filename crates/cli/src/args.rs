@@ -35,6 +35,8 @@ pub enum Command {
     Evaluate(crate::report::Evaluate),
     /// Write a frame's digits as ALICE's raw pages, or its clusters as O2's flat buffer
     Encode(crate::encode::Encode),
+    /// Write labelled windows around a frame's peaks, to train a network for clusters.network
+    Windows(crate::windows::Windows),
     /// List the presets, print one, or check a detector file
     #[command(subcommand)]
     Detector(crate::settings::Detector),

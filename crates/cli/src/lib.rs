@@ -15,6 +15,7 @@ mod settings;
 mod simulate;
 mod text;
 mod tune;
+mod windows;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
@@ -60,6 +61,7 @@ fn execute(command: &Command, cluster: Option<Cluster>) -> Result<String> {
         Command::Evaluate(args) => report::evaluate(args),
         Command::Tune(args) => tune::tune(args),
         Command::Encode(args) => encode::encode(args),
+        Command::Windows(args) => windows::windows(args),
         Command::Detector(command) => settings::detector(command),
         Command::Config(args) => settings::config(args),
         Command::Devices { check: Some(backends), .. } => check::check(backends),

@@ -290,6 +290,11 @@ impl Engine {
         })
     }
 
+    pub(crate) fn cluster_finder(&self, plan: &Plan) -> Result<&driftline_tpc::Chain, Error> {
+        self.stages.prepare(&self.setup, plan)?;
+        Ok(self.stages.cluster_finder(&self.setup, plan))
+    }
+
     /// Reconstructs once with every launch timed, which slows it down. The slowest comes first.
     pub fn profile(&mut self, frame: &Frame, steps: &[Step]) -> Result<Vec<KernelTime>, Error> {
         self.setup.devices().for_each(|device| device.set_profiling(true));

@@ -6,12 +6,13 @@ use std::path::Path;
 use driftline_kernel::Sources;
 
 /// By the folder of their crate.
-static CRATES: [(&str, &Sources); 10] = [
+static CRATES: [(&str, &Sources); 11] = [
     ("calibration", &driftline_calibration::SOURCES),
     ("calo", &driftline_calo::SOURCES),
     ("compress", &driftline_compress::SOURCES),
     ("its", &driftline_its::SOURCES),
     ("matching", &driftline_matching::SOURCES),
+    ("network", &driftline_network::SOURCES),
     ("raw", &driftline_raw::SOURCES),
     ("runtime", &driftline_runtime::SOURCES),
     ("tpc", &driftline_tpc::SOURCES),

@@ -78,6 +78,17 @@ impl Layer {
 }
 
 impl Network {
+    /// One network that gives the outputs of this and then of `other`, which has as many inputs.
+    #[must_use]
+    pub fn beside(mut self, mut other: Self) -> Self {
+        let shift = self.values() - self.inputs;
+        let numbers = other.layers.iter_mut().flat_map(|layer| &mut layer.taps).chain(&mut other.outputs);
+        numbers.filter(|value| (self.inputs..PADDING).contains(value)).for_each(|value| *value += shift);
+        self.layers.extend(other.layers);
+        self.outputs.extend(other.outputs);
+        self
+    }
+
     /// How many values it has in all.
     pub fn values(&self) -> u32 {
         self.inputs + self.layers.iter().map(Layer::width).sum::<u32>()

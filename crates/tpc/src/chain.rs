@@ -6,6 +6,7 @@ use driftline_calibration::{Calibration, Maps};
 use driftline_detector::{Detector, Readout};
 use driftline_runtime::{Buffer, Device, HostBuffer};
 
+use crate::clusters::network::{Judge, samples};
 use crate::derived::{Setup, Signal};
 use crate::error::{Error, Result};
 use crate::harvest::Harvest;
@@ -17,11 +18,14 @@ use crate::store::{OrderedClusters, Store};
 use crate::tally::Tallies;
 use crate::tally::kinds::{DUPLICATE_DIGIT, TOO_DENSE};
 use crate::{
-    Cluster, Config, Digit, DigitShare, Handover, Input, Member, SOURCES, Tally, Track, lists, plan,
+    Cluster, ClusterNetwork, Config, Digit, DigitShare, Handover, Input, Member, PeakWindow, SOURCES,
+    Samples, Summit, Tally, Track, lists, plan,
 };
 
 /// The cluster finder's share of the progress on digits.
 const CLUSTER_SHARE: f32 = 0.35;
+
+const EVEN_ODDS: f32 = 0.5;
 
 /// How far to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,12 +104,38 @@ impl Chain {
         self.overlap = overlap;
     }
 
-    /// Reconstructs a frame, telling `progress` the share that is done.
-    pub fn run(&self, input: &Input, until: Until, progress: &dyn Fn(f32)) -> Result<Output> {
+    /// From now on `model` judges each peak, and keeps those above the probability `threshold`. A chain takes one
+    /// network in its life.
+    pub fn use_network(&self, model: &ClusterNetwork, threshold: Option<f32>) -> Result<()> {
+        let stream = self.device.stream()?;
+        let judge = Judge::new(&stream, model, threshold.unwrap_or(EVEN_ODDS))?;
+        stream.synchronize()?;
+        self.searching[0].judge.get_or_init(|| judge);
+        Ok(())
+    }
+
+    /// Every peak of the digits that a network would judge, with its moments, by line, time and pad.
+    pub fn peaks(&self, input: &Input) -> Result<Vec<(Summit, Cluster)>> {
+        let Rows::Digits(digits) = &input.rows else { return Ok(Vec::new()) };
+        samples::peaks(&self.pass(input)?, digits).map_err(|error| explained(error, input))
+    }
+
+    /// The windows of some of those peaks, in that order.
+    pub fn samples(&self, input: &Input, window: PeakWindow, peaks: &[Summit]) -> Result<Samples> {
+        let Rows::Digits(digits) = &input.rows else { return Ok(Samples::default()) };
+        samples::samples(&self.pass(input)?, digits, window, peaks)
+    }
+
+    fn pass(&self, input: &Input) -> Result<Pass<'_>> {
         let points = matches!(input.rows, Rows::Points(_));
         let setups = if input.lists.is_some() { &self.fitting } else { &self.searching };
         let events = input.events.or((points || self.readout == Readout::Triggered).then_some(1));
-        let pass = Pass::new(&self.device, &setups[usize::from(points)], events, self.overlap)?;
+        Pass::new(&self.device, &setups[usize::from(points)], events, self.overlap)
+    }
+
+    /// Reconstructs a frame, telling `progress` the share that is done.
+    pub fn run(&self, input: &Input, until: Until, progress: &dyn Fn(f32)) -> Result<Output> {
+        let pass = self.pass(input)?;
         let needed = self.device.used_bytes() + plan::foreseen_bytes(&pass, &input.rows);
         if plan::first_chunk_bytes(&input.rows) > pass.budget {
             return Err(Error::MemoryLimit { limit: self.device.memory_budget(), needed });

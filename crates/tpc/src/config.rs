@@ -34,6 +34,11 @@ pub struct ClusterConfig {
     pub valley_fraction: f32,
     /// Share of its time bins, plus an allowance for chance, above which a pad is masked as noisy; 1 masks none.
     pub noisy_occupancy: f32,
+    /// A neural network that judges each peak: `builtin`, an ONNX file, or a classifier's and a regressor's with a
+    /// comma between.
+    pub network: Option<String>,
+    /// Probability above which a network's classifier keeps a peak. Default: 0.5.
+    pub network_threshold: Option<f32>,
 }
 
 /// Settings of the search for tracks.
@@ -130,6 +135,8 @@ impl Default for ClusterConfig {
             valley_depth: None,
             valley_fraction: 0.3,
             noisy_occupancy: 0.5,
+            network: None,
+            network_threshold: None,
         }
     }
 }
@@ -200,6 +207,7 @@ impl Config {
             ("clusters.valley_depth", clusters.valley_depth, 0.0, 1e6),
             ("clusters.valley_fraction", Some(clusters.valley_fraction), 0.0, 1.0),
             ("clusters.noisy_occupancy", Some(clusters.noisy_occupancy), 0.001, 1.0),
+            ("clusters.network_threshold", clusters.network_threshold, 0.0, 0.9999),
             ("tracking.min_clusters", count(tracking.min_clusters), 3.0, 4096.0),
             ("tracking.min_piece_clusters", count(tracking.min_piece_clusters), 3.0, 4096.0),
             ("tracking.seed_clusters", count(tracking.seed_clusters), 3.0, 64.0),

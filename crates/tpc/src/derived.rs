@@ -1,6 +1,6 @@
 //! What the kernels need, derived from a detector and the settings.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use driftline_calibration::Maps;
 use driftline_detector::{Detector, PadRow, Shape, Tpc};
@@ -9,6 +9,7 @@ use driftline_runtime::{Buffer, Constants, Stream};
 use driftline_track::{CURVATURE_PER_TESLA, HitError, Hypothesis, LEAST_MOMENTUM, Layer, Pose};
 
 use crate::clusters::find::ClusterCuts;
+use crate::clusters::network::Judge;
 use crate::clusters::tiles::Columns;
 use crate::error::{Error, Result};
 use crate::finder::rounds::{self, Round};
@@ -57,6 +58,7 @@ pub struct Setup {
     pub overlap_bins: u32,
     pub noisy_occupancy: f32,
     pub clusters: ClusterCuts,
+    pub judge: OnceLock<Judge>,
     pub resolution: Resolution,
     pub rounds: Vec<Round>,
     pub row_rounds: Buffer<u32>,
@@ -150,6 +152,7 @@ impl Setup {
                 f32::MAX
             },
             clusters: cluster_cuts(tpc, config),
+            judge: OnceLock::new(),
             resolution: resolution(tpc, config),
             rounds,
             row_rounds: stream.upload(&row_rounds)?,
@@ -225,8 +228,13 @@ impl Setup {
         tracking.with(self.merging).with(self.columns).with(self.clusters).with(self.plane)
     }
 
+    /// On all sides.
+    pub fn sectors(&self) -> u32 {
+        self.layout.sides * self.layout.sectors
+    }
+
     pub fn lines_per_event(&self) -> u32 {
-        self.layout.sides * self.layout.sectors * self.layout.rows
+        self.sectors() * self.layout.rows
     }
 }
 

@@ -44,8 +44,12 @@ mod tracks;
 use driftline_kernel::{Sources, source};
 
 pub use chain::{Chain, Output, Until};
+pub use clusters::network::ClusterNetwork;
+pub use clusters::network::samples::Samples;
+pub use clusters::network::window::PeakWindow;
 pub use clusters::shares::DigitNames;
 pub use clusters::shares::gather::DigitShare;
+pub use clusters::summit::Summit;
 pub use config::{ClusterConfig, Config, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 pub use digits::ChargeScale;
 pub use digits::coded::{CodedDigits, Planes};
@@ -72,10 +76,13 @@ pub static SOURCES: Sources = Sources {
         source!("clusters/find.rs"),
         source!("clusters/image.rs"),
         source!("clusters/moments.rs"),
+        source!("clusters/network/verdict.rs"),
+        source!("clusters/network/window.rs"),
         source!("clusters/order.rs"),
         source!("clusters/peaks.rs"),
         source!("clusters/shares/gather.rs"),
         source!("clusters/shares/trace.rs"),
+        source!("clusters/summit.rs"),
         source!("clusters/tile.rs"),
         source!("clusters/tiles.rs"),
         source!("correct/apply.rs"),
@@ -115,7 +122,7 @@ pub static SOURCES: Sources = Sources {
         source!("tracks/members.rs"),
         source!("tracks/shares.rs"),
     ],
-    dependencies: &[&driftline_calibration::SOURCES, &driftline_track::SOURCES],
+    dependencies: &[&driftline_calibration::SOURCES, &driftline_network::SOURCES, &driftline_track::SOURCES],
 };
 
 /// The text that declares the settings, whose doc comments are shown to users.

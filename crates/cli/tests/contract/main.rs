@@ -13,6 +13,7 @@ mod foreign;
 mod inputs;
 mod library;
 mod mapping;
+mod network;
 mod pages;
 mod refit;
 mod report;

@@ -46,9 +46,9 @@ pub(crate) fn read(config: &Config) -> Result<Calibration, Error> {
     })
 }
 
-/// A hash of the content of the tables; empty if there are none.
+/// A hash of the content of the tables and the network; empty if there are none.
 pub(crate) fn fingerprint(config: &Config) -> Result<String, Error> {
-    tables(config).try_fold(String::new(), |hash, (_, path)| hash_file(path, &hash))
+    tables(config).try_fold(crate::network::fingerprint(config), |hash, (_, path)| hash_file(path, &hash))
 }
 
 /// The tables that are named, with their keys.

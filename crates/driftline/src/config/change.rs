@@ -61,7 +61,7 @@ impl Change {
         let mut changed: Document = root
             .try_into()
             .map_err(|error| refuse(hint::for_path(&self.key).unwrap_or_else(|| cause(&error))))?;
-        changed.calibration.resolve(&self.folder);
+        changed.resolve(&self.folder);
         Ok(changed)
     }
 }

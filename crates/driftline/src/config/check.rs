@@ -62,7 +62,7 @@ pub struct DetectorCheck {
 }
 
 impl DetectorCheck {
-    /// Checks a preset or a file, and the calibration tables that it names. It fails only if there is no
+    /// Checks a preset or a file, and the calibration tables and network that it names. It fails only if there is no
     /// text to check.
     pub fn of(detector: &str) -> Result<Self, ConfigError> {
         let source = Source::open(detector, Path::new(""))?;
@@ -75,8 +75,9 @@ impl DetectorCheck {
         let is_bare =
             config.detector == Detector { name: config.detector.name.clone(), ..Detector::default() };
         let bare = is_bare.then(|| format!("{}: it describes no part of a detector", source.place(None)));
+        let unread = [crate::calibration::read(&config).err(), crate::network::read(&config).err()];
         Ok(Self {
-            faults: Vec::from_iter(crate::calibration::read(&config).err().map(|error| error.to_string())),
+            faults: unread.into_iter().flatten().map(|error| error.to_string()).collect(),
             doubts: doubts.chain(bare).collect(),
             description: describe(&config.detector),
         })

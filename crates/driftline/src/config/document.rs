@@ -1,5 +1,7 @@
 //! The layout of a detector file.
 
+use std::path::Path;
+
 use driftline_detector::{Beam, Calorimeter, Detector, Field, Invalid, Shell, Silicon, Tpc, Trd};
 use driftline_tpc::{ClusterConfig, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -82,6 +84,12 @@ impl<'de> Deserialize<'de> for Version {
 impl Document {
     pub fn to_text(&self) -> String {
         toml::to_string(self).expect("settings are numbers, strings, lists and tables")
+    }
+
+    /// Takes relative paths to start at `folder`.
+    pub fn resolve(&mut self, folder: &Path) {
+        self.calibration.resolve(folder);
+        crate::network::resolve(&mut self.clusters.network, folder);
     }
 
     /// Whether the detector has the part that a dotted key belongs to.

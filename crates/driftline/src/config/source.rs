@@ -97,7 +97,7 @@ impl Source {
         if document.name.is_empty() {
             document.name.clone_from(&self.default_name);
         }
-        document.calibration.resolve(&self.folder);
+        document.resolve(&self.folder);
         Ok(document)
     }
 

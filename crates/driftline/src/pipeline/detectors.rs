@@ -40,6 +40,8 @@ impl Pipeline<'_> {
         self.outcome
             .warnings
             .extend(silent.map(|sectors| format!("no raw page is of the sectors {sectors:?}")));
+        let doubt = crate::network::doubt(&self.frame.setup.config);
+        self.outcome.warnings.extend(doubt.filter(|_| self.plan.finds_clusters));
         let handover = tpc.as_mut().and_then(|output| output.handover.take());
         self.outcome.tallies.extend(tpc.iter().flat_map(|output| &output.tallies).cloned());
         self.outcome.tpc = tpc.map(|output| self.compress(output)).transpose()?;

@@ -19,6 +19,8 @@ pub(crate) struct Stages {
     pub(super) tpc: Stage<driftline_tpc::Chain>,
     /// Only if clusters are found on another device than the tracks.
     pub(super) clusters: Stage<driftline_tpc::Chain>,
+    /// Set once the cluster finder has its network. One that is never needed is never read.
+    network: Stage<()>,
     pub(super) silicon: Stage<driftline_its::Tracker>,
     pub(super) matcher: Stage<driftline_matching::Matcher>,
     pub(super) vertices: Stage<driftline_vertex::Finder>,
@@ -33,6 +35,11 @@ pub(crate) struct Stages {
 impl Stages {
     pub(super) fn finds_clusters_apart(setup: &Setup, plan: &Plan) -> bool {
         plan.finds_clusters && setup.parts(Step::Clusters, Step::Tpc)
+    }
+
+    /// The chain that finds the clusters of a plan which is prepared.
+    pub(crate) fn cluster_finder(&self, setup: &Setup, plan: &Plan) -> &driftline_tpc::Chain {
+        if Self::finds_clusters_apart(setup, plan) { &self.clusters } else { &self.tpc }
     }
 
     /// Compiles what `plan` needs and no earlier plan did. Returns the seconds spent on that, ever.
@@ -104,6 +111,11 @@ impl Stages {
             })?;
             *seconds += start.elapsed().as_secs_f64();
         }
+        let network = self.network.job(plan.finds_clusters, || {
+            let Some(model) = crate::network::read(config)? else { return Ok(()) };
+            Ok(self.cluster_finder(setup, plan).use_network(&model, config.tpc.clusters.network_threshold)?)
+        });
+        network.map(|job| job()).transpose()?;
         Ok(*seconds)
     }
 }

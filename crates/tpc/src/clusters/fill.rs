@@ -21,14 +21,9 @@ pub struct Filled {
 
 impl Section<'_> {
     /// Where each bucket starts, and the entries.
-    fn bin(
-        &self,
-        supply: &Supply,
-        chunks: &[usize],
-        counters: &mut Buffer<u32>,
-    ) -> Result<(Buffer<u32>, Buffer<u32>)> {
-        let Self { stream, setup, format, tiling, watch } = *self;
-        let columns = setup.columns;
+    fn bin(&self, supply: &Supply, counters: &mut Buffer<u32>) -> Result<(Buffer<u32>, Buffer<u32>)> {
+        let Self { stream, setup, digits, chunks, tiling, watch } = *self;
+        let (columns, format) = (setup.columns, digits.format);
         let tile_count = tiling.lines * columns.count * tiling.slabs;
         let in_lanes = stream.device().has_lanes();
         let per_item = if in_lanes { ARMFUL } else { HANDFUL } as u32;
@@ -87,14 +82,9 @@ impl Section<'_> {
         Ok((starts, entries))
     }
 
-    pub(super) fn fill(
-        &self,
-        supply: &Supply,
-        chunks: &[usize],
-        counters: &mut Buffer<u32>,
-    ) -> Result<Filled> {
+    pub(super) fn fill(&self, supply: &Supply, counters: &mut Buffer<u32>) -> Result<Filled> {
         let Self { stream, setup, tiling, .. } = *self;
-        let (starts, mut entries) = self.bin(supply, chunks, counters)?;
+        let (starts, mut entries) = self.bin(supply, counters)?;
         let mut flags = stream.buffer(starts.len() / CORE_BUCKETS)?;
         flag_tiles::launch(stream, flags.len(), &starts, &mut flags)?;
         let tiles = primitives::compact(stream, &flags)?;

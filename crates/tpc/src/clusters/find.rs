@@ -6,6 +6,7 @@ use driftline_kernel::{Block, Faults, In, Local, Scatter, kernel};
 use super::image::{IMAGE_WORDS, MAP_WORDS, MAX_PEAKS, charge_at, is_inside, is_marked, mark_cell};
 use super::moments::moments_of;
 use super::peaks::{ABSORBED, SURVIVES, TOO_FAINT, fate_of, is_peak, words_beside};
+use super::summit::{Summit, note_summit};
 use super::tile::Tile;
 use super::tiles::{Columns, Tiling};
 use crate::Cluster;
@@ -79,8 +80,19 @@ pub fn find_survivors(
     listed
 }
 
+/// The first of `count` places for a tile's clusters.
+#[inline(always)]
+pub fn take_room(block: Block, found_count: Scatter<u32>, firsts: Scatter<u32>, count: u32) -> u32 {
+    let first = found_count.fetch_add(0, count);
+    if !firsts.is_empty() {
+        firsts.set(block.index(), first);
+    }
+    first
+}
+
 /// One block a tile that holds digits. Appends clusters in any order, and leaves holes with no line
-/// for those that prove too faint. `found` has room for one a digit.
+/// for those that prove too faint. `found` has room for one a digit. Unless they are empty, `summits`
+/// gets the peak of each, and `firsts` the first of each tile.
 #[kernel(block = 128)]
 pub fn find_clusters(
     block: Block,
@@ -92,6 +104,8 @@ pub fn find_clusters(
     offsets: In<u32>,
     entries: In<u32>,
     found: Scatter<Cluster>,
+    summits: Scatter<Summit>,
+    firsts: Scatter<u32>,
     found_count: Scatter<u32>,
     tallies: Scatter<u32>,
     faults: Faults,
@@ -115,7 +129,9 @@ pub fn find_clusters(
         faults,
     );
     // Every survivor is marked.
-    block.phase(1, |_| counters.set(NEXT_PLACE, found_count.fetch_add(0, counters.get(SURVIVES))));
+    block.phase(1, |_| {
+        counters.set(NEXT_PLACE, take_room(block, found_count, firsts, counters.get(SURVIVES)))
+    });
     // The tile has its room.
     block.phase(listed, |peak| {
         let cell = u32::from(list.get(peak));
@@ -126,7 +142,9 @@ pub fn find_clusters(
         if cluster.line == NONE {
             counters.fetch_add(TOO_FAINT, 1);
         }
-        found.set(counters.fetch_add(NEXT_PLACE, 1), cluster);
+        let place = counters.fetch_add(NEXT_PLACE, 1);
+        found.set(place, cluster);
+        note_summit(summits, place, tile, &image, cell);
     });
     // The counters are final.
     block.phase(1, |_| {

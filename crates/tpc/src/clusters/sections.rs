@@ -1,6 +1,6 @@
 //! Cuts a frame into ranges of lines that are clustered one after the other.
 //!
-//! Lines are independent, so the cut never changes a result. It bounds the memory and the device's
+//! Lines are independent, or for a network sectors are, so the cut never changes a result. It bounds the memory and the device's
 //! indices, and lets the first sectors of an ordered frame be clustered while the rest arrive.
 
 use std::ops::Range;
@@ -50,18 +50,24 @@ impl<'a> Sections<'a> {
 
     /// The sections, in order.
     pub fn plan(&self) -> Result<Vec<Range<u32>>> {
+        self.plan_in(1)
+    }
+
+    /// The same, with no sector cut.
+    pub fn plan_of_sectors(&self) -> Result<Vec<Range<u32>>> {
+        within("buckets of time in one sector", self.counters_per_line * u64::from(self.rows), u32::MAX / 2)?;
+        self.plan_in(self.rows)
+    }
+
+    /// Each section has `least` lines or more.
+    fn plan_in(&self, least: u32) -> Result<Vec<Range<u32>>> {
         // Every section reads all of a shuffled frame, so their number must not grow with its size.
-        let total = self.digits.count();
-        let mut sections = Vec::new();
-        self.split(
-            0..self.digits.lines.next_multiple_of(self.rows),
-            USUAL_DIGITS.max(total / 24),
-            &mut sections,
-        )?;
+        let (usual, mut sections) = (USUAL_DIGITS.max(self.digits.count() / 24), Vec::new());
+        self.split(0..self.digits.lines.next_multiple_of(self.rows), usual, least, &mut sections)?;
         Ok(sections)
     }
 
-    fn split(&self, lines: Range<u32>, usual: u64, sections: &mut Vec<Range<u32>>) -> Result<()> {
+    fn split(&self, lines: Range<u32>, usual: u64, least: u32, sections: &mut Vec<Range<u32>>) -> Result<()> {
         let chunks = self.chunks_of(&lines);
         if chunks.is_empty() {
             return Ok(());
@@ -76,22 +82,26 @@ impl<'a> Sections<'a> {
             (chunks.iter().map(share).sum::<u64>(), u64::from(count) * self.counters_per_line);
         let usual_size = (expected <= usual || count <= self.rows) && counters <= USUAL_COUNTERS;
         let fits = (expected * DIGIT_BYTES).max(counters * COUNTER_BYTES) <= self.bytes;
-        if (usual_size && fits) || count == 1 {
+        if (usual_size && fits) || count == least {
             let mut digits = chunks.iter().map(|&chunk| size(chunk)).sum();
             if digits > u64::from(MAX_DIGITS) {
                 let inside = |&chunk: &usize| self.digits.count_in(&self.digits.chunks[chunk], &lines);
                 digits = chunks.par_iter().map(inside).sum();
             }
-            if digits <= u64::from(MAX_DIGITS) || count == 1 {
-                within("digits in one pad row", digits, MAX_DIGITS)?;
+            if digits <= u64::from(MAX_DIGITS) || count == least {
+                within(
+                    if least == 1 { "digits in one pad row" } else { "digits in one sector" },
+                    digits,
+                    MAX_DIGITS,
+                )?;
                 sections.push(lines);
                 return Ok(());
             }
         }
         let unit = if count > self.rows { self.rows } else { 1 };
         let middle = lines.start + count / unit / 2 * unit;
-        self.split(lines.start..middle, usual, sections)?;
-        self.split(middle..lines.end, usual, sections)
+        self.split(lines.start..middle, usual, least, sections)?;
+        self.split(middle..lines.end, usual, least, sections)
     }
 }
 

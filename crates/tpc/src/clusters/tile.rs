@@ -59,6 +59,11 @@ impl Tile {
     }
 
     #[inline(always)]
+    pub fn cell_at(&self, pad: u32, time: u32) -> u32 {
+        (time as i32 - self.first_time) as u32 * TILE_PADS + (pad as i32 - self.first_pad) as u32
+    }
+
+    #[inline(always)]
     pub fn cell_and_charge(&self, entry: u32) -> (u32, u32) {
         cell_and_charge(entry, self.first_time as u32)
     }
@@ -94,6 +99,6 @@ impl Tile {
 }
 
 #[inline(always)]
-fn position_steps(whole: u32, offset: f32) -> u32 {
+pub fn position_steps(whole: u32, offset: f32) -> u32 {
     ((whole * POSITION_STEPS) as i32 + round(offset * POSITION_STEPS as f32) as i32) as u32
 }

@@ -8,7 +8,7 @@ use crate::error::Result;
 use kinds::{STRIPE_WORDS, STRIPES};
 
 /// In the order of [`kinds`].
-const KINDS: [(&str, &str, bool); 12] = [
+const KINDS: [(&str, &str, bool); 14] = [
     ("noisy_pads", "pads were masked for firing too often (clusters.noisy_occupancy)", true),
     ("noisy_digits", "digits were on noisy pads", false),
     ("merged_peaks", "peaks were taken as part of a higher one beside them", false),
@@ -21,6 +21,8 @@ const KINDS: [(&str, &str, bool); 12] = [
     ("crowded_ends", "searches for a piece's continuation met more candidates than were tried", false),
     ("unfitted_lists", "given lists of TPC hits were too short or could not be fitted; their ndf is 0", true),
     ("masked_digits", "digits were on pads that the calibration lists as dead or noisy", false),
+    ("rejected_peaks", "peaks were rejected by the network (clusters.network_threshold)", false),
+    ("network_fallbacks", "clusters kept their moments, as the network gave NaN or impossible values", true),
 ];
 
 /// The sums over a frame. A device counts in 32 bits, so it counts one part of the frame at a time.

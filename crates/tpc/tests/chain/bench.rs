@@ -8,8 +8,8 @@ use driftline_detector::{Detector, presets};
 use driftline_runtime::{Device, testing};
 use driftline_sim::{Launch, Options, Simulated};
 use driftline_tpc::{
-    Chain, ChargeScale, Cluster, Config, Digit, Error, Handover, Input, Lines, Member, Point, Tally, Track,
-    Until,
+    Chain, ChargeScale, Cluster, ClusterNetwork, Config, Digit, Error, Handover, Input, Lines, Member, Point,
+    Tally, Track, Until,
 };
 use driftline_track::{Measurement, Trajectory};
 
@@ -49,6 +49,7 @@ pub struct Job {
     pub detector: Detector,
     pub config: Config,
     pub calibration: Arc<Calibration>,
+    pub network: Option<ClusterNetwork>,
     pub rows: Rows,
     pub events: Option<u32>,
     /// Tracks to fit, and whether their legs are given.
@@ -74,6 +75,7 @@ impl Job {
             detector: detector.clone(),
             config: Config::default(),
             calibration: Arc::default(),
+            network: None,
             rows,
             events: None,
             lists: None,
@@ -111,8 +113,11 @@ impl Job {
         }
         let until = if self.hand_over { Until::Handover } else { Until::Tracks };
         let maps = Arc::new(Maps::new(device, &self.detector, &self.calibration)?);
-        let output =
-            Chain::calibrated(device, &self.detector, &self.config, &maps)?.run(&input, until, &|_| {})?;
+        let chain = Chain::calibrated(device, &self.detector, &self.config, &maps)?;
+        if let Some(model) = &self.network {
+            chain.use_network(model, self.config.clusters.network_threshold)?;
+        }
+        let output = chain.run(&input, until, &|_| {})?;
         Ok(Found {
             handed: output.handover.map_or(Ok(Vec::new()), |handover| read_back(device, &handover))?,
             clusters: output.clusters.iter().flat_map(|part| part.to_vec()).collect(),

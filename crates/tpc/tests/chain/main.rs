@@ -7,6 +7,7 @@ mod detectors;
 mod given;
 mod limits;
 mod memory;
+mod network;
 mod pulls;
 mod same_bits;
 mod topologies;

@@ -28,6 +28,7 @@ fn unshuffled(members: &[Member], rows: usize) -> Vec<Member> {
 #[test]
 fn every_kernel_compiles_for_cuda() {
     testing::assert_compiles_for_cuda(&SOURCES);
+    testing::assert_compiles_for_cuda(&driftline_network::SOURCES);
 }
 
 #[test]

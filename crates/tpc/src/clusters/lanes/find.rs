@@ -3,10 +3,11 @@
 use driftline_kernel::{Block, Faults, In, LANES, Lanes, Local, Scatter, kernel, lanes_in};
 
 use crate::Cluster;
-use crate::clusters::find::ClusterCuts;
+use crate::clusters::find::{ClusterCuts, take_room};
 use crate::clusters::image::{IMAGE_WORDS, MAP_WORDS, MAX_PEAKS, charge_at, is_inside, mark_cell};
 use crate::clusters::moments::{Moments, Patch, Rivals, add_claims, charges_in, share_charges, words_around};
 use crate::clusters::peaks::{ABSORBED, SURVIVES, TOO_FAINT, fate_of, is_peak, words_beside};
+use crate::clusters::summit::{Summit, note_summit};
 use crate::clusters::tile::Tile;
 use crate::clusters::tiles::{Columns, TILE_BINS, TILE_PADS, Tiling};
 use crate::geometry::Row;
@@ -130,6 +131,8 @@ pub fn find_clusters_in_lanes(
     offsets: In<u32>,
     entries: In<u32>,
     found: Scatter<Cluster>,
+    summits: Scatter<Summit>,
+    firsts: Scatter<u32>,
     found_count: Scatter<u32>,
     tallies: Scatter<u32>,
     faults: Faults,
@@ -166,13 +169,14 @@ pub fn find_clusters_in_lanes(
     }
 
     let owned = counts[SURVIVES as usize];
-    let mut place = found_count.fetch_add(0, owned);
+    let mut place = take_room(block, found_count, firsts, owned);
     for batch in list[..owned as usize].chunks(LANES) {
         let moments = moments_in_lanes(&image, &survivors, batch);
         for (lane, &cell) in batch.iter().enumerate() {
             let cluster = tile.cluster(cuts, cell.into(), charge_at(&image, cell.into()), moments.get(lane));
             counts[TOO_FAINT as usize] += u32::from(cluster.line == NONE);
             found.set(place, cluster);
+            note_summit(summits, place, tile, &image, cell.into());
             place += 1;
         }
     }

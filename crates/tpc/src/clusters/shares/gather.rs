@@ -8,9 +8,6 @@ use crate::clusters::order::bucket_at;
 use crate::clusters::tiles::{CORE_BINS, Tiling};
 use crate::digits::format::DigitFormat;
 
-/// Time bins from a digit to its cluster's centroid, at most: both lie within two of the peak.
-const CENTROID_REACH: u32 = 4;
-
 /// A digit's part in a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(16))]
@@ -46,7 +43,9 @@ pub struct ShareNumbers {
     pub first_row: u64,
     pub first_cluster: u32,
     /// 1 if digits are named by pad and time.
-    pub by_cell: u32,
+    pub by_cell: u16,
+    /// Time bins from a digit to its cluster's centroid, at most.
+    pub reach: u16,
 }
 
 /// One thread a digit. A cluster's list starts at its place in `starts`, and is in the order of its cells.
@@ -73,9 +72,9 @@ pub fn gather_shares(
     }
     let cell_name = (u64::from(digit.pad) << 32) | u64::from(digit.time);
     let name = if numbers.by_cell == 1 { cell_name } else { numbers.first_row + u64::from(index) };
-    let bin = digit.time - tiling.first_time;
-    let first = bucket_at(tiling, digit.line, bin.saturating_sub(CENTROID_REACH));
-    let last = bucket_at(tiling, digit.line, (bin + CENTROID_REACH).min(tiling.slabs * CORE_BINS - 1));
+    let (bin, reach) = (digit.time - tiling.first_time, u32::from(numbers.reach));
+    let first = bucket_at(tiling, digit.line, bin.saturating_sub(reach));
+    let last = bucket_at(tiling, digit.line, (bin + reach).min(tiling.slabs * CORE_BINS - 1));
     for place in buckets.at(first)..buckets.at(last + 1) {
         let Footprint { peak_pad, peak_time, cells, .. } = footprints.at(place);
         let column = (u32::from(digit.pad) + 2).wrapping_sub(peak_pad);

@@ -5,13 +5,16 @@ mod trace;
 
 use driftline_runtime::Buffer;
 
+use super::network::verdict::MAX_OFFSET;
 use super::supply::{SentChunk, Supply};
-use super::{Filled, InOrder, Section};
-use crate::digits::PackedDigits;
+use super::{Filled, InOrder, Section, Unordered};
 use crate::error::{Result, within};
 use crate::launch::offsets;
 use gather::{DigitShare, ShareNumbers, gather_shares};
 use trace::{PATCH_CELLS, assign_footprints, trace_clusters};
+
+/// Time bins from a peak to the furthest of its digits, and so to the mean of their times.
+const PATCH_REACH: u16 = 2;
 
 /// How the digits behind clusters are named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,13 +30,12 @@ impl Section<'_> {
     pub(super) fn find_shares(
         &self,
         filled: Filled,
+        found: Unordered,
         InOrder { clusters, buckets }: &InOrder,
         first_cluster: u32,
-        digits: &PackedDigits,
         supply: &Supply,
-        chunks: &[usize],
     ) -> Result<Buffer<DigitShare>> {
-        let (Self { stream, setup, format, tiling, .. }, count) = (*self, clusters.len());
+        let (Self { stream, setup, digits, chunks, tiling, .. }, count) = (*self, clusters.len());
         let cells = within("clusters whose digits are listed at once", count.into(), u32::MAX / PATCH_CELLS)?
             * PATCH_CELLS;
         let (mut equals, mut footprints) = (stream.zeros(count)?, stream.buffer(count)?);
@@ -48,6 +50,9 @@ impl Section<'_> {
             &filled.tiles,
             &filled.starts,
             &filled.entries,
+            &found.clusters,
+            &found.summits,
+            &found.firsts,
             clusters,
             buckets,
             &mut equals,
@@ -55,20 +60,22 @@ impl Section<'_> {
             &mut shares,
             &mut charges,
         )?;
-        drop(filled);
+        drop((filled, found));
         let (mut owners, mut counts) = (stream.buffer(count)?, stream.buffer(count)?);
         assign_footprints::launch(stream, count, &footprints, &equals, &mut owners, &mut counts)?;
         let (starts, total) = offsets(stream, &counts)?;
 
         let (mut lists, by_cell) = (stream.buffer(total)?, (digits.names == Some(DigitNames::Cells)).into());
+        let is_moved = setup.judge.get().is_some_and(|judge| judge.moves_clusters());
+        let reach = PATCH_REACH + if is_moved { MAX_OFFSET as u16 } else { PATCH_REACH };
         for &chunk in chunks {
             let first_row = digits.chunks[..chunk].iter().map(|earlier| earlier.len).sum();
-            let numbers = ShareNumbers { first_row, first_cluster, by_cell };
+            let numbers = ShareNumbers { first_row, first_cluster, by_cell, reach };
             supply.each(stream, &[chunk], |SentChunk { low, middle, top, .. }| {
                 Ok(gather_shares::launch(
                     stream,
                     low.len(),
-                    format,
+                    digits.format,
                     tiling,
                     numbers,
                     low,

@@ -5,9 +5,11 @@ use driftline_kernel::{Block, Faults, In, Scatter, kernel};
 
 use crate::Cluster;
 use crate::clusters::find::{COUNTERS, ClusterCuts, find_survivors};
-use crate::clusters::image::{IMAGE_WORDS, MAP_WORDS, MAX_PEAKS, charge_at, is_marked, shifted_cell};
-use crate::clusters::moments::{Rivals, moments_of, share_charges};
+use crate::clusters::image::{IMAGE_WORDS, MAP_WORDS, MAX_PEAKS, charge_at, shifted_cell};
+use crate::clusters::moments::{Rivals, share_charges};
 use crate::clusters::order::first_place_of;
+use crate::clusters::peaks::SURVIVES;
+use crate::clusters::summit::Summit;
 use crate::clusters::tile::Tile;
 use crate::clusters::tiles::{Columns, Tiling};
 use crate::geometry::Row;
@@ -29,7 +31,7 @@ pub struct Footprint {
     pub first_equal: u32,
 }
 
-/// One block a tile that holds digits: finds its clusters again, and leaves each one's footprint, shares and
+/// One block a tile that holds digits: finds its peaks again, and leaves each cluster's footprint, shares and
 /// charges at its place among the `ordered`. Equal clusters take their places in any order.
 #[kernel(block = 128)]
 pub fn trace_clusters(
@@ -41,6 +43,9 @@ pub fn trace_clusters(
     tiles: In<u32>,
     offsets: In<u32>,
     entries: In<u32>,
+    found: In<Cluster>,
+    summits: In<Summit>,
+    firsts: In<u32>,
     ordered: In<Cluster>,
     buckets: In<u32>,
     equals: Scatter<u32>,
@@ -55,7 +60,7 @@ pub fn trace_clusters(
     let mut list = block.local::<u16, MAX_PEAKS>();
     let mut counters = block.local::<u32, COUNTERS>();
     let tile = Tile::new(columns, tiling, rows, offsets, tiles.at(block.index()));
-    let listed = find_survivors(
+    find_survivors(
         block,
         tile,
         cuts,
@@ -67,22 +72,20 @@ pub fn trace_clusters(
         &mut counters,
         faults,
     );
-    block.phase(listed, |peak| {
-        let cell = u32::from(list.get(peak));
-        if !(tile.owns(cell) & is_marked(&survivors, cell)) {
-            return;
-        }
-        let height = charge_at(&image, cell);
-        let cluster = tile.cluster(cuts, cell, height, moments_of(&image, &survivors, cell));
+    let first = firsts.at(block.index());
+    block.phase(counters.get(SURVIVES), |peak| {
+        let (cluster, summit) = (found.at(first + peak), summits.at(first + peak));
         if cluster.line == NONE {
             return;
         }
+        let (peak_pad, peak_time) = (u32::from(summit.pad), summit.time);
+        let (cell, height) = (tile.cell_at(peak_pad, peak_time), summit.height);
         let first_equal = first_place_of(tiling, ordered, buckets, cluster);
         let place = first_equal + equals.fetch_add(first_equal, 1);
         let (claims, mut cells) = (Rivals::of(&survivors, cell).claims(&image, cell), 0_u32);
         for line in 0..5 {
             let mut own = [1.0; 5];
-            share_charges(&mut own, claims[line], height as f32, line);
+            share_charges(&mut own, claims[line], f32::from(height), line);
             for column in 0..5 {
                 let number = (5 * line + column) as u32;
                 let charge = charge_at(&image, shifted_cell(cell, column as i32 - 2, line as i32 - 2));
@@ -93,7 +96,6 @@ pub fn trace_clusters(
                 }
             }
         }
-        let (peak_pad, peak_time) = tile.pad_and_time(cell);
         footprints.set(place, Footprint { peak_pad, peak_time, cells, first_equal });
     });
 }
