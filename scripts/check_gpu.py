@@ -54,6 +54,7 @@ JOBS = {
     "barrel": BARREL,
     "dense-pages": "run dense --steps clusters",
     "row-pages": "run rows --steps clusters",
+    "network": "run barrel --steps clusters --cluster-digits --set clusters.network=builtin",
     "compressed": "run clusters.dlc",
     "calibrated": f"run barrel {CALIBRATED}",
     "refit": f"refit result {CALIBRATED}",

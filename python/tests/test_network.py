@@ -1,4 +1,3 @@
-import json
 import os
 import subprocess
 import sys
@@ -22,7 +21,9 @@ def both_outputs(frame, command):
     """The engine's and onnxruntime's, for windows of the frame."""
 
     def run(model, window="7,7,7"):
-        command("windows", frame.path, "-o", "w", "--count", 3000, "--window", window, f"--set=clusters.network={model}")
+        command(
+            "windows", frame.path, "-o", "w", "--count", 3000, "--window", window, f"--set=clusters.network={model}"
+        )
         table = pq.read_table("w/windows.parquet").to_pandas()
         session = onnxruntime.InferenceSession(model)
         theirs = session.run(None, {session.get_inputs()[0].name: table.filter(like="input_").to_numpy()})
@@ -48,9 +49,10 @@ def test_a_trained_network_is_repeatable_and_knows_its_window(frame, command, bo
     command("windows", frame.path, "-o", "windows", "--window", "3,5,5")
     for file in ("one.onnx", "two.onnx"):
         script = Path(driftline.__file__).with_name("train.py")
-        subprocess.run([python, script, "windows", "-o", file, "--epochs", "40"], check=True)
+        subprocess.run([python, script, "windows", "-o", file, "--regressor", "--reject", "0.1"], check=True)
     assert Path("one.onnx").read_bytes() == Path("two.onnx").read_bytes()
     ours, theirs = both_outputs("one.onnx", "3,5,5")
     np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)
-    about, keep = json.loads(Path("w/windows.json").read_text()), pq.read_table("w/windows.parquet")["keep"].to_numpy()
-    assert ((ours[:, 0] > 0) == keep).sum() > about["kept"]
+    rejected, keep = ours[:, 0] <= 0, pq.read_table("w/windows.parquet")["keep"].to_numpy()
+    assert rejected.mean() == pytest.approx(0.1, abs=0.02)
+    assert (~keep)[rejected].mean() > 3 * (~keep)[~rejected].mean()

@@ -131,6 +131,7 @@ fn each_signal_keeps_its_most_central_peak() {
             [7.0, 30.0, -1.0, 0.0, 0.0, f64::INFINITY, f64::INFINITY, 0.0],
         ]
     );
+    assert_eq!(scratch.column("out/windows.parquet", "particle_rows"), [1.0, 1.0, 1.0, 1.0, 0.0]);
     scratch.succeed("windows frame -o out --detector alice --count 2");
     assert_eq!(scratch.column("out/windows.parquet", "input_345").len(), 2);
 

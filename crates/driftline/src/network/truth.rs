@@ -1,5 +1,7 @@
 //! A frame's digits, each with the particle that gave it most charge.
 
+use std::collections::HashMap;
+
 use driftline_io::{Error, Tables};
 use driftline_tpc::Lines;
 use rayon::prelude::*;
@@ -70,4 +72,16 @@ pub(super) fn read(
     all.retain(|digit| digit.charge > 0.0);
     all.par_sort_unstable_by_key(|digit| (digit.line, digit.time, digit.pad));
     Ok(all)
+}
+
+/// By event and particle: in how many pad rows it has a digit, whatever the sector.
+pub(super) fn rows_crossed(digits: &[TrueDigit], lines: Lines) -> HashMap<(u32, i64), u32> {
+    let crossing = |digit: &TrueDigit| {
+        let (event, _, row) = lines.split(digit.line);
+        ((event, digit.particle), row)
+    };
+    let mut crossings: Vec<_> = digits.par_iter().filter(|digit| digit.particle >= 0).map(crossing).collect();
+    crossings.par_sort_unstable();
+    crossings.dedup();
+    crossings.chunk_by(|a, b| a.0 == b.0).map(|rows| (rows[0].0, rows.len() as u32)).collect()
 }

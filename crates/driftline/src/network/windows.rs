@@ -51,6 +51,7 @@ struct Peak {
     summit: Summit,
     moments: Cluster,
     label: Label,
+    particle_rows: u32,
 }
 
 impl FromStr for WindowSize {
@@ -113,11 +114,15 @@ impl Engine {
             label(&true_digits[before(line)..before(line + 1)], &summits)
         });
         let labels: Vec<_> = labels.collect();
+        let lines = Lines::new(&config.detector.tpc);
+        let crossed = truth::rows_crossed(&true_digits, lines);
         let chosen = (0..count).map(|number| (number * all / count) as usize);
         let peaks = Vec::from_iter(chosen.map(|at| Peak {
             summit: found[at].0,
             moments: found[at].1,
             label: labels[at],
+            particle_rows:
+                *crossed.get(&(lines.split(found[at].0.line).0, labels[at].particle)).unwrap_or(&0),
         }));
         drop((found, labels, true_digits));
         progress(0.6);
@@ -133,7 +138,7 @@ impl Engine {
             windows: count,
             kept: peaks.iter().filter(|peak| peak.label.is_kept).count() as u64,
         };
-        let tables = &[table(&peaks, &samples, Lines::new(&config.detector.tpc), origin.events.as_deref())];
+        let tables = &[table(&peaks, &samples, lines, origin.events.as_deref())];
         let texts = &[("windows.json", crate::to_json(&written))];
         Folder { format: FORMAT, tables, texts, attachments: &[], inputs: &origin.files() }
             .write(output, &|share| progress(0.8 + 0.2 * share))?;
@@ -154,6 +159,9 @@ fn table<'a>(peaks: &'a [Peak], samples: &'a Samples, lines: Lines, events: Opti
     table.field(["time", "time bins", "of the peak"], rows, |peak| peak.summit.time as i32);
     table.field(["q_max", "ADC counts", "of the peak"], rows, |peak| i32::from(peak.moments.q_max()));
     table.field(["particle_id", "", "of the peak's digit; -1 for noise"], rows, |peak| peak.label.particle);
+    table.field(["particle_rows", "", "pad rows in which it has digits"], rows, |peak| {
+        peak.particle_rows as i32
+    });
     table.field(["keep", "", "whether it stands for its particle's signal"], rows, |peak| peak.label.is_kept);
     table.field(["peaks", "", "how many that signal has"], rows, |peak| peak.label.peaks as i32);
     for (part, [name, unit, meaning]) in SHAPE.into_iter().enumerate() {
