@@ -38,34 +38,49 @@ pub fn run_dense_layers(
     values: &mut Local<f32, BLOCK_VALUES>,
 ) {
     let mut done = 0_u32;
-    block.repeat(|| {
-        let layer = layers.at(done);
-        block.phase(sample_fours * layer.fours, |task| {
-            let (samples, channels) = (task % sample_fours, task / sample_fours);
-            let (biases, mut sums) = (weights.at(layer.first_weights + channels).0, [[0.0_f32; 4]; 4]);
-            for channel in 0..4 {
-                sums[channel] = [biases[channel]; 4];
-            }
-            for input in 0..layer.inputs {
-                let factors = weights.at(layer.first_weights + (input + 1) * layer.fours + channels).0;
-                let first = 4 * ((layer.first_input + input) * sample_fours + samples);
-                let four =
-                    [values.get(first), values.get(first + 1), values.get(first + 2), values.get(first + 3)];
-                for channel in 0..4 {
-                    for sample in 0..4 {
-                        sums[channel][sample] = factors[channel].mul_add(four[sample], sums[channel][sample]);
+    // Only `#[kernel]` marks such closures by itself.
+    block.repeat(
+        #[inline(always)]
+        || {
+            let layer = layers.at(done);
+            block.phase(
+                sample_fours * layer.fours,
+                #[inline(always)]
+                |task| {
+                    let (samples, channels) = (task % sample_fours, task / sample_fours);
+                    let (biases, mut sums) =
+                        (weights.at(layer.first_weights + channels).0, [[0.0_f32; 4]; 4]);
+                    for channel in 0..4 {
+                        sums[channel] = [biases[channel]; 4];
                     }
-                }
-            }
-            for channel in 0..4 {
-                let value = layer.first_output + 4 * channels + channel as u32;
-                for sample in 0..4 {
-                    let place = 4 * (value * sample_fours + samples) + sample as u32;
-                    values.set(place, layer.activator.apply(sums[channel][sample]));
-                }
-            }
-        });
-        done += 1;
-        done < layers.len()
-    });
+                    for input in 0..layer.inputs {
+                        let factors =
+                            weights.at(layer.first_weights + (input + 1) * layer.fours + channels).0;
+                        let first = 4 * ((layer.first_input + input) * sample_fours + samples);
+                        let four = [
+                            values.get(first),
+                            values.get(first + 1),
+                            values.get(first + 2),
+                            values.get(first + 3),
+                        ];
+                        for channel in 0..4 {
+                            for sample in 0..4 {
+                                sums[channel][sample] =
+                                    factors[channel].mul_add(four[sample], sums[channel][sample]);
+                            }
+                        }
+                    }
+                    for channel in 0..4 {
+                        let value = layer.first_output + 4 * channels + channel as u32;
+                        for sample in 0..4 {
+                            let place = 4 * (value * sample_fours + samples) + sample as u32;
+                            values.set(place, layer.activator.apply(sums[channel][sample]));
+                        }
+                    }
+                },
+            );
+            done += 1;
+            done < layers.len()
+        },
+    );
 }
