@@ -211,7 +211,31 @@ def by_hand() -> None:
     expect("rare-attributes", run("rare-attributes"))
 
 
+def steep() -> None:
+    """Standardises an input that hardly varies, and leads its other outputs with a chance."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        steep (float[N, 61] x) => (float[N, 6] y) {
+            centred = Sub(x, means)
+            scaled = Mul(centred, scales)
+            sum = MatMul(scaled, first)
+            chance = Sigmoid(sum)
+            bent = Tanh(scaled)
+            shape = MatMul(bent, others)
+            y = Concat<axis = 1>(chance, shape)
+        }""")
+    random = np.random.default_rng(3)
+    means, scales = np.zeros(61), np.ones(61)
+    means[30], scales[30] = samples(61)[0].flat[30], 6.4e7
+    weights = {"first": random.normal(0, 0.2, (61, 1)), "others": random.normal(0, 0.2, (61, 5))}
+    for name, values in {"means": means, "scales": scales, **weights}.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(values.astype("f4"), name))
+    save("steep", model)
+    expect("steep", [[logit(y[0, 0]), y[0, 1:]] for (y,) in run("steep", 61)])
+
+
 if __name__ == "__main__":
     by_hand()
+    steep()
     from_sklearn()
     from_torch()

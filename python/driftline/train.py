@@ -64,7 +64,8 @@ def loss_of(outputs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 
 def train(network: Network, inputs: torch.Tensor, labels: torch.Tensor, epochs: int) -> None:
     optimiser = torch.optim.AdamW(network.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, epochs * -(-len(inputs) // BATCH), pct_start=0.1)
+    steps = max(epochs * -(-len(inputs) // BATCH), 20)  # the warm-up needs two
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, steps, pct_start=0.1)
     for epoch in range(1, epochs + 1):
         total = 0.0
         for batch in torch.randperm(len(inputs)).split(BATCH):
@@ -107,6 +108,8 @@ def main() -> None:
         parser.error(f"{args.windows} has no windows.json; `driftline windows` writes such a folder")
     if args.output.suffix != ".onnx" or min(args.epochs, *args.widths) < 1:
         parser.error("the output must be named .onnx, and --epochs and --widths must be at least 1")
+    if not args.output.parent.is_dir():
+        parser.error(f"the folder {args.output.parent} does not exist")
     if args.reject is not None and not 0 < args.reject < 1:
         parser.error("--reject must lie between 0 and 1")
     about = json.loads((args.windows / "windows.json").read_text())

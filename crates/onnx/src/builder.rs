@@ -13,6 +13,8 @@ use crate::limits::{Budget, TAPS, VALUES, WEIGHTS};
 
 /// Up to this width, work on single values is written as a dense layer, to keep a network fully connected.
 const WIDEST_DIAGONAL: usize = 512;
+/// A larger offset, folded into a sum of 32-bit floats, would swamp the other terms.
+const LARGEST_FOLDED_OFFSET: f64 = 64.0;
 
 /// `scale` × the value of that number + `offset`, not yet computed by any layer.
 #[derive(Clone, Copy, PartialEq)]
@@ -121,9 +123,24 @@ impl Builder {
         Ok((start..self.values).map(Term::plain).collect())
     }
 
+    /// Subtracts first where a term's scale and offset nearly cancel, as after standardising an input that hardly varies.
+    fn centre(&mut self, terms: &[Term]) -> Result<Vec<Term>> {
+        let is_steep = |term: &Term| term.offset.abs() > LARGEST_FOLDED_OFFSET && term.scale.abs() > 1.0;
+        let unscaled = |term: &Term| Term { value: term.value, scale: 1.0, offset: term.offset / term.scale };
+        let differences = Vec::from_iter(terms.iter().filter(|term| is_steep(term)).map(unscaled));
+        let mut terms = terms.to_vec();
+        if !differences.is_empty() {
+            let made = self.add(&[&differences], Activation::NONE)?;
+            for (term, made) in terms.iter_mut().filter(|term| is_steep(term)).zip(made) {
+                *term = made.then(term.scale, 0.0);
+            }
+        }
+        Ok(terms)
+    }
+
     /// `weights` has a row for each result, as long as `terms`.
     pub fn dense(&mut self, terms: &[Term], mut weights: Vec<f64>) -> Result<Vec<Term>> {
-        let mut biases = Vec::new();
+        let (terms, mut biases) = (&self.centre(terms)?, Vec::new());
         for row in weights.chunks_mut(terms.len()) {
             biases.push(row.iter().zip(terms).map(|(weight, term)| weight * term.offset).sum());
             row.iter_mut().zip(terms).for_each(|(weight, term)| *weight *= term.scale);
@@ -137,6 +154,7 @@ impl Builder {
     pub fn add(&mut self, lists: &[&[Term]], activation: Activation) -> Result<Vec<Term>> {
         let width = lists[0].len();
         TAPS.size(&[width, lists.len()])?;
+        let lists = lists.iter().map(|list| self.centre(list)).collect::<Result<Vec<_>>>()?;
         let terms = (0..width).flat_map(|index| lists.iter().map(move |list| list[index]));
         let taps: Vec<_> = terms.clone().map(|term| term.value).collect();
         let biases = (0..width).map(|index| lists.iter().map(|list| list[index].offset).sum()).collect();

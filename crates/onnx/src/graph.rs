@@ -82,10 +82,15 @@ fn batch_and_shape(input: &Port) -> Result<(i64, Vec<usize>)> {
 
 fn output_values(output: &Value, builder: &mut Builder) -> Result<Vec<u32>> {
     let Value::Sample(sample) = output else { refuse!("it does not depend on the input") };
-    match builder.logit(&sample.items)? {
-        Some(logit) => builder.compute(&[logit]),
-        None => builder.compute(&sample.items),
+    if let Some(logit) = builder.logit(&sample.items)? {
+        return builder.compute(&[logit]);
     }
+    // A chance may also lead other values.
+    let mut terms = sample.items.to_vec();
+    if let Some(first) = terms.first_mut() {
+        *first = builder.logit(&[*first])?.unwrap_or(*first);
+    }
+    builder.compute(&terms)
 }
 
 struct Tensors<'a> {

@@ -32,7 +32,10 @@ fn the_built_in_network_drops_clusters_and_keeps_the_tracks() {
     };
     let peaks = |summary| count(summary, "tpc_clusters") + dropped(summary).iter().sum::<u64>();
     assert!(dropped(&judged)[0] > count(&plain, "tpc_clusters") / 20 && peaks(&judged) == peaks(&plain));
-    assert!(!warns(&judged, "was trained for"));
+    assert!(!warns(&judged, "network"));
+    let strict =
+        "frame --steps clusters --set clusters.network=builtin --set clusters.network_threshold=0.9999";
+    assert!(warns(&scratch.run(strict), "the network rejected"));
 
     scratch.succeed("simulate -o other --detector star --collisions 1");
     assert!(warns(
@@ -80,6 +83,7 @@ fn a_bad_network_is_named() {
         ("gone.onnx", "gone.onnx: as clusters.network: "),
         ("torch-unsupported.onnx", "Gemm"),
         ("odd.onnx", "odd.onnx: as clusters.network: its input has the shape [78]"),
+        ("Builtin,torch-regressor.onnx,", "its window is 7,7,7, but that of the file before it is 3,7,7"),
         ("torch-classifier.onnx,torch-classifier.onnx", "it is a classifier, and so is the file before it"),
         (
             "torch-regressor.onnx,torch-small-window.onnx",
@@ -132,6 +136,10 @@ fn each_signal_keeps_its_most_central_peak() {
         ]
     );
     assert_eq!(scratch.column("out/windows.parquet", "particle_rows"), [1.0, 1.0, 1.0, 1.0, 0.0]);
+    scratch.write("gains.csv", "sector,row,pad,gain\n2,5,22,0.1\n");
+    scratch.succeed("windows frame -o out --detector alice --set calibration.pads=gains.csv");
+    let labels = scratch.nullable_rows("out/windows.parquet", &["pad", "true_charge_ratio"]);
+    assert!(labels.contains(&vec![Some(20.0), Some(1.5)]), "{labels:?}");
     scratch.succeed("windows frame -o out --detector alice --count 2");
     assert_eq!(scratch.column("out/windows.parquet", "input_345").len(), 2);
 

@@ -23,25 +23,30 @@ const NO_NETWORK: &str = "none";
 /// The key in a model's metadata for a window that is no cube.
 const WINDOW_KEY: &str = "window";
 
-/// A comma parts two names only after an `.onnx`, so that a folder may have one.
+/// A comma parts two names only after a whole one, so that a folder may have one.
 fn names(setting: &str) -> Vec<&str> {
     let (mut names, mut start) = (Vec::new(), 0);
-    for (at, _) in setting.to_ascii_lowercase().match_indices(".onnx,") {
-        names.push(setting[start..at + ".onnx".len()].trim());
-        start = at + ".onnx,".len();
+    for (at, _) in setting.match_indices(',') {
+        let name = setting[start..at].trim();
+        if name.eq_ignore_ascii_case(BUILT_IN) || name.to_ascii_lowercase().ends_with(".onnx") {
+            names.push(name);
+            start = at + 1;
+        }
     }
-    names.push(setting[start..].trim());
+    names.extend(Some(setting[start..].trim()).filter(|name| !name.is_empty()));
     names
 }
 
 /// Takes the setting's relative paths to start at `folder`.
 pub(crate) fn resolve(setting: &mut Option<String>, folder: &Path) {
-    let is = |text: &str, word| text.eq_ignore_ascii_case(word);
-    let absolute = |name: &str| path::absolute(folder.join(name)).unwrap_or_else(|_| PathBuf::from(name));
-    *setting = setting.take().filter(|text| !text.is_empty() && !is(text, NO_NETWORK)).map(|text| {
-        let files = names(&text).into_iter().map(|name| absolute(name).display().to_string());
-        if is(&text, BUILT_IN) { BUILT_IN.to_owned() } else { Vec::from_iter(files).join(",") }
-    });
+    let whole = |name: &str| {
+        if name.eq_ignore_ascii_case(BUILT_IN) {
+            return BUILT_IN.to_owned();
+        }
+        path::absolute(folder.join(name)).unwrap_or_else(|_| PathBuf::from(name)).display().to_string()
+    };
+    let named = setting.take().filter(|text| !text.is_empty() && !text.eq_ignore_ascii_case(NO_NETWORK));
+    *setting = named.map(|text| Vec::from_iter(names(&text).into_iter().map(whole)).join(","));
 }
 
 /// The network that the settings name, if any.
@@ -70,7 +75,8 @@ pub(crate) fn fingerprint(config: &Config) -> String {
 
 /// What a user should know of the network with which clusters were found.
 pub(crate) fn doubt(config: &Config) -> Option<String> {
-    let is_built_in = config.tpc.clusters.network.as_deref() == Some(BUILT_IN);
+    let is_built_in =
+        config.tpc.clusters.network.as_deref().is_some_and(|text| names(text).contains(&BUILT_IN));
     (is_built_in && config.detector.name != BUILT_IN_DETECTOR).then(|| {
         format!("the built-in network was trained for `{BUILT_IN_DETECTOR}`, and may reject another detector's clusters")
     })

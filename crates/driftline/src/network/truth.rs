@@ -17,7 +17,7 @@ pub(super) struct TrueDigit {
     pub line: u32,
     pub time: u32,
     pub pad: u32,
-    /// Above the pedestal, in ADC counts.
+    /// Above the pedestal and over the pad's gain, in ADC counts.
     pub charge: f32,
     /// Negative for noise.
     pub particle: i64,
@@ -39,6 +39,10 @@ pub(super) fn read(
         ));
     }
     let (lines, pedestal) = (Lines::new(&config.detector.tpc), config.detector.tpc.electronics.pedestal);
+    let table = crate::calibration::read(config)?.pads;
+    let gain = |sector, row, pad| {
+        table.as_ref().map_or(1.0, |table| table.pads()[table.place(sector, row, pad)].gain)
+    };
     let mut columns = vec!["sector", "row", "pad", "time", "adc"];
     columns.extend(origin.events.as_ref().filter(|_| reader.has("event")).map(|_| "event"));
     let batches = reader.read(&columns, &|_| {}, |batch| {
@@ -56,7 +60,7 @@ pub(super) fn read(
             line: lines.line(event(at), sectors[at], rows[at]),
             time: times[at],
             pad: pads[at],
-            charge: charges[at] - pedestal,
+            charge: (charges[at] - pedestal) / gain(sectors[at], rows[at], pads[at]),
             particle: -1,
         })))
     })?;

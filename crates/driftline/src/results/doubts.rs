@@ -65,8 +65,14 @@ fn of_tpc(results: &Results) -> Option<String> {
     let parts = output.clusters.iter().map(|part| &**part).chain(origin.clusters.iter().map(Vec::as_slice));
     let (found, clusters) = (parts.clone().map(<[_]>::len).sum(), sample(parts, |cluster| *cluster));
     if kind == Kind::Digits && rows >= 5 * ENOUGH_HITS {
-        let [at_pedestal, on_noisy_pads] =
-            ["digits_at_pedestal", "noisy_digits"].map(|name| tally(results, name));
+        let [at_pedestal, on_noisy_pads, rejected] =
+            ["digits_at_pedestal", "noisy_digits", "rejected_peaks"].map(|name| tally(results, name));
+        if rejected > found {
+            return Some(format!(
+                "the network rejected {} of the peaks; check clusters.network and clusters.network_threshold",
+                percent(rejected as f32 / (rejected + found) as f32)
+            ));
+        }
         let digits = signals::Digits { given: rows, at_pedestal, on_noisy_pads, clusters: found };
         if let Some(doubt) = signals::charges(&tpc.electronics, &digits, &clusters) {
             return Some(doubt);

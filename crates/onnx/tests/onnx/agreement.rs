@@ -67,6 +67,11 @@ fn rare_attributes_agree() {
 }
 
 #[test]
+fn a_huge_scale_keeps_its_precision_and_a_leading_chance_becomes_a_logit() {
+    assert!(checked("steep", &[6], 1e-4).network.layers.iter().all(Layer::is_dense));
+}
+
+#[test]
 fn metadata_and_other_sizes_are_read() {
     let model = checked("torch-small-window", &[1], 1e-4);
     assert_eq!((model.input_shape, model.metadata["window"].as_str()), (vec![78], "3,5,5"));

@@ -78,7 +78,7 @@ fn check_windows(detector: &Detector, digits: &[Digit], window: PeakWindow, firs
         ]);
         assert_eq!(expected.len(), samples.inputs.len());
         for (input, (column, expected)) in samples.inputs.iter().zip(expected).enumerate() {
-            assert!((column[number] - expected).abs() <= 2e-7 * expected.abs(), "input {input} of {peak:?}");
+            assert_eq!(column[number], expected, "input {input} of {peak:?}");
         }
     }
 }
@@ -203,7 +203,8 @@ fn a_regressor_replaces_the_moments_within_the_row_and_the_frame() {
     let found = judged([0.1, -0.5, 0.75, 0.5, 1.5, 3.0], None);
     assert_eq!(shapes(&found), [(9.5, 100.75, 0.5, 1.5, 120, 0), (0.0, 121.0, 0.0, 1.5, 120, 4 | 8)]);
     assert_eq!(["rejected_peaks", "network_fallbacks"].map(|name| found.tally(name)), [0, 0]);
-    assert_eq!(judged([0.1, 0.0, 0.0, 0.5, 0.5, 0.01], None).tally("faint_peaks"), 2);
+    let faint = judged([0.1, 0.0, 0.0, 0.5, 0.5, 0.01], None);
+    assert_eq!(Vec::from_iter(faint.clusters.iter().map(|cluster| cluster.q_tot())), [1, 1]);
 }
 
 #[test]
@@ -220,14 +221,20 @@ fn a_classifier_keeps_what_passes_the_threshold() {
 fn impossible_outputs_fall_back_to_the_moments_and_are_counted() {
     let moments = [(10.25, 100.25, 0.4375, 0.4375, 80, 0), (0.0, 120.5, 0.0, 0.5, 80, 4 | 8)];
     let nan = f32::NAN;
-    for (at, value) in
-        [(0, nan), (1, nan), (2, 9.0), (4, -0.1), (4, nan), (4, f32::INFINITY), (5, -1.0), (5, 1e9)]
-    {
+    for (at, value) in [
+        (0, nan),
+        (1, nan),
+        (2, 9.0),
+        (3, -0.1),
+        (4, -0.1),
+        (4, nan),
+        (4, f32::INFINITY),
+        (5, -1.0),
+        (5, 1e9),
+    ] {
         let mut outputs = [1.0, 0.0, 0.0, 0.5, 0.5, 3.0];
         outputs[at] = value;
         let found = judged(outputs, None);
         assert_eq!((shapes(&found), found.tally("network_fallbacks")), (moments.into(), 2), "{outputs:?}");
     }
-    // The second cluster needs no width along the pads.
-    assert_eq!(judged([1.0, 0.0, 0.0, -0.1, 0.5, 3.0], None).tally("network_fallbacks"), 1);
 }

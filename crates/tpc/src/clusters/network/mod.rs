@@ -8,13 +8,14 @@ use std::ops::Range;
 
 use driftline_kernel::math::ln;
 use driftline_network::{Network, Program};
-use driftline_runtime::{Buffer, Stream};
+
+use driftline_runtime::{Buffer, Stream, primitives};
 
 use super::summit::Summit;
 use super::{Filled, Section, Unordered};
 use crate::error::{Result, within};
 use crate::records::NONE;
-use verdict::{Reading, apply_verdicts};
+use verdict::{Reading, apply_verdicts, flag_candidates, pick_summits};
 use window::{PeakWindow, gather_windows, run_fused_network};
 
 /// Values in a batch of a network that runs layer by layer: enough to fill a GPU.
@@ -69,16 +70,24 @@ impl Section<'_> {
         counters: &mut Buffer<u32>,
     ) -> Result<()> {
         let (Self { stream, setup, digits, .. }, Unordered { clusters, summits, .. }) = (*self, found);
-        let outputs = self.outputs(judge, filled, summits)?;
+        let places = {
+            let mut flags = stream.buffer(clusters.len())?;
+            flag_candidates::launch(stream, clusters.len(), clusters, &mut flags)?;
+            primitives::compact(stream, &flags)?
+        };
+        let mut picked = stream.buffer(places.len())?;
+        pick_summits::launch(stream, places.len(), &places, summits, &mut picked)?;
+        let outputs = self.outputs(judge, filled, &picked)?;
         let reading = Reading { times: [digits.times.start, digits.times.end - 1], ..judge.reading };
-        let (count, cuts) = (clusters.len(), setup.clusters);
+        let (count, cuts) = (places.len(), setup.clusters);
         Ok(apply_verdicts::launch(
             stream,
             count,
             reading,
             cuts,
             &setup.rows,
-            summits,
+            &places,
+            &picked,
             &outputs,
             clusters,
             counters,

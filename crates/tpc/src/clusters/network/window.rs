@@ -65,7 +65,7 @@ struct Pane {
     /// Takes an entry to the pane's own time bins and pads.
     corner_time: u32,
     corner_pad: u32,
-    per_height: f32,
+    height: f32,
 }
 
 impl Pane {
@@ -89,7 +89,7 @@ impl Pane {
             end_entry: 0,
             corner_time: (first_time as u32) << 24,
             corner_pad: (first_pad + columns.margin() as i32 - (column * columns.core()) as i32) as u32,
-            per_height: 1.0 / f32::from(summit.height),
+            height: f32::from(summit.height),
         };
         if other_row < rows.len() && lines_up {
             let (line, buckets) =
@@ -116,7 +116,7 @@ impl Pane {
         let bin = entry.wrapping_sub(self.corner_time) >> 24;
         let pad = ((entry >> 16) & 0xff).wrapping_sub(self.corner_pad);
         if (bin < self.window.bins) & (pad < self.window.pads) {
-            Some((pad * self.window.bins + bin, (entry & 0xffff) as f32 * self.per_height))
+            Some((pad * self.window.bins + bin, (entry & 0xffff) as f32 / self.height))
         } else {
             None
         }
