@@ -76,6 +76,7 @@ pub static SOURCES: Sources = Sources {
         source!("clusters/find.rs"),
         source!("clusters/image.rs"),
         source!("clusters/moments.rs"),
+        source!("clusters/network/order.rs"),
         source!("clusters/network/verdict.rs"),
         source!("clusters/network/window.rs"),
         source!("clusters/order.rs"),

@@ -107,11 +107,11 @@ pub fn find(
         (false, None) => Wishes::CLUSTERS,
     };
     let wishes = Wishes { whole_sectors: judge.is_some_and(|judge| judge.window.rows > 1), ..wishes };
-    each_section(pass, digits, wishes, |section, filled, mut counters, stride| {
+    each_section(pass, digits, wishes, |section, mut filled, mut counters, stride| {
         let (stream, Stride { supply, is_needed, done }) = (section.stream, stride);
         let mut found = section.find_unordered(&filled, is_named || judge.is_some(), &mut counters)?;
         if let Some(judge) = judge {
-            section.judge(judge, &filled, &mut found, &mut counters)?;
+            section.judge(judge, &mut filled, &mut found, &mut counters)?;
         }
         let filled = is_named.then_some(filled);
         tallies.add(stream, &counters)?;

@@ -153,11 +153,17 @@ impl Buckets<'_> {
     }
 }
 
+/// Within its tile.
+#[inline(always)]
+pub fn pad_of_entry(entry: u32) -> u32 {
+    (entry >> 16) & 0xff
+}
+
 /// An entry's cell and charge in the tile whose first time bin is `first_time`.
 #[inline(always)]
 pub fn cell_and_charge(entry: u32, first_time: u32) -> (u32, u32) {
     let bin = entry.wrapping_sub(first_time << 24) >> 24;
-    (bin * TILE_PADS + ((entry >> 16) & 0xff), entry & 0xffff)
+    (bin * TILE_PADS + pad_of_entry(entry), entry & 0xffff)
 }
 
 /// Consecutive digits that one thread takes. Neighbours in a file are mostly in one bucket, and then

@@ -1,5 +1,6 @@
 //! A neural network that keeps or rejects each peak, and may replace its moments.
 
+pub mod order;
 pub mod samples;
 pub mod verdict;
 pub mod window;
@@ -15,6 +16,7 @@ use super::summit::Summit;
 use super::{Filled, Section, Unordered};
 use crate::error::{Result, within};
 use crate::records::NONE;
+use order::order_entries;
 use verdict::{Reading, apply_verdicts, flag_candidates, pick_summits};
 use window::{PeakWindow, gather_windows, run_fused_network};
 
@@ -62,14 +64,24 @@ impl Judge {
 }
 
 impl Section<'_> {
+    /// What `outputs` and `gather` need.
+    fn order_by_pad(&self, filled: &mut Filled) -> Result<()> {
+        let Filled { tiles, starts, entries } = filled;
+        let mut ordered = self.stream.buffer(entries.len())?;
+        order_entries::launch(self.stream, tiles.len(), self.tiling, tiles, starts, entries, &mut ordered)?;
+        *entries = ordered;
+        Ok(())
+    }
+
     pub(super) fn judge(
         &self,
         judge: &Judge,
-        filled: &Filled,
+        filled: &mut Filled,
         found: &mut Unordered,
         counters: &mut Buffer<u32>,
     ) -> Result<()> {
         let (Self { stream, setup, digits, .. }, Unordered { clusters, summits, .. }) = (*self, found);
+        self.order_by_pad(filled)?;
         let places = {
             let mut flags = stream.buffer(clusters.len())?;
             flag_candidates::launch(stream, clusters.len(), clusters, &mut flags)?;

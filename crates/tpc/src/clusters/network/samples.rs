@@ -45,7 +45,8 @@ pub fn samples(pass: &Pass, digits: &PackedDigits, window: PeakWindow, chosen: &
         outputs: columns(judge.map_or(0, |judge| judge.outputs)),
     };
     let wishes = Wishes { whole_sectors: true, ..Wishes::SUMMITS };
-    each_section(pass, digits, wishes, |section, filled, _, _| {
+    each_section(pass, digits, wishes, |section, mut filled, _, _| {
+        section.order_by_pad(&mut filled)?;
         let (stream, tiling) = (section.stream, section.tiling);
         let before = |line| chosen.partition_point(|summit| summit.line < line);
         let own = &chosen[before(tiling.first_line)..before(tiling.first_line + tiling.lines)];

@@ -4,8 +4,9 @@ use bytemuck::{Pod, Zeroable};
 use driftline_kernel::{Block, In, Local, Scatter, kernel};
 use driftline_network::{BLOCK_VALUES, DenseLayer, FourWeights, run_dense_layers};
 
+use super::order::{first_near, is_beyond};
 use crate::clusters::summit::Summit;
-use crate::clusters::tiles::{CORE_BUCKETS, Columns, HALO, Tiling};
+use crate::clusters::tiles::{CORE_BUCKETS, Columns, HALO, Tiling, pad_of_entry};
 use crate::geometry::Row;
 
 /// Stands for a cell that the detector does not have.
@@ -47,6 +48,7 @@ struct Scenery<'a> {
     sectors: u32,
     rows: In<'a, Row>,
     offsets: In<'a, u32>,
+    /// In the order of `order_entries`.
     entries: In<'a, u32>,
 }
 
@@ -59,9 +61,9 @@ struct Pane {
     first_time: i32,
     /// 0 if there is no such row.
     row_pads: u32,
-    /// The entries that may lie in it.
-    first_entry: u32,
-    end_entry: u32,
+    /// Those whose entries may lie in it.
+    first_bucket: u32,
+    end_bucket: u32,
     /// Takes an entry to the pane's own time bins and pads.
     corner_time: u32,
     corner_pad: u32,
@@ -71,7 +73,7 @@ struct Pane {
 impl Pane {
     #[inline(always)]
     fn new(scenery: Scenery, window: PeakWindow, summit: Summit, number: u32) -> Pane {
-        let Scenery { columns, tiling, rows, offsets, .. } = scenery;
+        let Scenery { columns, tiling, rows, .. } = scenery;
         let own_row = summit.line % rows.len();
         let other_row = (own_row + number).wrapping_sub(window.rows / 2);
         let (own, other) = (rows.at(own_row), rows.at(other_row.min(rows.len() - 1)));
@@ -85,8 +87,8 @@ impl Pane {
             first_pad,
             first_time,
             row_pads: 0,
-            first_entry: 0,
-            end_entry: 0,
+            first_bucket: 0,
+            end_bucket: 0,
             corner_time: (first_time as u32) << 24,
             corner_pad: (first_pad + columns.margin() as i32 - (column * columns.core()) as i32) as u32,
             height: f32::from(summit.height),
@@ -96,8 +98,8 @@ impl Pane {
                 (summit.line - own_row + other_row - tiling.first_line, tiling.slabs * CORE_BUCKETS);
             let (strip, bin) = ((line * columns.count + column) * buckets, summit.time - tiling.first_time);
             pane.row_pads = other.pads;
-            pane.first_entry = offsets.at(strip + bin.saturating_sub(window.bins / 2) / HALO);
-            pane.end_entry = offsets.at(strip + ((bin + window.bins / 2) / HALO + 1).min(buckets));
+            pane.first_bucket = strip + bin.saturating_sub(window.bins / 2) / HALO;
+            pane.end_bucket = strip + ((bin + window.bins / 2) / HALO + 1).min(buckets);
         }
         pane
     }
@@ -114,7 +116,7 @@ impl Pane {
     #[inline(always)]
     fn place(&self, entry: u32) -> Option<(u32, f32)> {
         let bin = entry.wrapping_sub(self.corner_time) >> 24;
-        let pad = ((entry >> 16) & 0xff).wrapping_sub(self.corner_pad);
+        let pad = pad_of_entry(entry).wrapping_sub(self.corner_pad);
         if (bin < self.window.bins) & (pad < self.window.pads) {
             Some((pad * self.window.bins + bin, (entry & 0xffff) as f32 / self.height))
         } else {
@@ -161,9 +163,18 @@ fn draw_pane<V: Values>(
             values.store(start + (pad * window.bins + bin) * samples, pane.blank(pad, bin));
         }
     }
-    for entry in pane.first_entry..pane.end_entry {
-        if let Some((cell, value)) = pane.place(scenery.entries.at(entry)) {
-            values.store(start + cell * samples, value);
+    let corner = pane.corner_pad as i32;
+    let (first_pad, last_pad) = (corner.max(0) as u32, (corner + window.pads as i32 - 1).max(0) as u32);
+    for bucket in pane.first_bucket..pane.end_bucket {
+        let end = scenery.offsets.at(bucket + 1);
+        for at in first_near(scenery.entries, scenery.offsets.at(bucket), end, first_pad)..end {
+            let entry = scenery.entries.at(at);
+            if is_beyond(entry, last_pad) {
+                break;
+            }
+            if let Some((cell, value)) = pane.place(entry) {
+                values.store(start + cell * samples, value);
+            }
         }
     }
     if number == 0 {
