@@ -30,11 +30,23 @@ impl Activator {
         Activator { kind, factor }
     }
 
+    /// Whether it is more than two straight lines.
+    #[inline(always)]
+    pub fn is_curved(&self) -> bool {
+        self.kind != RAMP
+    }
+
+    /// As `apply`, but a curved one leaves `x` as it is.
+    #[inline(always)]
+    pub fn apply_if_straight(&self, x: f32) -> f32 {
+        if (x < 0.0) & !self.is_curved() { self.factor * x } else { x }
+    }
+
     /// A NaN stays one, so that whoever reads the outputs sees it.
     #[inline(always)]
     pub fn apply(&self, x: f32) -> f32 {
-        if self.kind == RAMP || x.is_nan() {
-            return if x < 0.0 { self.factor * x } else { x };
+        if !self.is_curved() || x.is_nan() {
+            return self.apply_if_straight(x);
         }
         let small = exp(if self.kind == TANH { -2.0 * x.abs() } else { -x.abs() });
         match self.kind {

@@ -74,9 +74,19 @@ pub fn run_dense_layers(
                         let value = layer.first_output + 4 * channels + channel as u32;
                         for sample in 0..4 {
                             let place = 4 * (value * sample_fours + samples) + sample as u32;
-                            values.set(place, layer.activator.apply(sums[channel][sample]));
+                            values.set(place, layer.activator.apply_if_straight(sums[channel][sample]));
                         }
                     }
+                },
+            );
+            // Apart, as sixteen copies of a curve would overflow a GPU's instruction cache.
+            let curved = if layer.activator.is_curved() { 16 * sample_fours * layer.fours } else { 0 };
+            block.phase(
+                curved,
+                #[inline(always)]
+                |number| {
+                    let place = 4 * layer.first_output * sample_fours + number;
+                    values.set(place, layer.activator.apply(values.get(place)));
                 },
             );
             done += 1;
