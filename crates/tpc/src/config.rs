@@ -37,7 +37,7 @@ pub struct ClusterConfig {
     /// A neural network that judges each peak: `builtin`, an ONNX file, or a classifier's and a regressor's with a
     /// comma between.
     pub network: Option<String>,
-    /// Probability above which a network's classifier keeps a peak. Default: 0.5.
+    /// Probability above which a network's classifier keeps a peak; no unit. Default: 0.5.
     pub network_threshold: Option<f32>,
 }
 

@@ -67,7 +67,8 @@ fn of_tpc(results: &Results) -> Option<String> {
     if kind == Kind::Digits && rows >= 5 * ENOUGH_HITS {
         let [at_pedestal, on_noisy_pads, rejected] =
             ["digits_at_pedestal", "noisy_digits", "rejected_peaks"].map(|name| tally(results, name));
-        if rejected > found {
+        // A sound network rejects up to a fifth.
+        if 3 * rejected > rejected + found {
             return Some(format!(
                 "the network rejected {} of the peaks; check clusters.network and clusters.network_threshold",
                 percent(rejected as f32 / (rejected + found) as f32)
