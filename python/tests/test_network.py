@@ -26,8 +26,10 @@ def both_outputs(frame, command):
         )
         table = pq.read_table("w/windows.parquet").to_pandas()
         session = onnxruntime.InferenceSession(model)
-        theirs = session.run(None, {session.get_inputs()[0].name: table.filter(like="input_").to_numpy()})
-        return table.filter(like="output_").to_numpy(), np.hstack([part.reshape(len(table), -1) for part in theirs])
+        # One at a time, since a model may fix its batch.
+        windows, port = table.filter(like="input_").to_numpy()[:, None], session.get_inputs()[0].name
+        theirs = [np.hstack([part.ravel() for part in session.run(None, {port: one})]) for one in windows]
+        return table.filter(like="output_").to_numpy().astype(float), np.array(theirs)
 
     return run
 
@@ -36,7 +38,9 @@ def both_outputs(frame, command):
 def test_outputs_are_those_of_onnxruntime(name, both_outputs):
     ours, theirs = both_outputs(MODELS / f"{name}.onnx")
     if name.startswith("sklearn-classifier"):
-        ours, theirs = 1 / (1 + np.exp(-ours.astype(float))), theirs[:, -1:]
+        theirs = theirs[:, -1:]
+    if name.startswith(("sklearn-classifier", "torch-two-heads")):  # they end in a Sigmoid
+        ours[:, 0] = 1 / (1 + np.exp(-ours[:, 0]))
     assert theirs.std() > 1e-3
     np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)
 
