@@ -45,7 +45,7 @@ mod sources;
 mod views;
 
 pub use block::{Block, Local};
-pub use driftline_macros::kernel;
+pub use driftline_macros::{kernel, phases};
 pub use faults::{Fault, FaultLog, Faults};
 pub use lanes::{LANES, Lanes, lanes_in};
 pub use round::Round;

@@ -1,11 +1,14 @@
-//! The [`macro@kernel`] attribute of Driftline. Use it through `driftline_kernel`, which describes it.
+//! The [`macro@kernel`] and [`macro@phases`] attributes of Driftline. Use them through `driftline_kernel`.
 
 mod parameter;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
+use syn::parse::Nothing;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Error, Expr, ExprMethodCall, Ident, ItemFn, LitInt, Result, ReturnType, parse_quote};
+use syn::{
+    Error, Expr, ExprMethodCall, Ident, ItemFn, LitInt, Result, ReturnType, parse_macro_input, parse_quote,
+};
 
 use parameter::{Parameter, first_is_block, has_rounds};
 
@@ -23,9 +26,22 @@ pub fn kernel(arguments: proc_macro::TokenStream, item: proc_macro::TokenStream)
     expand(arguments.into(), item.into()).unwrap_or_else(Error::into_compile_error).into()
 }
 
+/// Marks a function that holds phases for a kernel: it and they are inlined, as a kernel's own are.
+#[proc_macro_attribute]
+pub fn phases(arguments: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    parse_macro_input!(arguments as Nothing);
+    inlined(parse_macro_input!(item as ItemFn)).into()
+}
+
+fn inlined(mut function: ItemFn) -> TokenStream {
+    InlinePhases.visit_block_mut(&mut function.block);
+    function.attrs.retain(|attribute| !attribute.path().is_ident("inline"));
+    quote!(#[inline(always)] #function)
+}
+
 fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     check_hints(arguments)?;
-    let mut function: ItemFn = syn::parse2(item)?;
+    let function: ItemFn = syn::parse2(item)?;
     let signature = &function.sig;
     if !signature.generics.params.is_empty() {
         return Err(Error::new_spanned(&signature.generics, "a kernel has no generic parameters"));
@@ -53,10 +69,8 @@ fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let module_doc = format!("Launches the kernel `{name}`.");
     let launch_doc = format!("Queues `{name}` for `count` {}.", if is_block { "blocks" } else { "items" });
 
-    InlinePhases.visit_block_mut(&mut function.block);
-    function.attrs.retain(|attribute| !attribute.path().is_ident("inline"));
+    let function = inlined(function);
     Ok(quote! {
-        #[inline(always)]
         #function
 
         #[doc = #module_doc]

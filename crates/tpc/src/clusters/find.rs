@@ -1,7 +1,7 @@
 //! Finds the clusters of one tile in block memory, reading each digit from device memory once.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::{Block, Faults, In, Local, Scatter, kernel};
+use driftline_kernel::{Block, Faults, In, Local, Scatter, kernel, phases};
 
 use super::image::{IMAGE_WORDS, MAP_WORDS, MAX_PEAKS, charge_at, is_inside, is_marked, mark_cell};
 use super::moments::moments_of;
@@ -31,7 +31,7 @@ const NEXT_PLACE: u32 = 4;
 pub const COUNTERS: usize = 5;
 
 /// Draws a tile, lists its peaks, and marks those that survive. Returns how many are listed.
-#[inline(always)]
+#[phases]
 pub fn find_survivors(
     block: Block,
     tile: Tile,
