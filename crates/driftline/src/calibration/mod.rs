@@ -7,7 +7,7 @@ mod pads;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use driftline_calibration::{Calibration, Grid};
+use driftline_calibration::{Calibration, Grid, PadTable};
 use driftline_detector::Detector;
 use driftline_io::{Batch, Error, Flaw, Reader, hash_file};
 
@@ -39,11 +39,15 @@ pub(crate) fn read(config: &Config) -> Result<Calibration, Error> {
     let distortions = |path| distortions::read(path, &detector.tpc, named.interaction_rate);
     let field = |path| read_field(path, detector, named.field_scale.unwrap_or(1.0));
     Ok(Calibration {
-        pads: named.pads.as_deref().map(|path| pads::read(path, &detector.tpc)).transpose()?,
+        pads: read_pads(config)?,
         dedx: named.dedx.as_deref().map(read_dedx).transpose()?,
         distortions: named.distortions.as_deref().map(distortions).transpose()?,
         field: named.field_map.as_deref().map(field).transpose()?,
     })
+}
+
+pub(crate) fn read_pads(config: &Config) -> Result<Option<PadTable>, Error> {
+    config.calibration.pads.as_deref().map(|path| pads::read(path, &config.detector.tpc)).transpose()
 }
 
 /// A hash of the content of the tables and the network; empty if there are none.

@@ -39,7 +39,7 @@ pub(super) fn read(
         ));
     }
     let (lines, pedestal) = (Lines::new(&config.detector.tpc), config.detector.tpc.electronics.pedestal);
-    let table = crate::calibration::read(config)?.pads;
+    let table = crate::calibration::read_pads(config)?;
     let gain = |sector, row, pad| {
         table.as_ref().map_or(1.0, |table| table.pads()[table.place(sector, row, pad)].gain)
     };

@@ -4,7 +4,7 @@
 use driftline_calibration::PadGain;
 use driftline_kernel::{Block, In, Scatter, kernel};
 
-use super::tiles::{CORE_BUCKETS, Columns, Tiling};
+use super::tiles::{CORE_BUCKETS, Columns, Tiling, pad_of_entry};
 use crate::tally::kinds::{MASKED_DIGITS, stripe_of};
 
 /// Where the pads of one of a section's lines start.
@@ -39,7 +39,7 @@ pub fn equalise_digits(
     let first_pad = line + strip % columns.count * columns.core();
     block.phase(offsets.at((tile + 1) * CORE_BUCKETS) - first, |digit| {
         let entry = entries.get(first + digit);
-        let (pad_in_tile, charge) = ((entry >> 16) & 0xff, entry & 0xffff);
+        let (pad_in_tile, charge) = (pad_of_entry(entry), entry & 0xffff);
         let gain = gains.at(first_pad + pad_in_tile - columns.margin());
         let scaled = ((charge as f32).mul_add(gain.digit_factor, 0.5) as u32).min(0xffff);
         entries.set(first + digit, entry - charge + scaled);

@@ -9,7 +9,6 @@ use std::ops::Range;
 
 use driftline_kernel::math::ln;
 use driftline_network::{Network, Program};
-
 use driftline_runtime::{Buffer, Stream, primitives};
 
 use super::summit::Summit;
