@@ -80,6 +80,8 @@ impl Wiring<'_> {
             return Err(in_file(path, format!("is larger than the limit of {} MiB", MOST_TEXT_BYTES >> 20)));
         }
         let text = fs::read_to_string(path).map_err(|cause| in_file(path, cause))?;
+        // Else a file with CR alone would be one line, and give one channel.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
             let words: Vec<_> = line.split_whitespace().take(14).collect();
             let values = TEXT_COLUMNS.map(|column| words.get(column).and_then(|word| word.parse().ok()));

@@ -143,6 +143,7 @@ fn a_pad_map_is_the_same_in_all_its_forms() {
         table += &format!("{row};{pad};{card};{chip};{channel}\n");
         texts[number % 4] += &format!("{number} {row}\t{pad} 1.5 -2.5 0 0 0 0 {card} 0 0 {chip} {channel}\n");
     }
+    (texts[1], texts[2]) = (texts[1].replace('\n', "\r"), texts[2].replace('\n', "\r\n"));
     for (name, text) in ["IROC", "OROC1", "OROC2", "OROC3"].iter().zip(texts) {
         scratch.file(&format!("TABLE-{name}.txt"), text);
     }
