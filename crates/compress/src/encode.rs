@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use driftline_detector::Tpc;
 use driftline_runtime::primitives::scan;
-use driftline_runtime::{Buffer, Device, HostBuffer, Stream};
+use driftline_runtime::{Buffer, Device, HostBuffer, Stream, Tally};
 use driftline_tpc::{Cluster, Output};
 
 use crate::entropy::{self, Coded};
@@ -37,6 +37,8 @@ pub struct Compressed {
     pub archive: Archive,
     /// By field. The rest of the file is its header, its tables and the ends of its streams.
     pub bits: [(&'static str, f64); FIELDS as usize],
+    /// The clusters that were dropped this time.
+    pub tallies: [Tally; 2],
 }
 
 /// A frame's clusters in canonical order.
@@ -66,12 +68,14 @@ impl Compressor {
     }
 
     /// Compresses the clusters that the TPC's chain found or was given, with its tracks. It takes over their
-    /// copy on the device. The file carries `events` and `settings` along.
+    /// copy on the device. The file carries `events` and `settings` along, and adds to its own the counts of what
+    /// was dropped from `source`, the file that the clusters came from.
     pub fn compress(
         &self,
         found: &mut Output,
         events: Option<Vec<i64>>,
         settings: String,
+        source: Option<&Header>,
     ) -> Result<Compressed> {
         let (device, precision, geometry) = (&self.device, self.model.precision, self.geometry.clone());
         let mut header =
@@ -106,7 +110,9 @@ impl Compressor {
                 }
             }
         }
-        Ok(Compressed { archive: Archive::new(header, blocks), bits })
+        let (tallies, earlier) = (header.tallies(), source.map_or([0; 2], |source| source.dropped));
+        header.dropped = [0, 1].map(|cause| header.dropped[cause].saturating_add(earlier[cause]));
+        Ok(Compressed { archive: Archive::new(header, blocks), bits, tallies })
     }
 
     fn sort(&self, stream: &Stream, end_line: u32, given: Buffer<Cluster>) -> Result<Supply<'static>> {

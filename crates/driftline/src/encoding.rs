@@ -5,8 +5,8 @@ use std::path::Path;
 use std::str::FromStr;
 
 use driftline_detector::Readout;
-use driftline_io::{Attachment, Folder, Format, write_whole};
-use driftline_raw::{Cabling, Chamber, Settings, Version, encode, flat_clusters};
+use driftline_io::{Attachment, Folder, Format, check_output_file, write_whole};
+use driftline_raw::{Cabling, Chamber, Settings, Version, encode, flat_clusters, is_flat_buffer};
 use driftline_runtime::{Backend, Device, DeviceOptions, Tally};
 use serde::Serialize;
 
@@ -147,12 +147,7 @@ impl Job<'_> {
 
     fn write_clusters(&self) -> Result<Encoded, Error> {
         self.frame.origin.refuse_as_output(self.output)?;
-        // A flat buffer has no signature.
-        if self.output.is_file() && self.output.extension().is_none_or(|ending| ending != "bin") {
-            return Err(
-                driftline_io::Error::new(self.output, "would be replaced, but is not named .bin").into()
-            );
-        }
+        check_output_file(self.output, "a flat buffer of clusters", || is_flat_buffer(self.output))?;
         let origin = &self.frame.origin;
         let clusters = origin.clusters.concat();
         let flat = flat_clusters(&clusters, self.chamber).map_err(|error| self.explain(error))?;

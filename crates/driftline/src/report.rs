@@ -9,6 +9,9 @@ use serde_json::Value;
 use crate::results::{SETTINGS_FILE, SUMMARY_FILE, root};
 use crate::{Config, ConfigError, Error, Tables};
 
+/// Endings that promise what a report is not.
+const OTHER_FORMATS: [&str; 10] = ["pdf", "png", "svg", "jpg", "jpeg", "eps", "ps", "csv", "parquet", "root"];
+
 /// Scores anyone's tracks against the truth, with the default [`Cuts`]. `result` needs only lists of hits,
 /// and `truth` only their labels.
 pub fn evaluate(result: &Tables, truth: &Tables) -> Result<Scores, Error> {
@@ -70,8 +73,13 @@ impl Report {
         Ok(driftline_io::write_whole(file, &[if is_json { self.json() } else { self.html() }.as_bytes()])?)
     }
 
-    /// Refuses a file that [`write`](Self::write) would not replace.
+    /// Refuses a file that [`write`](Self::write) would not replace, and a name such as `r.pdf`.
     pub fn check_output(file: &Path) -> Result<(), Error> {
+        let ending = file.extension().unwrap_or_default();
+        if let Some(format) = OTHER_FORMATS.iter().find(|format| ending.eq_ignore_ascii_case(format)) {
+            let cause = format!("a report is .html or .json, not .{format}; a browser can print the page");
+            return Err(driftline_io::Error::new(file, cause).into());
+        }
         let has_content =
             file.metadata().is_ok_and(|found| found.is_dir() || (found.is_file() && found.len() > 0));
         if has_content

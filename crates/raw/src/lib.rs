@@ -33,7 +33,7 @@ pub use chamber::Chamber;
 pub use encode::{Encoded, encode};
 pub use error::Error;
 pub use files::dump::{Content, Dump};
-pub use files::flat::{FlatClusters, flat_clusters, read_flat_clusters};
+pub use files::flat::{FlatClusters, flat_clusters, is_flat_buffer, read_flat_clusters};
 pub use files::records::DigitColumns;
 pub use files::settings::Settings;
 pub use pages::{Decoding, Pages};

@@ -107,7 +107,8 @@ impl Frame {
 
     fn finish(&self, device: &Device, config: &Config, mut found: Output) -> Result<Vec<u8>, Error> {
         let compressor = Compressor::new(device, &chamber(), config, true)?;
-        let compressed = compressor.compress(&mut found, self.events.clone(), "name = \"test\"".into())?;
+        let compressed =
+            compressor.compress(&mut found, self.events.clone(), "name = \"test\"".into(), None)?;
         Ok(compressed.archive.pieces().concat())
     }
 

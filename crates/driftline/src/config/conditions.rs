@@ -71,8 +71,7 @@ impl Conditions {
         let settings = compressed::header(file).map_err(|error| ConfigError(error.to_string()))?.settings;
         let label = file.display().to_string();
         let mut values = conditions_in(&settings, &label)?;
-        let tables = settings.parse::<toml::Table>().ok().and_then(|mut all| all.remove("calibration"));
-        values.extend(serde_json::to_value(tables).map(|tables| ("calibration".to_owned(), tables)));
+        values.insert("calibration".into(), calibration_in(&settings));
         Ok(Self { folder: file.into(), label, carried: Some(settings), values })
     }
 
@@ -144,9 +143,22 @@ impl Conditions {
 
 /// The conditions that a frame states, with their values in `config`.
 pub(crate) fn stated_conditions(frame: &Path, config: &Config) -> Result<Map<String, Value>, ConfigError> {
-    let (stated, mut values) = (Conditions::read(frame)?, conditions_in(&config.to_toml(), "the settings")?);
+    let (stated, settings) = (Conditions::read(frame)?, config.to_toml());
+    let mut values = conditions_in(&settings, "the settings")?;
     values.retain(|name, _| matches!(stated.get(name), Ok(Some(_))));
+    if let (Some(Value::Object(named)), Value::Object(mut tables)) =
+        (stated.get("calibration")?, calibration_in(&settings))
+    {
+        tables.retain(|name, _| named.keys().any(|key| key.eq_ignore_ascii_case(name)));
+        values.insert("calibration".into(), tables.into());
+    }
     Ok(values)
+}
+
+/// The calibration in the text of a detector file; null if it has none.
+fn calibration_in(settings: &str) -> Value {
+    let tables = settings.parse::<toml::Table>().ok().and_then(|mut all| all.remove("calibration"));
+    serde_json::to_value(tables).unwrap_or_default()
 }
 
 /// All conditions in the text of a detector file.

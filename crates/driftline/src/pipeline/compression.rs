@@ -35,9 +35,11 @@ impl Pipeline<'_> {
             (config.calibration.pad_map, config.tables.cluster_digits) = (None, false);
             let settings = config.to_toml();
             output.resident.take_if(|_| self.frame.setup.parts(Step::Tpc, Step::Compress));
-            let compressed = (self.stages.compressor.compress(&mut output, origin.events.clone(), settings))
+            let (events, source) = (origin.events.clone(), self.frame.inputs.compressed.as_ref());
+            let compressed = (self.stages.compressor)
+                .compress(&mut output, events, settings, source.map(Archive::header))
                 .map_err(|error| explain(origin.tables[0].source.path(), error))?;
-            self.outcome.tallies.extend(compressed.archive.header().tallies());
+            self.outcome.tallies.extend_from_slice(&compressed.tallies);
             self.outcome.compressed = Some(compressed);
         }
         Ok(Output { resident: None, given: None, ..output })

@@ -30,7 +30,7 @@ pub struct Compression {
 }
 
 impl Compression {
-    pub(super) fn new(Compressed { archive, bits }: &Compressed) -> Self {
+    pub(super) fn new(Compressed { archive, bits, .. }: &Compressed) -> Self {
         let (bytes, clusters) = (archive.bytes(), archive.header().clusters());
         let each = |bits: f64| if clusters == 0 { 0.0 } else { (1e3 * bits / clusters as f64).round() / 1e3 };
         let overhead = 8.0 * bytes as f64 - bits.iter().map(|(_, bits)| bits).sum::<f64>();

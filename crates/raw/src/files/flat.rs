@@ -34,6 +34,12 @@ pub fn read_flat_clusters(path: &Path, chamber: &Chamber) -> Result<(Vec<Vec<Clu
     Ok((read_clusters(path, TABLE_BYTES, &counts, chamber)?, length - needed))
 }
 
+/// Whether a file's counts fit its length exactly, as the format has no signature.
+pub fn is_flat_buffer(path: &Path) -> bool {
+    let needed = counts_at(path, 0, COUNTS).map(|counts| TABLE_BYTES + total(&counts) * RECORD_BYTES as u64);
+    needed.is_ok_and(|needed| length_of(path).is_ok_and(|length| length == needed))
+}
+
 /// A flat buffer, ready to be written.
 pub struct FlatClusters {
     words: Vec<u32>,
