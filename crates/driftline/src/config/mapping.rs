@@ -43,6 +43,10 @@ impl Mapping {
     /// Reads a mapping file.
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
         let text = super::source::read_text(file).map_err(|cause| ConfigError::at(file.display(), cause))?;
+        // As after a failed copy. It would leave the units as they are, without a word.
+        if text.is_empty() {
+            return Err(ConfigError::at(file.display(), "the file is empty"));
+        }
         Self::parse(&file.display().to_string(), text)
     }
 

@@ -24,13 +24,10 @@ pub(super) struct Source {
     folder: PathBuf,
 }
 
-/// Reads a settings file, unless it is empty, as after a failed copy, or far too large to be one.
+/// Reads a settings file, unless it is far too large to be one.
 pub(super) fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.is_empty() {
-        return Err(io::Error::other("the file is empty"));
-    }
     if bytes.len() as u64 > MAX_BYTES {
         return Err(io::Error::other(format!(
             "larger than the limit of {} MiB for settings",
