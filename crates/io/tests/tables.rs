@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use arrow_array::types::Int32Type;
 use arrow_array::{
-    ArrayRef, Decimal128Array, DictionaryArray, Float32Array, Int8Array, Int32Array, Int64Array, RecordBatch,
-    StringArray, UInt16Array, UInt64Array,
+    ArrayRef, Decimal128Array, DictionaryArray, DurationNanosecondArray, Float32Array, Int8Array, Int32Array,
+    Int64Array, RecordBatch, StringArray, UInt16Array, UInt64Array,
 };
 use driftline_io::{Error, Folder, Format, Reader, Replace, Rows, Table, checksum, clear_unfinished};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{WriterProperties, WriterVersion};
 use tempfile::tempdir;
 
 const FORMAT: Format = Format { name: "driftline-test", version: 3, tables: &["one", "two"] };
@@ -150,7 +150,7 @@ fn parquet_columns_of_any_numeric_type() {
 fn bad_parquet_names_row_column_and_cause() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("t.parquet");
-    let cases: [(ArrayRef, _); 3] = [
+    let cases: [(ArrayRef, _); 4] = [
         (
             Arc::new(Int32Array::from_iter((0..1000).map(|id| (id % 400 != 321).then_some(id)))),
             "row 321, column `id`: the value is missing",
@@ -160,12 +160,31 @@ fn bad_parquet_names_row_column_and_cause() {
             "row 0, column `id`: 18446744073709551615 is 2^63",
         ),
         (Arc::new(StringArray::from(vec!["1"; 1000])), "column `id`: the column holds Utf8"),
+        (Arc::new(DurationNanosecondArray::from(vec![1; 1000])), "column `id`: the column holds Duration"),
     ];
     for (ids, message) in cases {
         write_parquet(&path, ids, Arc::new(Float32Array::from(vec![0.0; 1000])));
         let error = with_threads(4, || read(&path)).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+}
+
+#[test]
+fn levels_that_say_null_outrank_a_page_header_that_counts_none() {
+    let folder = tempdir().unwrap();
+    let ids: ArrayRef = Arc::new(Int64Array::from(vec![3; 200]));
+    let batch =
+        RecordBatch::try_from_iter_with_nullable([("id", ids.clone(), true), ("x", ids, false)]).unwrap();
+    let properties = WriterProperties::builder().set_writer_version(WriterVersion::PARQUET_2_0).build();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
+    writer.write(&batch).unwrap();
+    let mut bytes = writer.into_inner().unwrap();
+    let run_of_ones = bytes.windows(3).position(|run| run == [0x90, 0x03, 1]).unwrap();
+    bytes[run_of_ones + 2] = 0;
+    let path = folder.path().join("t.parquet");
+    fs::write(&path, bytes).unwrap();
+    let error = read(&path).unwrap_err().to_string();
+    assert!(error.contains("row 0, column `id`: the value is missing"), "{error}");
 }
 
 #[test]

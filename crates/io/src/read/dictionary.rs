@@ -141,14 +141,16 @@ impl<T: ArrowPrimitiveType, const BYTES: usize> Column<T, BYTES> {
         let values = match &page {
             Page::DataPage { buf, .. } if !self.nullable => buf,
             Page::DataPage { buf, def_level_encoding: Encoding::RLE, .. } => {
-                // With no null, the levels are one run of ones.
                 let (length, rest) = buf.split_first_chunk()?;
-                let (levels, values) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-                let (header, length) = varint(levels)?;
-                (header == rows << 1 && levels[length..] == [1]).then_some(values)?
+                after_levels(rest, u32::from_le_bytes(*length), rows)?
             }
-            Page::DataPageV2 { buf, num_nulls: 0, def_levels_byte_len, rep_levels_byte_len: 0, .. } => {
-                buf.get(*def_levels_byte_len as usize..)?
+            Page::DataPageV2 { buf, def_levels_byte_len: 0, rep_levels_byte_len: 0, .. }
+                if !self.nullable =>
+            {
+                buf
+            }
+            Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len: 0, .. } => {
+                after_levels(buf, *def_levels_byte_len, rows)?
             }
             _ => return None,
         };
@@ -226,6 +228,13 @@ impl<T: ArrowPrimitiveType, const BYTES: usize> Decoder for Column<T, BYTES> {
         self.spare.len() + self.run_left + self.page_left == 0
             && matches!(self.pages.get_next_page(), Ok(None))
     }
+}
+
+/// A page's values, if it has no null: its levels are then one run of ones.
+fn after_levels(page: &[u8], level_bytes: u32, rows: usize) -> Option<&[u8]> {
+    let (levels, values) = page.split_at_checked(level_bytes as usize)?;
+    let (header, length) = varint(levels)?;
+    (header == rows << 1 && levels[length..] == [1]).then_some(values)
 }
 
 /// Takes the next bytes of a page; they come with a word more.

@@ -8,6 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
+use arrow_schema::{DataType, FieldRef, Fields, Schema};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
@@ -46,6 +47,7 @@ impl ParquetFile {
                 "Brotli and LZO cannot be read; use Zstandard, Snappy, gzip or LZ4",
             ));
         }
+        let metadata = unless_panic(|| with_durations(&metadata)).unwrap_or(metadata);
         Ok(Self { path: path.to_owned(), metadata })
     }
 
@@ -140,6 +142,21 @@ impl ParquetFile {
             .with_batch_size(BATCH_ROWS)
             .build()
     }
+}
+
+/// Gives durations their type back, if there are any. Only the writer's Arrow types tell them from integers, as which
+/// their nanoseconds would pass for µs or time bins.
+fn with_durations(plain: &ArrowReaderMetadata) -> Option<ArrowReaderMetadata> {
+    let typed = |options| ArrowReaderMetadata::try_new(plain.metadata().clone(), options).ok();
+    let written = typed(ArrowReaderOptions::new())?;
+    let is_duration = |field: &FieldRef| match field.data_type() {
+        DataType::List(item) | DataType::LargeList(item) => matches!(item.data_type(), DataType::Duration(_)),
+        other => matches!(other, DataType::Duration(_)),
+    };
+    written.schema().fields().iter().find(|field| is_duration(field))?;
+    let pairs = written.schema().fields().iter().zip(plain.schema().fields());
+    let fields = pairs.map(|(written, plain)| if is_duration(written) { written } else { plain }.clone());
+    typed(ArrowReaderOptions::new().with_schema(Schema::new(Fields::from_iter(fields)).into()))
 }
 
 /// The decoder gives each column once, in the file's order.
