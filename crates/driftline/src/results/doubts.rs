@@ -12,23 +12,30 @@ use driftline_track::NONE;
 
 use self::tracks::Search;
 use super::Results;
-use crate::Step;
 use crate::frame::Kind;
+use crate::{Config, Step};
 
 /// Of fewer tracks or tracklets, all may be strays.
 const ENOUGH: usize = 50;
 /// The same for hits.
 const ENOUGH_HITS: usize = 200;
+/// The pad rows that a search for tracks needs.
+const LEAST_ROWS: usize = 3;
 /// Rows in a sample.
 const SAMPLE: usize = 1024;
 
 /// The warnings, of which each detector gives only its most basic.
 pub(super) fn of(results: &Results) -> Vec<String> {
-    [of_gains(results), of_tpc(results), of_silicon(results)]
-        .into_iter()
-        .flatten()
-        .chain(of_pairs(results))
-        .collect()
+    [
+        of_gains(results),
+        of_network(results),
+        of_rows(results).or_else(|| of_tpc(results)),
+        of_silicon(results),
+    ]
+    .into_iter()
+    .flatten()
+    .chain(of_pairs(results))
+    .collect()
 }
 
 /// A refit has a note of its own, which knows the gains that its clusters were found with.
@@ -42,6 +49,24 @@ fn of_gains(Results { setup, origin, plan, .. }: &Results) -> Option<String> {
             file.display(),
             kind.table()
         )
+    })
+}
+
+/// A saved result or a compressed file names the network that its clusters were found with.
+fn of_network(Results { setup, origin, .. }: &Results) -> Option<String> {
+    let (network, source) = (setup.config.tpc.clusters.network.as_ref()?, &origin.tpc_table()?.source);
+    let saved = || Config::for_refit(None, source.path().parent()?, &[]).ok()?.tpc.clusters.network;
+    let is_idle = source.kind != Kind::Digits && !source.is_compressed() && saved().as_ref() != Some(network);
+    is_idle.then(|| {
+        format!("clusters.network judges the peaks of digits, and is not used on {}", source.kind.table())
+    })
+}
+
+fn of_rows(Results { setup, origin, plan, .. }: &Results) -> Option<String> {
+    let rows = setup.config.detector.tpc.pad_rows().len();
+    let searches = plan.has(Step::Tpc) && origin.table(Kind::ClusterLists).is_none();
+    (searches && rows < LEAST_ROWS).then(|| {
+        format!("no TPC tracks can be found: a track needs {LEAST_ROWS} pad rows, and tpc.rows has {rows}")
     })
 }
 
