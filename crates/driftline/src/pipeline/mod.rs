@@ -52,6 +52,7 @@ impl Stages {
         } else if let Some(tracks) = &frame.inputs.tracks {
             let stream = streams.of(Step::Vertices);
             pipeline.find_vertices(&stream.upload_shared(tracks)?, &stream.buffer(0)?)?;
+            pipeline.discount_tracks_without_z();
         }
         if let Some(input) = frame.inputs.cells.as_ref().filter(|_| plan.has(Step::Calo)) {
             let _timer = clock.start("calo");
@@ -68,6 +69,16 @@ impl Stages {
 }
 
 impl Pipeline<'_> {
+    /// The vertex finder takes them for tracks with no fit, but they were counted as they were read.
+    fn discount_tracks_without_z(&mut self) {
+        let read = self.frame.origin.tables.iter().flat_map(|table| &table.tallies);
+        let counted: u64 =
+            read.filter(|tally| tally.name == "tracks_without_z").map(|tally| tally.count).sum();
+        for tally in self.outcome.tallies.iter_mut().filter(|tally| tally.name == "unsound_tracks") {
+            tally.count -= counted;
+        }
+    }
+
     /// Starts a buffer's way to the host.
     fn send<T: Pod + Send + Sync>(&mut self, buffer: &Buffer<T>) -> Result<Parcel<T>, Error> {
         Ok(self.courier.send(self.streams.holding(buffer), buffer)?)
