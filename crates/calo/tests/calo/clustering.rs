@@ -135,9 +135,14 @@ fn a_shower_across_pi_is_one_cluster_and_its_equal_peaks_cancel() {
     );
     for seed in 0..4 {
         Random(seed).shuffle(&mut case.rows);
-        let [(cluster, _)] = case.run(cpu()).clusters[..] else { panic!("not one cluster") };
-        assert_eq!((cluster.cells, cluster.energy, cluster.anchor), (12, 26.0, middle(6, -1)));
-        assert!((cluster.phi.abs() - PI).abs() < 1e-6 && (cluster.eta - 0.05).abs() < 1e-6, "{cluster:?}");
+        for device in testing::devices() {
+            let [(cluster, _)] = case.run(device).clusters[..] else { panic!("not one cluster") };
+            assert_eq!((cluster.cells, cluster.energy, cluster.anchor), (12, 26.0, middle(6, -1)));
+            assert!(
+                (cluster.phi.abs() - PI).abs() < 1e-6 && (cluster.eta - 0.05).abs() < 1e-6,
+                "{cluster:?}"
+            );
+        }
     }
 }
 
