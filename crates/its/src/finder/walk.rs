@@ -60,6 +60,7 @@ pub struct Course {
 struct Walk {
     state: State,
     compass: Compass,
+    response: Response,
     haul: Haul,
     /// The score of the holes since the last hit.
     gap: f32,
@@ -148,7 +149,7 @@ impl Walker<'_> {
 
     /// Carries a walk to a crossing, and returns the variance of the azimuth that the surface will add.
     #[inline(always)]
-    fn approach(&self, walk: &mut Walk, crossing: Crossing, response: Response) -> (f32, f32) {
+    fn approach(&self, walk: &mut Walk, crossing: Crossing) -> (f32, f32) {
         let (surface, helix) = (self.geometry.surfaces.at(crossing.surface), walk.state.helix);
         walk.state
             .doubt_field(self.cuts.field_doubt, crossing.step.length.mul_add(helix.tan_lambda, helix.z));
@@ -157,7 +158,7 @@ impl Walker<'_> {
         let path = 1.0 / surface.steepness(walk.state.helix.components_of(cos, sin).0, helix.tan_lambda);
         (
             path,
-            response.scattering
+            walk.response.scattering
                 * surface.matter.x_over_x0
                 * path
                 * helix.tan_lambda.mul_add(helix.tan_lambda, 1.0),
@@ -176,13 +177,20 @@ impl Walker<'_> {
         scratch: &mut Out<u32>,
     ) -> Haul {
         let compass = self.geometry.compass(NONE, &state.helix, course.sense);
-        let mut walk =
-            Walk { state: *state, compass, haul: start, gap: 0.0, pointing: 0.0, ceiling: f32::INFINITY };
+        let mut response = self.particle.response(&state.helix);
+        response.scattering *= self.scattering;
+        let mut walk = Walk {
+            state: *state,
+            compass,
+            response,
+            haul: start,
+            gap: 0.0,
+            pointing: 0.0,
+            ceiling: f32::INFINITY,
+        };
         let (mut fork, mut forked, mut branches) = (walk, false, 1);
         let mut best = Haul { score: -f32::MAX, ..start };
         let (mut given, mut first_pointing) = (course.given, 0.0);
-        let mut response = self.particle.response(&state.helix);
-        response.scattering *= self.scattering;
         let mut last = *state;
         loop {
             // With a `continue`, a GPU would make two loops of this one, and threads would wait at the inner one's end.
@@ -198,7 +206,7 @@ impl Walker<'_> {
             };
             if let Some(crossing) = next {
                 let surface = self.geometry.surfaces.at(crossing.surface);
-                let (path, kink) = self.approach(&mut walk, crossing, response);
+                let (path, kink) = self.approach(&mut walk, crossing);
                 let listing = given[0] == NONE || course.sense > 0;
                 let retry = if surface.is_active() {
                     self.visit(&mut walk, crossing, given[0], kink, listing, scratch)
@@ -210,8 +218,13 @@ impl Walker<'_> {
                     forked = true;
                 }
                 let took = given[0] != NONE || walk.haul.hits > before.haul.hits;
+                if took && given[0] == NONE && course.sense > 0 {
+                    // A seed's three hits can make a soft track look straight.
+                    let scattering = self.particle.response(&walk.state.helix).scattering * self.scattering;
+                    walk.response.scattering = max(walk.response.scattering, scattering);
+                }
                 if took || crossing.certain {
-                    let matter = surface.matter.times(path);
+                    let (response, matter) = (walk.response, surface.matter.times(path));
                     walk.state.scatter(response, matter);
                     walk.state.lose_energy(response, matter, course.sense as f32);
                     walk.state.doubt_energy(response, matter);
