@@ -22,6 +22,11 @@ const SPLIT_VARIANCE: f32 = 0.02;
 const EDGE_VARIANCE: f32 = 0.5;
 /// Pads from the end of a row within which a cluster loses charge.
 const EDGE_REACH: f32 = 1.2;
+/// A cluster on the very end of a row may be the fringe of a track beside the pads. Its error of about a pad then
+/// repeats row after row and does not average out, so its variance, in pads², is that of many such errors.
+const FRINGE_VARIANCE: f32 = 64.0;
+/// Pads from the end of a row within which a cluster may be such a fringe.
+const FRINGE_REACH: f32 = 0.2;
 
 /// How one electron's signal is spread along one axis, as variances in cm².
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -80,8 +85,10 @@ impl Resolution {
         let flags = u32::from(cluster.flags());
         let from_end = min(cluster.pad(), (row.pads - 1) as f32 - cluster.pad());
         let cut_off = max(1.0 - min(from_end, max(clearance, 0.0)) * (1.0 / EDGE_REACH), 0.0);
-        let pad_extra =
-            SPLIT_VARIANCE * f32::from(flags & SPLIT_IN_PAD != 0) + EDGE_VARIANCE * cut_off * square(cut_off);
+        let fringe = max(1.0 - max(from_end, 0.0) * (1.0 / FRINGE_REACH), 0.0);
+        let pad_extra = SPLIT_VARIANCE * f32::from(flags & SPLIT_IN_PAD != 0)
+            + EDGE_VARIANCE * cut_off * square(cut_off)
+            + FRINGE_VARIANCE * square(fringe);
         let time_extra = SPLIT_VARIANCE * f32::from(flags & SPLIT_IN_TIME != 0);
         let y_y =
             self.along_row.variance(row.pad_width, cluster.sigma_pad(), per_electron, faintness, pad_extra);
