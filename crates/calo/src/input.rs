@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use driftline_runtime::{Backend, HostBuffer, Result};
+use driftline_runtime::{HostBuffer, Result};
 use rayon::prelude::*;
 
 use crate::{Layout, NO_TIME};
@@ -65,8 +65,8 @@ pub struct Input {
 impl Input {
     /// Takes the rows of all batches, in any order.
     pub fn new(layout: Arc<Layout>, batches: &[Vec<Row>]) -> Result<Self> {
-        let is_cpu = layout.device.backend() == Backend::Cpu;
-        Self::in_passes_of(if is_cpu { &[CPU_SLOTS] } else { &[GPU_SLOTS, MAX_SLOTS] }, layout, batches)
+        let is_host = layout.device.is_host();
+        Self::in_passes_of(if is_host { &[CPU_SLOTS] } else { &[GPU_SLOTS, MAX_SLOTS] }, layout, batches)
     }
 
     /// The same with a pass for each event, so that a pass's buffers are equal on every device.

@@ -1,11 +1,10 @@
 //! A cluster's energy, direction and time, and the clusters' order.
 
-use driftline_kernel::math::{exp, max, square};
+use driftline_kernel::math::{exp, max, rising_bits, square};
 use driftline_kernel::{In, Scatter, kernel};
 
 use crate::records::{Cluster, LAYER, Place, Rules, Share, Signal};
 use crate::shape::shape_of;
-use crate::split::rising_bits;
 use crate::sums::{ratio, wrapped};
 use crate::tallies::FAINT_CLUSTERS;
 use crate::totals::Totals;
@@ -45,7 +44,7 @@ pub fn describe_clusters(
         return;
     }
     *is_kept = 1;
-    *by_et = !rising_bits(et);
+    *by_et = !rising_bits(et + 0.0);
     let Share { cell, weight } = shares.at(first + known.leader as u32);
     let (gauge, signal) = (places.at(cell).gauge, signals.at(anchor - rules.cell(anchor) + cell));
     let hottest = [

@@ -3,6 +3,7 @@
 //! A cluster has the number of its parent if that has one maximum or none, and so do the cells that no maximum
 //! reaches. A number for each candidate follows. A label is one more than its slot's first owner, and a state above.
 
+use driftline_kernel::math::rising_bits;
 use driftline_kernel::{In, Round, Scatter, kernel};
 
 use crate::links::{MASK_LINKS, Walk, look_ahead};
@@ -59,14 +60,7 @@ pub fn plant_maxima(
 /// Rises with the energy, and then with the slot; never 0.
 #[inline(always)]
 fn precedence(height: f32, slot: u32) -> u64 {
-    (u64::from(rising_bits(height)) << 32) | u64::from(slot)
-}
-
-/// Bits that are in the order of the numbers.
-#[inline(always)]
-pub fn rising_bits(value: f32) -> u32 {
-    let bits = (value + 0.0).to_bits();
-    if bits >> 31 == 0 { bits | (1 << 31) } else { !bits }
+    (u64::from(rising_bits(height + 0.0)) << 32) | u64::from(slot)
 }
 
 /// The parents of the candidates' clusters.

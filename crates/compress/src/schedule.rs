@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{panic, thread};
 
-use driftline_runtime::{Backend, Device, Stream};
+use driftline_runtime::{Device, Stream};
 
 use crate::error::Result;
 
@@ -19,7 +19,7 @@ pub fn block_bytes(clusters: u32) -> u64 {
 
 /// How many blocks of so many clusters to work on in `room` bytes. A CPU's cores are busy with one.
 pub fn in_flight(device: &Device, overlap: bool, room: u64, clusters: u32) -> usize {
-    let most = if overlap && device.backend() != Backend::Cpu { MAX_IN_FLIGHT } else { 1 };
+    let most = if overlap && !device.is_host() { MAX_IN_FLIGHT } else { 1 };
     (room / block_bytes(clusters)).clamp(1, most) as usize
 }
 

@@ -1,8 +1,8 @@
 //! Layers as kernels see them, and the way through them.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::In;
 use driftline_kernel::math::{max, square};
+use driftline_kernel::{Bisection, In};
 use driftline_track::{Helix, HitError, Layer, Measurement, NONE, Step};
 
 pub const CYLINDER: u32 = 0;
@@ -151,16 +151,11 @@ impl Geometry<'_> {
     /// The first surface from `first` on, and before `end`, that lies above `position`.
     #[inline(always)]
     fn first_above(&self, first: u32, end: u32, position: f32) -> u32 {
-        let (mut low, mut high) = (first, end);
-        while low < high {
-            let middle = (low + high) / 2;
-            if self.surfaces.at(middle).position <= position {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
+        let mut search = Bisection::new(first, end);
+        while search.is_open() {
+            search.narrow(self.surfaces.at(search.middle()).position <= position);
         }
-        low
+        search.place()
     }
 
     /// The way on from a point of the surface `from`, or of none, going outward (`sense` 1) or inward (-1).

@@ -40,6 +40,19 @@ pub fn round(x: f32) -> f32 {
     (x + 0.5).floor()
 }
 
+/// Bits that are in the order of the numbers, for sorting and for atomic maxima. -0 comes before 0.
+#[inline(always)]
+pub fn rising_bits(x: f32) -> u32 {
+    let bits = x.to_bits();
+    if bits >> 31 == 0 { bits | (1 << 31) } else { !bits }
+}
+
+/// The number that has these [`rising_bits`].
+#[inline(always)]
+pub fn from_rising_bits(bits: u32) -> f32 {
+    f32::from_bits(if bits >> 31 == 1 { bits & !(1 << 31) } else { !bits })
+}
+
 #[inline(always)]
 fn horner<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
     let mut sum = coefficients[0];

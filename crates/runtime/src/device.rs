@@ -187,6 +187,11 @@ impl Device {
         self.cpu().map(|cpu| cpu.simd.name())
     }
 
+    /// Whether its kernels run on the host's own threads, so that no bus lies between and nothing overlaps.
+    pub fn is_host(&self) -> bool {
+        self.cpu().is_some()
+    }
+
     /// Whether to launch the variants of kernels that work in [`Lanes`](driftline_kernel::Lanes): on `cpu`, unless it
     /// runs backwards to test the portable ones, or is checked.
     pub fn has_lanes(&self) -> bool {

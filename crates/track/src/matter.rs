@@ -1,8 +1,8 @@
 //! Carries a track through a detector's matter.
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::In;
 use driftline_kernel::math::{max, min};
+use driftline_kernel::{Bisection, In};
 
 use crate::{Hypothesis, Layer, Measurement, Response, State, Step};
 
@@ -75,16 +75,11 @@ impl Matter<'_> {
     /// The first sheet from `first` on, and before `end`, whose position is above `position`.
     #[inline(always)]
     fn first_beyond(&self, first: u32, end: u32, position: f32) -> u32 {
-        let (mut low, mut high) = (first, end);
-        while low < high {
-            let middle = (low + high) / 2;
-            if self.sheets.at(middle).position <= position {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
+        let mut search = Bisection::new(first, end);
+        while search.is_open() {
+            search.narrow(self.sheets.at(search.middle()).position <= position);
         }
-        low
+        search.place()
     }
 
     /// The state at the end of a step, on which the radius only rises or only falls. `sense` is 1 if the

@@ -1,6 +1,6 @@
 //! Which collisions a track may come from.
 
-use driftline_kernel::In;
+use driftline_kernel::{Bisection, In};
 
 use crate::{Collision, Timing, to_ticks};
 
@@ -32,17 +32,12 @@ impl Timing {
 /// How many of `collisions`, which are sorted by event and time, come before `time` in `event`.
 #[inline(always)]
 pub fn collisions_before(collisions: In<Collision>, event: u32, time: i64) -> u32 {
-    let (mut low, mut high) = (0, collisions.len());
-    while low < high {
-        let middle = low + (high - low) / 2;
-        let collision = collisions.at(middle);
-        if collision.event < event || (collision.event == event && collision.time < time) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    let mut search = Bisection::new(0, collisions.len());
+    while search.is_open() {
+        let collision = collisions.at(search.middle());
+        search.narrow(collision.event < event || (collision.event == event && collision.time < time));
     }
-    low
+    search.place()
 }
 
 #[cfg(test)]

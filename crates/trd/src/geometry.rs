@@ -4,8 +4,8 @@ use std::f32::consts::TAU;
 
 use bytemuck::{Pod, Zeroable};
 use driftline_detector::{Alignment, Trd};
-use driftline_kernel::In;
 use driftline_kernel::math::{atan2, round, sin_cos, square};
+use driftline_kernel::{Bisection, In};
 use driftline_track::{Helix, HitError, Measurement, Pose, Residual, Spread, Step};
 
 use crate::input::Tracklet;
@@ -176,16 +176,12 @@ impl Sectors {
 /// The length of the first pad row that ends beyond `z`, or else of the last.
 #[inline(always)]
 fn pad_length_at(plane: &Plane, edges: In<[f32; 2]>, z: f32) -> f32 {
-    let (mut low, mut high) = (plane.first_row, plane.last_row);
-    while low < high {
-        let middle = (low + high) / 2;
-        if edges.at(middle)[1] <= z {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    let mut search = Bisection::new(plane.first_row, plane.last_row);
+    while search.is_open() {
+        search.narrow(edges.at(search.middle())[1] <= z);
     }
-    edges.at(low)[1] - edges.at(low)[0]
+    let place = search.place();
+    edges.at(place)[1] - edges.at(place)[0]
 }
 
 impl Stub {

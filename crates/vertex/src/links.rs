@@ -1,7 +1,7 @@
 //! Links each track to the few sites that it may come from, and shares it out among them.
 
 use driftline_kernel::math::{exp, max, min, square};
-use driftline_kernel::{In, Out, Scatter, kernel, lower_bound};
+use driftline_kernel::{Bisection, In, Out, Scatter, kernel, lower_bound};
 use driftline_runtime::primitives::{bits_for, compact, sort};
 use driftline_runtime::{Buffer, Result, Segments, Stream};
 
@@ -95,16 +95,11 @@ fn link_tracks(
 /// One item a site, and one more.
 #[kernel]
 fn find_members(site: u32, slots: In<u32>, members: In<u32>, start: &mut u32) {
-    let (mut low, mut high) = (0, members.len());
-    while low < high {
-        let middle = low + (high - low) / 2;
-        if slots.at(members.at(middle)) <= site {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    let mut search = Bisection::new(0, members.len());
+    while search.is_open() {
+        search.narrow(slots.at(members.at(search.middle())) <= site);
     }
-    *start = low;
+    *start = search.place();
 }
 
 /// One item a ray. Sites compete for a track by how many such tracks each gives, and an outlier loses its weight.

@@ -1,5 +1,6 @@
 //! Splits rays into groups whose times overlap, such as an event or a readout frame, and orders each by z.
 
+use driftline_kernel::math::rising_bits;
 use driftline_kernel::{In, Scatter, kernel};
 use driftline_runtime::primitives::{bits_for, offsets, scan, sort};
 use driftline_runtime::{Buffer, Result, Stream};
@@ -111,8 +112,7 @@ fn key_rays(
 ) {
     let ray = rays.at(usable.at(at));
     let (helix, timing) = (ray.helix, source_at(tracks, lines, ray.source).timing);
-    let bits = helix.z.to_bits();
-    *z_key = if bits >> 31 == 0 { bits | (1 << 31) } else { !bits };
+    *z_key = rising_bits(helix.z);
     let mut mixed = timing.estimate as u32 ^ u32::from(ray.source < tracks.len());
     for number in
         [helix.x, helix.y, helix.cos, helix.sin, helix.curvature, helix.tan_lambda, ray.u_u, ray.z_z]

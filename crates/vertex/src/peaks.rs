@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::square;
-use driftline_kernel::{In, Scatter, kernel};
+use driftline_kernel::{Bisection, In, Scatter, kernel};
 use driftline_runtime::primitives::compact;
 use driftline_runtime::{Buffer, Result, Stream};
 
@@ -54,17 +54,12 @@ impl Spot {
 /// How many spots come before `z` in `group`.
 #[inline(always)]
 fn spots_before(spots: In<Spot>, first: u32, end: u32, group: u32, z: f32) -> u32 {
-    let (mut low, mut high) = (first, end);
-    while low < high {
-        let middle = low + (high - low) / 2;
-        let spot = spots.at(middle);
-        if spot.group < group || (spot.group == group && spot.z < z) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    let mut search = Bisection::new(first, end);
+    while search.is_open() {
+        let spot = spots.at(search.middle());
+        search.narrow(spot.group < group || (spot.group == group && spot.z < z));
     }
-    low
+    search.place()
 }
 
 /// One item a free ray.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use driftline_runtime::{Backend, DebugValues, Device, Recording};
+use driftline_runtime::{DebugValues, Device, Recording};
 
 use super::{Setup, dump};
 use crate::{EngineOptions, Error, Step};
@@ -21,7 +21,7 @@ pub(crate) struct Aids {
 
 impl Aids {
     pub(crate) fn open(options: &EngineOptions, device: &Device) -> Result<Self, Error> {
-        let needs_cpu = !options.on_cpu.is_empty() && device.backend() != Backend::Cpu;
+        let needs_cpu = !options.on_cpu.is_empty() && !device.is_host();
         let open_cpu = || EngineOptions { memory_limit: None, ..options.clone() }.open(&"cpu".parse()?);
         Ok(Self {
             cpu: needs_cpu.then(open_cpu).transpose()?.map(|(cpu, _)| cpu),

@@ -3,7 +3,6 @@
 use std::{panic, thread};
 
 use driftline_its::Found;
-use driftline_runtime::Backend;
 use driftline_tpc::{Handover, Input, Output, Until};
 
 use super::{Pipeline, SiliconTracks, Stages};
@@ -68,8 +67,7 @@ impl Pipeline<'_> {
                 Ok((tpc?, silicon?))
             })
         };
-        let has_gpu =
-            [Step::Clusters, Step::Its].iter().any(|&step| setup.device_for(step).backend() != Backend::Cpu);
+        let has_gpu = [Step::Clusters, Step::Its].iter().any(|&step| !setup.device_for(step).is_host());
         (has_both && setup.overlap && has_gpu).then(both)
     }
 

@@ -1,17 +1,22 @@
 //! What files call the kernels: `tpc.follow_seeds` is that of the TPC's crate.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use driftline_kernel::Sources;
 use driftline_runtime::tuning::KernelId;
 
+/// By the folder of their crate.
 static CRATES: &[(&str, &Sources)] = &[
     ("calibration", &driftline_calibration::SOURCES),
     ("calo", &driftline_calo::SOURCES),
     ("compress", &driftline_compress::SOURCES),
     ("its", &driftline_its::SOURCES),
     ("matching", &driftline_matching::SOURCES),
+    ("network", &driftline_network::SOURCES),
     ("raw", &driftline_raw::SOURCES),
     ("runtime", &driftline_runtime::SOURCES),
     ("tpc", &driftline_tpc::SOURCES),

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{ln, max, square};
-use driftline_kernel::{In, Out, Scatter, kernel, segment_of};
+use driftline_kernel::{Bisection, In, Out, Scatter, kernel, segment_of};
 use driftline_track::{
     Collision, Hypothesis, Matter, Medium, NONE, Sheet, State, Timing, Trajectory, collisions_before,
     to_microseconds,
@@ -46,20 +46,16 @@ impl Approach {
 /// The group that holds a collision's hits, or `NONE`.
 #[inline(always)]
 fn group_at(groups: In<Group>, clock: Clock, collision: Collision) -> u32 {
-    let (mut low, mut high) = (0, groups.len());
-    while low < high {
-        let middle = low + (high - low) / 2;
-        let group = groups.at(middle);
+    let mut search = Bisection::new(0, groups.len());
+    while search.is_open() {
+        let group = groups.at(search.middle());
         let over = clock.length > 0 && clock.start_of(group.frame + 1) <= collision.time;
-        if group.event < collision.event || (group.event == collision.event && over) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+        search.narrow(group.event < collision.event || (group.event == collision.event && over));
     }
-    let found = low < groups.len() && groups.at(low).event == collision.event;
-    if found && (clock.length == 0 || clock.start_of(groups.at(low).frame) <= collision.time) {
-        low
+    let place = search.place();
+    let found = place < groups.len() && groups.at(place).event == collision.event;
+    if found && (clock.length == 0 || clock.start_of(groups.at(place).frame) <= collision.time) {
+        place
     } else {
         NONE
     }

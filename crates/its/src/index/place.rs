@@ -3,7 +3,7 @@
 use std::f32::consts::TAU;
 
 use bytemuck::Zeroable;
-use driftline_kernel::math::{clamp, max, square};
+use driftline_kernel::math::{clamp, from_rising_bits, max, rising_bits, square};
 use driftline_kernel::{In, Scatter, kernel};
 use driftline_track::{NONE, Pose};
 
@@ -27,18 +27,6 @@ const ENDLESS_ROOM: f32 = 1e12;
 /// Words that describe a grid's hits: their number, then the greatest of each coordinate, of its
 /// negative, and of each variance.
 pub const SURVEY_WORDS: u32 = 7;
-
-/// An integer that rises with a float.
-#[inline(always)]
-fn rising_bits(value: f32) -> u32 {
-    let bits = value.to_bits();
-    if bits >> 31 == 1 { !bits } else { bits | 0x8000_0000 }
-}
-
-#[inline(always)]
-fn from_rising_bits(bits: u32) -> f32 {
-    f32::from_bits(if bits >> 31 == 1 { bits & 0x7fff_ffff } else { !bits })
-}
 
 impl Surface {
     /// How far a point lies outside the layer's volume, in cm; negative within.

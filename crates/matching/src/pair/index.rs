@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::atan2;
-use driftline_kernel::{In, kernel};
+use driftline_kernel::{Bisection, In, kernel};
 use driftline_track::{Matter, Medium, Sheet, State, Trajectory};
 
 pub const DIP_BINS: u32 = 64;
@@ -94,16 +94,12 @@ pub fn moment(event: u32, time_key: u32) -> u64 {
 /// The tracks whose event and time are before `key`.
 #[inline(always)]
 fn tracks_before(by_time: In<u32>, events: In<u32>, times: In<u32>, key: u64) -> u32 {
-    let (mut low, mut high) = (0, by_time.len());
-    while low < high {
-        let middle = low + (high - low) / 2;
-        if moment(events.at(by_time.at(middle)), times.at(by_time.at(middle))) < key {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    let mut search = Bisection::new(0, by_time.len());
+    while search.is_open() {
+        let middle = search.middle();
+        search.narrow(moment(events.at(by_time.at(middle)), times.at(by_time.at(middle))) < key);
     }
-    low
+    search.place()
 }
 
 /// One thread a place in the index.
@@ -129,29 +125,20 @@ pub fn fill_entries(
 /// One thread a cell, and one more: finds its first entry.
 #[kernel]
 pub fn find_cell_starts(cell: u32, entries: In<Entry>, start: &mut u32) {
-    let (mut low, mut high) = (0, entries.len());
-    while low < high {
-        let middle = low + (high - low) / 2;
-        if entries.at(middle).cell < cell {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    let mut search = Bisection::new(0, entries.len());
+    while search.is_open() {
+        search.narrow(entries.at(search.middle()).cell < cell);
     }
-    *start = low;
+    *start = search.place();
 }
 
 /// The first of a cell's entries whose event and time are not before `key`.
 #[inline(always)]
 pub fn first_entry_from(entries: In<Entry>, first: u32, end: u32, key: u64) -> u32 {
-    let (mut low, mut high) = (first, end);
-    while low < high {
-        let middle = low + (high - low) / 2;
-        if moment(entries.at(middle).event, entries.at(middle).time_key) < key {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    let mut search = Bisection::new(first, end);
+    while search.is_open() {
+        let middle = search.middle();
+        search.narrow(moment(entries.at(middle).event, entries.at(middle).time_key) < key);
     }
-    low
+    search.place()
 }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use driftline_calibration::{Atlas, Chart, Knot, Span};
 use driftline_kernel::math::{max, min};
-use driftline_kernel::{In, kernel};
+use driftline_kernel::{Bisection, In, kernel};
 
 use crate::fit::filter::FitCuts;
 use crate::fit::runs::{LEG_SHIFT, MIRRORED, Run, Slot};
@@ -74,13 +74,11 @@ impl Lens<'_> {
 /// How many of `count` slots lie on the first leg.
 #[inline(always)]
 fn first_leg(slots: In<Slot>, first: u32, count: u32) -> u32 {
-    let (mut low, mut high) = (1, count);
-    while low < high {
-        let middle = (low + high) / 2;
-        (low, high) =
-            if slots.at(first + middle).marks >> LEG_SHIFT == 0 { (middle + 1, high) } else { (low, middle) };
+    let mut search = Bisection::new(1, count);
+    while search.is_open() {
+        search.narrow(slots.at(first + search.middle()).marks >> LEG_SHIFT == 0);
     }
-    low
+    search.place()
 }
 
 /// One thread a run. `chains` is empty if the runs are pieces.

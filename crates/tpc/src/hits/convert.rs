@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use driftline_calibration::PadGain;
 use driftline_kernel::math::sin_cos;
-use driftline_kernel::{In, kernel, segment_of};
+use driftline_kernel::{Bisection, In, kernel, segment_of};
 use driftline_track::Pose;
 
 use super::index::{Hit, Origin};
@@ -113,17 +113,12 @@ impl Placer<'_> {
 /// The first cluster that is not before this time in this line.
 #[inline(always)]
 fn first_cluster_from(clusters: In<Cluster>, line: u32, time_steps: u32) -> u32 {
-    let (mut first, mut end) = (0, clusters.len());
-    while first < end {
-        let middle = first + (end - first) / 2;
-        let cluster = clusters.at(middle);
-        if cluster.line < line || (cluster.line == line && cluster.time_steps < time_steps) {
-            first = middle + 1;
-        } else {
-            end = middle;
-        }
+    let mut search = Bisection::new(0, clusters.len());
+    while search.is_open() {
+        let cluster = clusters.at(search.middle());
+        search.narrow(cluster.line < line || (cluster.line == line && cluster.time_steps < time_steps));
     }
-    first
+    search.place()
 }
 
 /// One thread an event, and one more: finds its first cluster.

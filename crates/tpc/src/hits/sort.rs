@@ -1,7 +1,7 @@
 //! Puts given clusters and points in an order that follows from their content alone.
 
-use driftline_kernel::math::{atan2, round};
-use driftline_kernel::{In, Scatter, kernel};
+use driftline_kernel::math::{atan2, rising_bits, round};
+use driftline_kernel::{Bisection, In, Scatter, kernel};
 
 use crate::geometry::{Axis, CYLINDRICAL, Geometry, Layout, PLANE, Row};
 use crate::records::NONE;
@@ -14,33 +14,22 @@ pub fn mixed(state: u32, word: u32) -> u32 {
     product ^ (product >> 15)
 }
 
-/// A key that rises with the float.
-#[inline(always)]
-pub fn rising_key(value: f32) -> u32 {
-    let bits = value.to_bits();
-    if bits >> 31 == 0 { bits | 0x8000_0000 } else { !bits }
-}
-
 /// A key that falls as the float rises, and is the same for both zeros.
 #[inline(always)]
 fn falling_key(value: f32) -> u32 {
-    !rising_key(value + 0.0)
+    !rising_bits(value + 0.0)
 }
 
 /// The row whose pads are nearest to local `x`.
 #[inline(always)]
 fn row_at(rows: In<Row>, x: f32) -> u32 {
-    let (mut first, mut last) = (0, rows.len() - 1);
-    while first < last {
-        let middle = (first + last) / 2;
+    let mut search = Bisection::new(0, rows.len() - 1);
+    while search.is_open() {
+        let middle = search.middle();
         let (below, above) = (rows.at(middle), rows.at(middle + 1));
-        if 2.0 * x < below.x + above.x + 0.5 * (below.pad_height - above.pad_height) {
-            last = middle;
-        } else {
-            first = middle + 1;
-        }
+        search.narrow(2.0 * x >= below.x + above.x + 0.5 * (below.pad_height - above.pad_height));
     }
-    first
+    search.place()
 }
 
 /// The sector and row nearest to a point, and whether it lies on that row.

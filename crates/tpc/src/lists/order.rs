@@ -1,14 +1,14 @@
 //! Orders a list's hits by their content, and finds a looper's legs where none are given.
 
 use bytemuck::Zeroable;
-use driftline_kernel::math::{max, min, square};
+use driftline_kernel::math::{max, min, rising_bits, square};
 use driftline_kernel::{In, Scatter, kernel, segment_of};
 use driftline_track::HitError;
 
 use crate::fit::filter::FitCuts;
 use crate::fit::runs::{LEG_SHIFT, MIRRORED, Slot};
 use crate::geometry::{Axis, Layout, PLANE};
-use crate::hits::sort::{mixed, rising_key};
+use crate::hits::sort::mixed;
 
 /// Higher legs count as this one.
 pub const MAX_LEG: u32 = (1 << 16) - 1;
@@ -56,9 +56,9 @@ pub fn key_slots(
             slot.charge.to_bits(),
         )
     } else if which == BY_HEIGHT {
-        rising_key(height_of(slot, 0.0))
+        rising_bits(height_of(slot, 0.0))
     } else if which == BY_DEPTH {
-        rising_key(if layout.shape == PLANE {
+        rising_bits(if layout.shape == PLANE {
             axes.at(0).local(hit.x, hit.y).0
         } else {
             square(hit.x) + square(hit.y)

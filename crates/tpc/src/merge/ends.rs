@@ -5,13 +5,12 @@
 use std::f32::consts::TAU;
 
 use bytemuck::{Pod, Zeroable};
-use driftline_kernel::math::atan2;
-use driftline_kernel::{In, kernel};
+use driftline_kernel::math::{atan2, rising_bits};
+use driftline_kernel::{Bisection, In, kernel};
 use driftline_track::{Helix, State};
 
 use crate::fit::filter::Fit;
 use crate::fit::runs::Run;
-use crate::hits::sort::rising_key;
 
 pub const DIP_BINS: u32 = 32;
 pub const BEARING_BINS: u32 = 32;
@@ -78,7 +77,7 @@ pub fn key_ends(
         let dip = dip_bin(dip_sine(helix.tan_lambda));
         let own = bearing(&helix).0.floor() as i32 as u32 % BEARING_BINS;
         *group = group_of(pieces.at(end >> 1).volume, dip, if listing & 1 == 0 { own } else { ANY_BEARING });
-        *height = rising_key(helix.z);
+        *height = rising_bits(helix.z);
     }
 }
 
@@ -92,29 +91,19 @@ pub fn gather_ends(index: u32, order: In<u32>, fits: In<Fit>, end: &mut End) {
 /// One thread a group, and one more: finds its first end.
 #[kernel]
 pub fn find_group_starts(group: u32, order: In<u32>, groups: In<u32>, start: &mut u32) {
-    let (mut first, mut end) = (0, order.len());
-    while first < end {
-        let middle = first + (end - first) / 2;
-        if groups.at(order.at(middle)) < group {
-            first = middle + 1;
-        } else {
-            end = middle;
-        }
+    let mut search = Bisection::new(0, order.len());
+    while search.is_open() {
+        search.narrow(groups.at(order.at(search.middle())) < group);
     }
-    *start = first;
+    *start = search.place();
 }
 
 /// The first of a group's ends that is not below `z`.
 #[inline(always)]
 pub fn first_end_from(ends: In<End>, first: u32, end: u32, z: f32) -> u32 {
-    let (mut first, mut end) = (first, end);
-    while first < end {
-        let middle = first + (end - first) / 2;
-        if ends.at(middle).helix.z < z {
-            first = middle + 1;
-        } else {
-            end = middle;
-        }
+    let mut search = Bisection::new(first, end);
+    while search.is_open() {
+        search.narrow(ends.at(search.middle()).helix.z < z);
     }
-    first
+    search.place()
 }

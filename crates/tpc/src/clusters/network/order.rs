@@ -1,6 +1,6 @@
 //! Orders each bucket's entries by pad, so that a window need not read a whole row to find its few.
 
-use driftline_kernel::{Block, In, Scatter, kernel};
+use driftline_kernel::{Bisection, Block, In, Scatter, kernel};
 
 use crate::clusters::tiles::{CORE_BINS, CORE_BUCKETS, HALO, TILE_PADS, Tiling, pad_of_entry};
 
@@ -50,16 +50,12 @@ pub fn order_entries(
 
 /// Of the ordered entries from `low` to `high`, the first that is not in a group before that of `pad`.
 #[inline(always)]
-pub fn first_near(ordered: In<u32>, mut low: u32, mut high: u32, pad: u32) -> u32 {
-    while low < high {
-        let middle = low + (high - low) / 2;
-        if pad_of_entry(ordered.at(middle)) / GROUP_PADS < pad / GROUP_PADS {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+pub fn first_near(ordered: In<u32>, low: u32, high: u32, pad: u32) -> u32 {
+    let mut search = Bisection::new(low, high);
+    while search.is_open() {
+        search.narrow(pad_of_entry(ordered.at(search.middle())) / GROUP_PADS < pad / GROUP_PADS);
     }
-    low
+    search.place()
 }
 
 /// Whether an entry, and so each later one of its bucket, is in a group after that of `pad`.

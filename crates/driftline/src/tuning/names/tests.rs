@@ -3,27 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use driftline_kernel::Sources;
-
-/// By the folder of their crate.
-static CRATES: [(&str, &Sources); 11] = [
-    ("calibration", &driftline_calibration::SOURCES),
-    ("calo", &driftline_calo::SOURCES),
-    ("compress", &driftline_compress::SOURCES),
-    ("its", &driftline_its::SOURCES),
-    ("matching", &driftline_matching::SOURCES),
-    ("network", &driftline_network::SOURCES),
-    ("raw", &driftline_raw::SOURCES),
-    ("runtime", &driftline_runtime::SOURCES),
-    ("tpc", &driftline_tpc::SOURCES),
-    ("trd", &driftline_trd::SOURCES),
-    ("vertex", &driftline_vertex::SOURCES),
-];
+use super::CRATES;
 
 #[test]
 fn no_crate_with_kernel_text_is_left_out() {
     // The others take these in.
-    let listed = [&CRATES.map(|(name, _)| name)[..], &["kernel", "track"]].concat();
+    let listed: Vec<_> = CRATES.iter().map(|(name, _)| *name).chain(["kernel", "track"]).collect();
     for folder in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).unwrap().flatten() {
         let root = fs::read_to_string(folder.path().join("src/lib.rs")).unwrap_or_default();
         let name = folder.file_name().into_string().unwrap();
@@ -33,7 +18,7 @@ fn no_crate_with_kernel_text_is_left_out() {
 
 mod amd {
     fn compile(architecture: &str) {
-        let roots = super::CRATES.map(|(_, sources)| sources);
+        let roots: Vec<_> = super::CRATES.iter().map(|(_, sources)| *sources).collect();
         driftline_runtime::testing::assert_compiles_for_hip(&roots, &[], false, architecture);
     }
 
