@@ -17,6 +17,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         Error::Config(_) | Error::Step { .. } => python::SettingsError::new_err(message),
         Error::File(_) => python::DataError::new_err(message),
         Error::Device(_) => python::DeviceError::new_err(message),
+        _ if error.is_memory() => python::DeviceError::new_err(message),
         _ => other(message),
     }
 }

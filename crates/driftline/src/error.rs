@@ -2,7 +2,7 @@
 
 use crate::{ConfigError, Step};
 
-/// Why a job failed. Its message is complete: file, place and cause.
+/// Why a job failed. Its message is complete: file, place and cause. What a variant holds is only for display.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -17,13 +17,13 @@ pub enum Error {
     Device(#[from] driftline_runtime::Error),
     /// The TPC chain failed.
     #[error(transparent)]
-    Tpc(#[from] driftline_tpc::Error),
+    Tpc(driftline_tpc::Error),
     /// The silicon tracker failed.
     #[error(transparent)]
-    Silicon(#[from] driftline_its::Error),
+    Silicon(driftline_its::Error),
     /// The compression could not be made ready.
     #[error(transparent)]
-    Compression(#[from] driftline_compress::Error),
+    Compression(driftline_compress::Error),
     /// The simulation failed.
     #[error(transparent)]
     Simulation(#[from] driftline_sim::Error),
@@ -39,6 +39,24 @@ pub enum Error {
     #[error("the frame was loaded by another engine")]
     ForeignFrame,
 }
+
+/// A device's failure is the same error in whichever stage it strikes.
+macro_rules! from_stage {
+    ($stage:ident, $variant:ident) => {
+        impl From<$stage::Error> for Error {
+            fn from(error: $stage::Error) -> Self {
+                match error {
+                    $stage::Error::Runtime(error) => Self::Device(error),
+                    error => Self::$variant(error),
+                }
+            }
+        }
+    };
+}
+
+from_stage!(driftline_tpc, Tpc);
+from_stage!(driftline_its, Silicon);
+from_stage!(driftline_compress, Compression);
 
 impl Error {
     /// Whether the device's memory was short.

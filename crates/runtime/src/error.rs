@@ -26,7 +26,7 @@ pub enum Error {
     #[error("no back end can be used: {}", .0.join("; "))]
     NoDevice(Vec<String>),
     /// The work needs more device memory than the limit allows.
-    #[error("at least {} of device memory are needed, but the limit is {}", size(*needed), size(*limit))]
+    #[error("at least {} of device memory are needed, but the limit is {}", size_text(*needed), size_text(*limit))]
     MemoryLimit {
         /// Bytes in use, with the buffer that did not fit.
         needed: u64,
@@ -34,7 +34,7 @@ pub enum Error {
         limit: u64,
     },
     /// The device or the host has no more memory to give.
-    #[error("out of {memory} memory: at least {} are needed, {} of them in one buffer", size(*needed), size(*request))]
+    #[error("out of {memory} memory: at least {} are needed, {} of them in one buffer", size_text(*needed), size_text(*request))]
     OutOfMemory {
         /// "device" or "host".
         memory: &'static str,
@@ -89,8 +89,8 @@ fn first_fault(faults: &[Fault]) -> String {
     faults.first().map(describe).unwrap_or_default()
 }
 
-/// Rounded up, so that a size needed is enough when typed back.
-fn size(bytes: u64) -> String {
+/// Bytes in their unit. Rounded up, so that a size needed is enough when typed back.
+pub fn size_text(bytes: u64) -> String {
     let units = [("GiB", 1u64 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
     match units.into_iter().find(|(_, scale)| bytes >= *scale) {
         Some((unit, scale)) => format!("{} {unit}", (bytes as f64 / scale as f64 * 100.0).ceil() / 100.0),

@@ -56,7 +56,7 @@ pub use constants::Constants;
 pub use device::{Device, DeviceOptions};
 pub use driftline_codegen::{Field, Number};
 pub use driftline_kernel::Fault;
-pub use error::{Error, Result};
+pub use error::{Error, Result, size_text};
 pub use inspect::{DebugValue, DebugValues, Recorded, RecordedBuffer, Recording};
 pub use profile::{KernelTime, TraceEvent};
 pub use registered::Registered;
