@@ -115,11 +115,11 @@ pub fn sift_slices(
     let (index, slice) = segment_of(slice_starts, item);
     let lookup = lookups.at(index);
     let (road, first) = (roads.at(lookup.own), lookup.first + slice * SLICE);
-    let mut left = 0_u32;
+    let (stretch, mut left) = (road.stretch(cuts, lookup.stretch), 0_u32);
     for bit in 0..(lookup.count - slice * SLICE).min(SLICE) {
-        left |= u32::from(road.passes(&ends.at(first + bit).helix)) << bit;
+        let other = ends.at(first + bit).helix;
+        left |= u32::from(road.dips_like(&other, stretch.through) & road.passes(&other)) << bit;
     }
-    let stretch = road.stretch(cuts, lookup.stretch);
     *chosen = 0;
     while left != 0 {
         let bit = left.trailing_zeros();

@@ -23,6 +23,10 @@ const CATHODE_GAP: f32 = 0.4;
 const ROAD_CHI2: f32 = 12.0;
 /// Beyond this change of the dip angle's sine, no errors excuse a link.
 const MAX_DIP_CHANGE: f32 = 0.15;
+/// Standard deviations that matter may add to a road: of the direction, in radians, and of the curvature, as a share
+/// of it. The slowest pieces would otherwise meet most others, and a link that needs more seldom beats chance.
+const MAX_SCATTERING: f32 = 0.015;
+const MAX_LOSS: f32 = 0.1;
 /// The share by which the path round a turn may differ from the one foreseen.
 const PATH_SLACK: f32 = 0.15;
 
@@ -68,6 +72,10 @@ impl Road {
         let reach = if bend > cuts.looper_curvature { MAX_TURN * TAU / bend } else { cuts.max_gap };
         let length = min(reach, (2.0 * MAX_WIDTH * cuts.max_gap / max(own.k_k.sqrt(), 1e-12)).sqrt());
         let matter = walls_along(walls, &helix, length).plus(length, cuts.gas).times(cuts.material_scale);
+        let response = Response {
+            scattering: min(response.scattering, square(MAX_SCATTERING) / max(matter.x_over_x0, 1e-12)),
+            loss: min(response.loss, MAX_LOSS / max(0.5 * matter.areal_density, 1e-12)),
+        };
         let mut both = State { helix, covariance: own.plus(1.0, &own) };
         both.scatter(response, matter);
         both.doubt_energy(response, matter.times(0.5));
@@ -79,10 +87,14 @@ impl Road {
             (dip_sine(helix.tan_lambda), min(slope / (secant2 * secant2.sqrt()), MAX_DIP_CHANGE));
         // The other end faces the other way, and its bearing is off by what the errors make of it at the axis.
         let (own_bearing, lever) = bearing(&helix);
-        let doubt2 = ROAD_CHI2 * errors.k_k.mul_add(square(helix.x) + square(helix.y), errors.phi_phi);
+        let radius2 = square(helix.x) + square(helix.y);
+        let doubt2 = ROAD_CHI2 * errors.k_k.mul_add(radius2, errors.phi_phi);
+        // Another curvature moves a small circle's centre only by the change of its radius.
+        let arm2 = radius2 / max(radius2 * square(bend), 1.0);
+        let across2 = ROAD_CHI2 * errors.k_k.mul_add(arm2, errors.phi_phi);
         let half_turn = 0.5 * BEARING_BINS as f32;
         let spread = min(
-            (doubt2 / max(square(lever) - doubt2, 1e-12)).sqrt() * (BEARING_BINS as f32 / TAU),
+            (across2 / max(square(lever) - doubt2, 1e-12)).sqrt() * (BEARING_BINS as f32 / TAU),
             half_turn,
         );
         let first_bearing = (own_bearing + half_turn - spread).floor() as i32;
@@ -145,6 +157,13 @@ impl Road {
             & (square(cos + other.cos) + square(sin + other.sin) < turned2)
             && square(self.helix.distance_to(other.x, other.y))
                 < distance2.mul_add(0.25 * bent2 + self.angle2, self.offset2)
+    }
+
+    /// Whether another end has about the right slope, as it is or `through` the cathode.
+    #[inline(always)]
+    pub fn dips_like(&self, other: &Helix, through: bool) -> bool {
+        let slope = if through { other.tan_lambda } else { -other.tan_lambda };
+        (slope - self.helix.tan_lambda).abs() <= self.slope
     }
 
     /// Whether another end, `path` along the road, is at about the right z.
