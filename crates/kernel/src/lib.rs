@@ -50,7 +50,7 @@ pub use faults::{Fault, FaultLog, Faults};
 pub use lanes::{LANES, Lanes, lanes_in};
 pub use round::Round;
 pub use scatter::Scatter;
-pub use search::{Bisection, lower_bound, segment_among, segment_of};
+pub use search::{Bisection, ItemSpan, lower_bound, segment_of};
 pub use sources::{SourceFile, Sources};
 pub use views::{In, Out};
 

@@ -40,6 +40,16 @@ pub fn round(x: f32) -> f32 {
     (x + 0.5).floor()
 }
 
+/// `1 / x` within 2 ulp, for x from 10⁻³⁷ to 10³⁷. It has no branch and no division, so many run side by side.
+#[inline(always)]
+pub fn reciprocal(x: f32) -> f32 {
+    let mut guess = f32::from_bits(0x7ef3_11c7_u32.wrapping_sub(x.to_bits()));
+    for _ in 0..3 {
+        guess = guess.mul_add((-x).mul_add(guess, 1.0), guess);
+    }
+    guess
+}
+
 /// Bits that are in the order of the numbers, for sorting and for atomic maxima. -0 comes before 0.
 #[inline(always)]
 pub fn rising_bits(x: f32) -> u32 {

@@ -60,11 +60,46 @@ pub fn segment_of(starts: In<u32>, item: u32) -> (u32, u32) {
     segment_among(starts, 0, starts.len() - 2, item)
 }
 
-/// The same, if it is known to be one of the segments from `first` to `last`.
 #[inline(always)]
-pub fn segment_among(starts: In<u32>, first: u32, last: u32, item: u32) -> (u32, u32) {
+fn segment_among(starts: In<u32>, first: u32, last: u32, item: u32) -> (u32, u32) {
     let segment = lower_bound(starts, first + 1, last + 1, item + 1) - 1;
     (segment, item - starts.at(segment))
+}
+
+/// A block's consecutive items. They lie in few segments, so each has little left to bisect.
+#[derive(Clone, Copy, Debug)]
+pub struct ItemSpan {
+    /// Its first item.
+    pub first: u32,
+    /// Its number of items.
+    pub count: u32,
+    first_segment: u32,
+    last_segment: u32,
+}
+
+impl ItemSpan {
+    const ITEMS: u32 = 1024;
+
+    /// The blocks that so many items need.
+    pub fn blocks(items: u32) -> u32 {
+        items.div_ceil(ItemSpan::ITEMS)
+    }
+
+    /// That of the block with this number. `starts` ends with the total.
+    #[inline(always)]
+    pub fn new(starts: In<u32>, block: u32) -> ItemSpan {
+        let first = block * ItemSpan::ITEMS;
+        let count = (starts.at(starts.len() - 1) - first).min(ItemSpan::ITEMS);
+        let (first_segment, last_segment) =
+            (segment_of(starts, first).0, segment_of(starts, first + count - 1).0);
+        ItemSpan { first, count, first_segment, last_segment }
+    }
+
+    /// [`segment_of`] the item that is `at` places after its first.
+    #[inline(always)]
+    pub fn segment_of(&self, starts: In<u32>, at: u32) -> (u32, u32) {
+        segment_among(starts, self.first_segment, self.last_segment, self.first + at)
+    }
 }
 
 /// The first place from `first` on, and before `end`, whose key is not below `key`; else `end`.

@@ -1,6 +1,7 @@
 //! Runs the stages on a frame.
 
 use std::sync::Arc;
+use std::thread;
 
 use driftline_calibration::{Calibration, Maps};
 use driftline_detector::{Detector, Readout};
@@ -10,16 +11,17 @@ use crate::clusters::network::{Judge, samples};
 use crate::derived::{Setup, Signal};
 use crate::error::{Error, Result};
 use crate::harvest::Harvest;
+use crate::head_start::HeadStart;
 use crate::hits::index::MAX_DENSITY;
 use crate::input::Rows;
 use crate::launch::arrived;
 use crate::pass::Pass;
 use crate::store::{OrderedClusters, Store};
 use crate::tally::Tallies;
-use crate::tally::kinds::{DUPLICATE_DIGIT, TOO_DENSE};
+use crate::tally::kinds::{DUPLICATE_DIGIT, REPEATED_DIGITS, TOO_DENSE};
 use crate::{
-    Cluster, ClusterNetwork, Config, Digit, DigitShare, Handover, Input, Member, PeakWindow, SOURCES,
-    Samples, Summit, Tally, Track, lists, plan,
+    Cluster, ClusterNetwork, Config, DigitShare, Handover, Input, Member, PeakWindow, SOURCES, Samples,
+    Summit, Tally, Track, lists, plan,
 };
 
 /// The cluster finder's share of the progress on digits.
@@ -116,14 +118,34 @@ impl Chain {
 
     /// Every peak of the digits that a network would judge, with its moments, by line, time and pad.
     pub fn peaks(&self, input: &Input) -> Result<Vec<(Summit, Cluster)>> {
-        let Rows::Digits(digits) = &input.rows else { return Ok(Vec::new()) };
-        samples::peaks(&self.pass(input)?, digits).map_err(|error| explained(error, input))
+        let peaks = |input: &Input| match &input.rows {
+            Rows::Digits(digits) => samples::peaks(&self.pass(input)?, digits),
+            _ => Ok(Vec::new()),
+        };
+        Ok(self.without_repeats(input, peaks)?.0)
     }
 
     /// The windows of some of those peaks, in that order.
     pub fn samples(&self, input: &Input, window: PeakWindow, peaks: &[Summit]) -> Result<Samples> {
-        let Rows::Digits(digits) = &input.rows else { return Ok(Samples::default()) };
-        samples::samples(&self.pass(input)?, digits, window, peaks)
+        let samples = |input: &Input| match &input.rows {
+            Rows::Digits(digits) => samples::samples(&self.pass(input)?, digits, window, peaks),
+            _ => Ok(Samples::default()),
+        };
+        Ok(self.without_repeats(input, samples)?.0)
+    }
+
+    /// Does `work` on the input or, if that meets a digit twice, on the sums of such digits. Also counts them.
+    fn without_repeats<T>(&self, input: &Input, work: impl Fn(&Input) -> Result<T>) -> Result<(T, u64)> {
+        match (work(input), &input.rows) {
+            (Err(error), Rows::Digits(digits))
+                if fault_in(&error, DUPLICATE_DIGIT).is_some() && digits.is_table() =>
+            {
+                let (digits, repeats) =
+                    digits.without_repeats(&self.device, self.searching[0].most_charge)?;
+                Ok((work(&Input { rows: Rows::Digits(digits), events: input.events, lists: None })?, repeats))
+            }
+            (outcome, _) => Ok((outcome?, 0)),
+        }
     }
 
     fn pass(&self, input: &Input) -> Result<Pass<'_>> {
@@ -135,13 +157,16 @@ impl Chain {
 
     /// Reconstructs a frame, telling `progress` the share that is done.
     pub fn run(&self, input: &Input, until: Until, progress: &dyn Fn(f32)) -> Result<Output> {
-        let pass = self.pass(input)?;
-        let needed = self.device.used_bytes() + plan::foreseen_bytes(&pass, &input.rows);
-        if plan::first_chunk_bytes(&input.rows) > pass.budget {
-            return Err(Error::MemoryLimit { limit: self.device.memory_budget(), needed });
-        }
-        let output = run_stages(&pass, input, until, progress);
-        let mut output = output.map_err(|error| explained(plan::with_need(error, needed), input))?;
+        let (mut output, repeats) = self.without_repeats(input, |input| {
+            let pass = self.pass(input)?;
+            let needed = self.device.used_bytes() + plan::foreseen_bytes(&pass, &input.rows);
+            if plan::first_chunk_bytes(&input.rows) > pass.budget {
+                return Err(Error::MemoryLimit { limit: self.device.memory_budget(), needed });
+            }
+            run_stages(&pass, input, until, progress)
+                .map_err(|error| explained(plan::with_need(error, needed)))
+        })?;
+        output.tallies[REPEATED_DIGITS as usize].count = repeats;
         if let Rows::Clusters { clusters, .. } = &input.rows {
             output.given = Some(clusters.clone());
         }
@@ -161,8 +186,7 @@ impl Chain {
         let found = finder.run(input, Until::Clusters, &|done| progress(done * CLUSTER_SHARE))?;
         let clusters = OrderedClusters { host: found.clusters, resident: None, times: digits.times.clone() };
         let progress = |done| progress(CLUSTER_SHARE + done * (1.0 - CLUSTER_SHARE));
-        let mut output =
-            self.track(clusters, input.events, until, &progress).map_err(|error| explained(error, input))?;
+        let mut output = self.track(clusters, input.events, until, &progress).map_err(explained)?;
         output.tallies.iter_mut().zip(found.tallies).for_each(|(sum, own)| sum.count += own.count);
         Ok(output)
     }
@@ -178,7 +202,8 @@ impl Chain {
         let events = events.or((self.readout == Readout::Triggered).then_some(1));
         let pass = Pass::new(&self.device, &self.searching[0], events, self.overlap)?;
         let mut store = Store::ordered(&pass.stream, clusters)?;
-        let harvest = pass.find_tracks(&mut store, until, &Tallies::default(), progress)?;
+        let harvest =
+            pass.find_tracks(&mut store, &HeadStart::default(), until, &Tallies::default(), progress)?;
         collect(&pass, Some(store), harvest, until)
     }
 }
@@ -217,25 +242,28 @@ fn search(
         Rows::Digits(_) => 1.0,
         _ => 0.0,
     };
-    let mut tallies = Tallies::default();
-    let mut store = pass.store(rows, tracking, &mut tallies, &|done| progress(done * share))?;
-    let harvest = if tracking {
-        pass.find_tracks(&mut store, until, &tallies, &|done| progress(share + done * (1.0 - share)))?
-    } else {
-        Harvest::new(until, false, tallies)
-    };
-    Ok((Some(store), harvest))
+    let (mut tallies, head_start) = (Tallies::default(), HeadStart::default());
+    thread::scope(|scope| {
+        let near_side = |near| head_start.begin(scope, pass, near);
+        let mut store =
+            pass.store(rows, tracking, &mut tallies, &near_side, &|done| progress(done * share))?;
+        let harvest = if tracking {
+            let progress = |done| progress(share + done * (1.0 - share));
+            pass.find_tracks(&mut store, &head_start, until, &tallies, &progress)?
+        } else {
+            Harvest::new(until, false, tallies)
+        };
+        Ok((Some(store), harvest))
+    })
+}
+
+/// The values of a fault with this code, if the device reported one.
+fn fault_in(error: &Error, code: u32) -> Option<[u32; 3]> {
+    let Error::Runtime(driftline_runtime::Error::Kernel { faults, .. }) = error else { return None };
+    faults.iter().find(|fault| fault.code == code).map(|fault| fault.values)
 }
 
 /// Turns what the device reported into what the user can mend.
-fn explained(error: Error, input: &Input) -> Error {
-    let Error::Runtime(driftline_runtime::Error::Kernel { faults, .. }) = &error else { return error };
-    match (faults.first().map(|fault| (fault.code, fault.values)), &input.rows) {
-        (Some((DUPLICATE_DIGIT, [line, pad, time])), Rows::Digits(digits)) => {
-            let rows = digits.rows_at(Digit { line, time, pad: pad as u16, charge: 0 });
-            rows.map_or(error, |(first, second)| Error::DuplicateDigit { first, second })
-        }
-        (Some((TOO_DENSE, [row, ..])), _) => Error::TooDense { row, limit: MAX_DENSITY },
-        _ => error,
-    }
+fn explained(error: Error) -> Error {
+    fault_in(&error, TOO_DENSE).map_or(error, |[row, ..]| Error::TooDense { row, limit: MAX_DENSITY })
 }

@@ -58,6 +58,8 @@ pub struct Setup {
     pub overlap_bins: u32,
     pub noisy_occupancy: f32,
     pub clusters: ClusterCuts,
+    /// That of a saturated digit.
+    pub most_charge: u16,
     pub judge: OnceLock<Judge>,
     pub resolution: Resolution,
     pub rounds: Vec<Round>,
@@ -152,6 +154,7 @@ impl Setup {
                 f32::MAX
             },
             clusters: cluster_cuts(tpc, config),
+            most_charge: ChargeScale::new(&tpc.electronics).quantise(f32::MAX),
             judge: OnceLock::new(),
             resolution: resolution(tpc, config),
             rounds,

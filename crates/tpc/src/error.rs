@@ -1,5 +1,7 @@
 //! Why a frame could not be reconstructed.
 
+use driftline_runtime::size_text;
+
 /// Why a frame could not be reconstructed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -15,14 +17,6 @@ pub enum Error {
         /// What it must be.
         reason: String,
     },
-    /// Two digits have the same event, sector, row, pad and time.
-    #[error("rows {first} and {second} (from 0) are the same pad at the same time")]
-    DuplicateDigit {
-        /// The first of the input's rows, from 0.
-        first: u64,
-        /// The second.
-        second: u64,
-    },
     /// More hits lie in one place than any real signal leaves.
     #[error(
         "row {row} (from 0) is one of more than {limit} hits in the same pad row of one sector within one \
@@ -35,7 +29,7 @@ pub enum Error {
         limit: u32,
     },
     /// The device's memory limit does not hold one window.
-    #[error("the memory limit of {} MiB is too small for this frame, which needs about {} MiB", limit >> 20, needed.div_ceil(1 << 20))]
+    #[error("the memory limit of {} is too small for this frame, which needs about {} MiB", size_text(*limit), needed.div_ceil(1 << 20))]
     MemoryLimit {
         /// In bytes.
         limit: u64,

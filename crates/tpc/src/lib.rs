@@ -27,6 +27,7 @@ mod fit;
 mod geometry;
 mod handover;
 mod harvest;
+mod head_start;
 mod hits;
 mod input;
 mod launch;
@@ -40,6 +41,7 @@ mod records;
 mod store;
 mod tally;
 mod tracks;
+mod window;
 
 use driftline_kernel::{Sources, source};
 
@@ -91,6 +93,7 @@ pub static SOURCES: Sources = Sources {
         source!("digits/format.rs"),
         source!("finder/choice.rs"),
         source!("finder/follow.rs"),
+        source!("finder/pieces.rs"),
         source!("finder/seed.rs"),
         source!("finder/select.rs"),
         source!("finder/walk.rs"),
@@ -102,6 +105,7 @@ pub static SOURCES: Sources = Sources {
         source!("handover/describe.rs"),
         source!("hits/convert.rs"),
         source!("hits/index.rs"),
+        source!("hits/ranges.rs"),
         source!("hits/resolution.rs"),
         source!("hits/sort.rs"),
         source!("lists/arrange.rs"),

@@ -5,20 +5,21 @@ use std::sync::mpsc;
 use std::thread;
 
 use bytemuck::Pod;
-use driftline_runtime::{Buffer, Device, Download, Stream};
+use driftline_runtime::{Buffer, Device, Download, Stream, primitives};
 
 use crate::derived::Setup;
 use crate::digits::PackedDigits;
 use crate::error::{Result, within};
 use crate::harvest::Harvest;
+use crate::head_start::HeadStart;
 use crate::hits::Ordered;
 use crate::input::Rows;
-use crate::launch::{arrived, joined};
-use crate::merge::Chains;
+use crate::launch::arrived;
 use crate::plan::{self, Plan, Task};
 use crate::store::Store;
 use crate::tally::Tallies;
-use crate::{Until, clusters, correct, finder, fit, merge, tracks};
+use crate::window::{Tracked, track_window};
+use crate::{Until, clusters, tracks};
 
 pub struct Pass<'a> {
     device: &'a Device,
@@ -57,18 +58,19 @@ impl<'a> Pass<'a> {
         Ok(downloads.download(buffer)?)
     }
 
-    /// The frame's clusters or points, in order.
+    /// The frame's clusters or points, in order. `near_side` may be given those of side 0 before the rest are found.
     pub fn store(
         &self,
         rows: &Rows,
         keep: bool,
         tallies: &mut Tallies,
+        near_side: &dyn Fn(Ordered) -> Result<()>,
         progress: &dyn Fn(f32),
     ) -> Result<Store> {
         let stream = &self.stream;
         self.stage(if matches!(rows, Rows::Digits(_)) { "clusters" } else { "hits" });
         Ok(Store::given(match rows {
-            Rows::Digits(digits) => return self.find_clusters(digits, keep, tallies, progress),
+            Rows::Digits(digits) => return self.find_clusters(digits, keep, tallies, near_side, progress),
             Rows::Clusters { clusters, times } => {
                 Ordered::from_clusters(stream, &stream.upload_shared(clusters)?, times.clone())?
             }
@@ -89,36 +91,39 @@ impl<'a> Pass<'a> {
         digits: &PackedDigits,
         keep: bool,
         tallies: &mut Tallies,
+        near_side: &dyn Fn(Ordered) -> Result<()>,
         progress: &dyn Fn(f32),
     ) -> Result<Store> {
         let (mut downloads, mut kept, mut count) = (Vec::new(), keep.then(Vec::new), 0);
         let mut shares = Vec::new();
-        clusters::find(self, digits, tallies, |part, behind, done| {
+        let far_side = plan::far_side(self, digits).filter(|_| keep);
+        let ordered = |clusters| -> Result<Ordered> {
+            Ok(Ordered::new(clusters, self.stream.buffer(0)?, digits.times.clone()))
+        };
+        clusters::find(self, digits, far_side, tallies, |part, behind, lines, done| {
             shares.extend(behind.map(|behind| self.send_back(&behind)).transpose()?);
             downloads.push(self.send_back(&part)?);
             count += u64::from(part.len());
             kept.take_if(|_| !plan::clusters_can_stay(self, count));
             if let Some(kept) = &mut kept {
                 kept.push(part);
+                if far_side == Some(lines.end) {
+                    near_side(ordered(primitives::join(&self.stream, kept.iter().collect())?)?)?;
+                }
             }
             progress(done);
             Ok(())
         })?;
         within("clusters", count, u32::MAX - 1)?;
-        let ordered = |parts| -> Result<Ordered> {
-            Ok(Ordered::new(
-                joined(&self.stream, "clusters", parts)?,
-                self.stream.buffer(0)?,
-                digits.times.clone(),
-            ))
-        };
-        Store::found(downloads, arrived(shares)?, kept.map(ordered).transpose()?, digits.times.clone())
+        let whole = kept.map(|parts| ordered(primitives::join(&self.stream, parts)?)).transpose()?;
+        Store::found(downloads, arrived(shares)?, whole, digits.times.clone())
     }
 
     /// Tracks the frame as planned or, if memory turns out too short for that, one window at a time.
     pub fn find_tracks(
         &self,
         store: &mut Store,
+        head_start: &HeadStart,
         until: Until,
         tallies: &Tallies,
         progress: &dyn Fn(f32),
@@ -126,7 +131,7 @@ impl<'a> Pass<'a> {
         let plan = Plan::new(self, store, until)?;
         let attempt = |in_flight| {
             let harvest = Harvest::new(until, plan.hits_stay, tallies.clone());
-            self.track_windows(store, &plan.tasks, in_flight, harvest, progress)
+            self.track_windows(store, head_start, &plan.tasks, in_flight, harvest, progress)
         };
         let outcome = match attempt(plan.in_flight.max(1)) {
             Err(error) if error.is_memory() && plan.in_flight > 1 => attempt(1),
@@ -140,6 +145,7 @@ impl<'a> Pass<'a> {
     fn track_windows(
         &self,
         store: &Store,
+        head_start: &HeadStart,
         tasks: &[Task],
         in_flight: usize,
         mut harvest: Harvest,
@@ -158,7 +164,9 @@ impl<'a> Pass<'a> {
                 scope.spawn(move || {
                     for task in tasks.iter().skip(lane).step_by(in_flight) {
                         // The next window waits until this one's memory is free.
-                        if results.send(track_window(device, priority, setup, store, task)).is_err()
+                        if results
+                            .send(track_window(device, priority, setup, store, head_start, task))
+                            .is_err()
                             || permits.recv().is_err()
                         {
                             break;
@@ -172,10 +180,11 @@ impl<'a> Pass<'a> {
             {
                 // A lane hangs up only by panicking, which the scope passes on.
                 let Ok(result) = results.recv() else { break };
-                if let Some((chains, mut counters)) = result? {
+                if let Some(Tracked { chains, mut counters, tallies }) = result? {
                     let found = tracks::report(stream, setup, window, &chains, &mut reported, &mut counters)?;
                     harvest.add(self, &chains, &found)?;
                     harvest.tallies.add(stream, &counters)?;
+                    harvest.tallies.add_all(&tallies);
                 }
                 progress(done as f32 / tasks.len() as f32);
                 permit.send(()).ok();
@@ -183,38 +192,4 @@ impl<'a> Pass<'a> {
             Ok(harvest)
         })
     }
-}
-
-/// A window's fitted chains and its counters, if it has hits.
-fn track_window(
-    device: &Device,
-    priority: u8,
-    setup: &Setup,
-    store: &Store,
-    Task { window, selection }: &Task,
-) -> Result<Option<(Chains, Buffer<u32>)>> {
-    let stream = &device.stream_with_priority(priority)?;
-    stream.stage("hits");
-    let hits = match selection {
-        Some(selection) => store.hits(stream, setup, window, selection),
-        None => store.hits(stream, setup, window, &store.select(stream, setup, window)?),
-    };
-    let Some(hits) = hits? else { return Ok(None) };
-    let mut counters = Tallies::counters(stream)?;
-    let (triggered, pieces) = (window.stretch.is_none(), finder::find(stream, setup, hits, &mut counters)?);
-    let (pieces, fits) = fit::fit_pieces(stream, setup, triggered, pieces)?;
-    let volumes = window.events.len() as u32 * setup.layout.sides;
-    let mut chains = merge::merge(stream, setup, triggered, volumes, pieces, &fits, &mut counters)?;
-    let fields = correct::chains(stream, setup, triggered, &chains.chains, &mut chains.runs)?;
-    fit::fit(
-        stream,
-        setup,
-        setup.particle,
-        &chains.runs.runs,
-        &fields,
-        &mut chains.runs.slots,
-        &mut chains.fits,
-    )?;
-    stream.synchronize()?;
-    Ok(Some((chains, counters)))
 }

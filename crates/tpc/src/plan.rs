@@ -1,7 +1,9 @@
 //! Every estimate of device memory, and what follows from it: where clusters wait, how large windows
 //! are, and how many are in flight. None of it changes a result.
 
+use crate::digits::PackedDigits;
 use crate::error::{Error, Result};
+use crate::hits::Ordered;
 use crate::hits::windows::{self, Window};
 use crate::input::Rows;
 use crate::pass::Pass;
@@ -25,6 +27,8 @@ const LIST_BYTES: u64 = 1 << 10;
 /// What a hand-over holds for each cluster: its share of the tracks, and its measurement and row.
 const HANDED_TRACK_BYTES: u64 = 4;
 pub const HANDED_HIT_BYTES: u64 = 36;
+/// A head start takes at most one in so many parts of the memory for its clusters, and one for its windows.
+const HEAD_START_PARTS: u64 = 12;
 /// Digits to a cluster, at the least.
 const DIGITS_PER_CLUSTER: u64 = 4;
 
@@ -59,6 +63,23 @@ pub fn first_chunk_bytes(rows: &Rows) -> u64 {
 /// twice, and the sections need their share meanwhile.
 pub fn clusters_can_stay(pass: &Pass, count: u64) -> bool {
     count * size_of::<Cluster>() as u64 <= pass.budget / 5 * 2
+}
+
+/// The first line of the far side, if the near one is worth a [head start](crate::head_start).
+pub fn far_side(pass: &Pass, digits: &PackedDigits) -> Option<u32> {
+    let (setup, device) = (pass.setup, pass.stream.device());
+    let line = setup.lines_per_event() / 2;
+    let is_apart = pass.events.is_none() && setup.layout.sides == 2 && digits.lines > line;
+    let near_bytes = digits.count() / DIGITS_PER_CLUSTER * size_of::<Cluster>() as u64;
+    (is_apart && pass.overlaps() && !device.is_host() && near_bytes <= pass.budget / HEAD_START_PARTS)
+        .then_some(line)
+}
+
+/// How many windows get that head start.
+pub fn windows_ahead(pass: &Pass, near: &Ordered) -> u8 {
+    let seen = u64::from(pass.setup.window_bins + 2 * pass.setup.overlap_bins);
+    let hits = u64::from(near.clusters.len()) * seen / seen.max(near.times.len() as u64);
+    (pass.budget / HEAD_START_PARTS / window_bytes(pass, hits, 1)).min(MAX_IN_FLIGHT) as u8
 }
 
 /// What a hand-over of so many hits keeps on the device, and whether the hits themselves are among it.

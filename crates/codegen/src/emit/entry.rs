@@ -209,9 +209,13 @@ impl Program<'_> {
             let ty = function.types.settled(&array.ty);
             let Some((_, [element, length])) = ty.as_struct() else { continue };
             let (size, align) = self.library.layout(&Ty::array(element.clone(), length.clone()), at)?;
+            // So that neighbouring elements can be moved 16 bytes at a time.
+            let align = if size.is_multiple_of(16) { align.max(16) } else { align };
             bytes = bytes.next_multiple_of(align) + size;
-            entry.arrays +=
-                &format!("    BLOCK_ARRAY {} array{index}[{length}];\n", self.c_type(element, at)?);
+            entry.arrays += &format!(
+                "    BLOCK_ARRAY {} array{index}[{length}] ALIGNED({align});\n",
+                self.c_type(element, at)?
+            );
             entry.arguments.push(format!("array{index}"));
         }
         if bytes > MOST_BLOCK_BYTES {

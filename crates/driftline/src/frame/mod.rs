@@ -122,10 +122,6 @@ impl Origin {
         match error {
             driftline_tpc::Error::Runtime(error) => error.into(),
             driftline_tpc::Error::Setting { .. } | driftline_tpc::Error::MemoryLimit { .. } => error.into(),
-            driftline_tpc::Error::DuplicateDigit { first, second } => {
-                let cause = format!("duplicate digit: {} has the same pad and time", table.place(first));
-                table.error_at(second, None, cause).into()
-            }
             driftline_tpc::Error::TooDense { row, limit } if table.source.kind != Kind::Digits => {
                 let cause = format!(
                     "more than {limit} hits lie in this pad row of this sector within one time bin of drift; \

@@ -4,6 +4,7 @@ mod kernels;
 mod native;
 mod tasks;
 
+use std::borrow::Borrow;
 use std::ops::Range;
 
 use bytemuck::Pod;
@@ -56,12 +57,16 @@ pub fn slices(stream: &Stream, count: u32, item_bytes: u64) -> impl Iterator<Ite
 }
 
 /// The parts, one after the other.
-pub fn join<T: Pod>(stream: &Stream, parts: Vec<Buffer<T>>) -> Result<Buffer<T>> {
+pub fn join<T: Pod>(stream: &Stream, parts: Vec<impl Borrow<Buffer<T>>>) -> Result<Buffer<T>> {
     let too_long = || Error::Argument { operation: "join", reason: "the parts are too long".into() };
-    let len = parts.iter().try_fold(0, |len: u32, part| len.checked_add(part.len())).ok_or_else(too_long)?;
+    let len = parts
+        .iter()
+        .try_fold(0, |len: u32, part| len.checked_add(part.borrow().len()))
+        .ok_or_else(too_long)?;
     let (mut whole, mut start) = (stream.buffer(len)?, 0);
     for part in parts {
-        stream.copy(&part, 0, &mut whole, start, part.len())?;
+        let part = part.borrow();
+        stream.copy(part, 0, &mut whole, start, part.len())?;
         start += part.len();
     }
     Ok(whole)

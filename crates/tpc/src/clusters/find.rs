@@ -62,7 +62,7 @@ pub fn find_survivors(
         let (cell, charge) = tile.cell_and_charge(entries.at(tile.first + digit));
         if is_inside(cell, 1, 1) && is_peak(words_beside(image, cell), cell, charge) {
             mark_cell(peaks, cell);
-            // Only duplicate digits, which fail the frame, could pass the end.
+            // Only duplicate digits, which end the pass, could pass the end.
             let place = counters.fetch_add(LISTED, 1).min(MAX_PEAKS as u32 - 1);
             list.set(place, cell as u16);
         }

@@ -68,10 +68,12 @@ struct Wishes {
     memory_parts: u64,
     /// Whether rows look at those beside them.
     whole_sectors: bool,
+    /// A sector's first line, at which a section must end.
+    cut: Option<u32>,
 }
 
 impl Wishes {
-    const CLUSTERS: Self = Self { memory_parts: 6, whole_sectors: false };
+    const CLUSTERS: Self = Self { memory_parts: 6, whole_sectors: false, cut: None };
     const SUMMITS: Self = Self { memory_parts: 12, ..Self::CLUSTERS };
     const SHARES: Self = Self { memory_parts: 22, ..Self::CLUSTERS };
 }
@@ -93,12 +95,13 @@ struct InOrder {
 }
 
 /// Clusters a frame section by section. It hands over each section's clusters, their digits if those are to
-/// be named, and the share done.
+/// be named, its lines and the share done. No section reaches across the line `cut`.
 pub fn find(
     pass: &Pass,
     digits: &PackedDigits,
+    cut: Option<u32>,
     tallies: &mut Tallies,
-    mut deliver: impl FnMut(Buffer<Cluster>, Option<Buffer<DigitShare>>, f32) -> Result<()>,
+    mut deliver: impl FnMut(Buffer<Cluster>, Option<Buffer<DigitShare>>, Range<u32>, f32) -> Result<()>,
 ) -> Result<()> {
     let (judge, is_named, mut count) = (pass.setup.judge.get(), digits.names.is_some(), 0_u32);
     let wishes = match (is_named, judge) {
@@ -106,7 +109,7 @@ pub fn find(
         (false, Some(_)) => Wishes::SUMMITS,
         (false, None) => Wishes::CLUSTERS,
     };
-    let wishes = Wishes { whole_sectors: judge.is_some_and(|judge| judge.window.rows > 1), ..wishes };
+    let wishes = Wishes { whole_sectors: judge.is_some_and(|judge| judge.window.rows > 1), cut, ..wishes };
     each_section(pass, digits, wishes, |section, mut filled, mut counters, stride| {
         let (stream, Stride { supply, is_needed, done }) = (section.stream, stride);
         let mut found = section.find_unordered(&filled, is_named || judge.is_some(), &mut counters)?;
@@ -125,7 +128,8 @@ pub fn find(
             .map(|(filled, found)| section.find_shares(filled, found, &ordered, count, supply))
             .transpose()?;
         count = count.wrapping_add(ordered.clusters.len());
-        deliver(ordered.clusters, shares, done)
+        let Tiling { first_line, lines, .. } = section.tiling;
+        deliver(ordered.clusters, shares, first_line..first_line + lines, done)
     })
 }
 
@@ -145,7 +149,8 @@ fn each_section(
         Sections::new(digits, setup.layout.rows, counters_per_line, pass.budget / wishes.memory_parts);
     let watch = noise_watch(setup, &digits.times, pass.events.is_some());
 
-    let plan = if wishes.whole_sectors { sections.plan_of_sectors() } else { sections.plan() }?;
+    let plan =
+        if wishes.whole_sectors { sections.plan_of_sectors(wishes.cut) } else { sections.plan(wishes.cut) }?;
     for (done, lines) in (1..).zip(&plan) {
         let tiling = Tiling {
             first_line: lines.start,

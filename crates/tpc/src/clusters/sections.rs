@@ -48,22 +48,24 @@ impl<'a> Sections<'a> {
         self.digits.chunks[chunk].lines.end > line
     }
 
-    /// The sections, in order.
-    pub fn plan(&self) -> Result<Vec<Range<u32>>> {
-        self.plan_in(1)
+    /// The sections, in order. None reaches across the line `cut`.
+    pub fn plan(&self, cut: Option<u32>) -> Result<Vec<Range<u32>>> {
+        self.plan_in(1, cut)
     }
 
     /// The same, with no sector cut.
-    pub fn plan_of_sectors(&self) -> Result<Vec<Range<u32>>> {
+    pub fn plan_of_sectors(&self, cut: Option<u32>) -> Result<Vec<Range<u32>>> {
         within("buckets of time in one sector", self.counters_per_line * u64::from(self.rows), u32::MAX / 2)?;
-        self.plan_in(self.rows)
+        self.plan_in(self.rows, cut)
     }
 
     /// Each section has `least` lines or more.
-    fn plan_in(&self, least: u32) -> Result<Vec<Range<u32>>> {
+    fn plan_in(&self, least: u32, cut: Option<u32>) -> Result<Vec<Range<u32>>> {
         // Every section reads all of a shuffled frame, so their number must not grow with its size.
         let (usual, mut sections) = (USUAL_DIGITS.max(self.digits.count() / 24), Vec::new());
-        self.split(0..self.digits.lines.next_multiple_of(self.rows), usual, least, &mut sections)?;
+        let (cut, end) = (cut.unwrap_or(0), self.digits.lines.next_multiple_of(self.rows));
+        self.split(0..cut, usual, least, &mut sections)?;
+        self.split(cut..end, usual, least, &mut sections)?;
         Ok(sections)
     }
 
@@ -80,14 +82,17 @@ impl<'a> Sections<'a> {
         let count = lines.len() as u32;
         let (expected, counters) =
             (chunks.iter().map(share).sum::<u64>(), u64::from(count) * self.counters_per_line);
+        let digits: u64 = chunks.iter().map(|&chunk| size(chunk)).sum();
+        let inside =
+            || chunks.par_iter().map(|&chunk| self.digits.count_in(&self.digits.chunks[chunk], &lines)).sum();
+        // A few digits far apart in time would have the tables of every line between them cleared.
+        if counters > USUAL_COUNTERS && digits < self.counters_per_line && inside() == 0 {
+            return Ok(());
+        }
         let usual_size = (expected <= usual || count <= self.rows) && counters <= USUAL_COUNTERS;
         let fits = (expected * DIGIT_BYTES).max(counters * COUNTER_BYTES) <= self.bytes;
         if (usual_size && fits) || count == least {
-            let mut digits = chunks.iter().map(|&chunk| size(chunk)).sum();
-            if digits > u64::from(MAX_DIGITS) {
-                let inside = |&chunk: &usize| self.digits.count_in(&self.digits.chunks[chunk], &lines);
-                digits = chunks.par_iter().map(inside).sum();
-            }
+            let digits = if digits > u64::from(MAX_DIGITS) { inside() } else { digits };
             if digits <= u64::from(MAX_DIGITS) || count == least {
                 within(
                     if least == 1 { "digits in one pad row" } else { "digits in one sector" },
@@ -118,9 +123,10 @@ mod tests {
         let digits = [0, 35].map(|line| Digit { line, time: 5, pad: 1, charge: 64 });
         let digits = PackedDigits::new(&device, &[digits.to_vec()]).unwrap();
         let plan =
-            |counters_per_line| Sections::new(&digits, 10, counters_per_line, u64::MAX).plan().unwrap();
+            |counters_per_line| Sections::new(&digits, 10, counters_per_line, u64::MAX).plan(None).unwrap();
         assert_eq!(plan(USUAL_COUNTERS / 20), [0..20, 20..40]);
-        assert_eq!(plan(USUAL_COUNTERS / 5)[..3], [0..5, 5..10, 10..15]);
-        assert_eq!(plan(2 * USUAL_COUNTERS).len(), 36);
+        assert_eq!(plan(USUAL_COUNTERS / 5), [0..5, 5..10, 30..35, 35..40]);
+        assert_eq!(plan(2 * USUAL_COUNTERS), [0..1, 35..36]);
+        assert_eq!(Sections::new(&digits, 10, 1, u64::MAX).plan(Some(10)).unwrap(), [0..10, 10..40]);
     }
 }

@@ -3,6 +3,7 @@
 mod charge;
 pub mod coded;
 pub mod format;
+mod repeats;
 #[cfg(test)]
 mod tests;
 
@@ -201,12 +202,9 @@ impl PackedDigits {
         }
     }
 
-    /// The input's first two rows that hold a charge in the same cell as `cell`.
-    pub fn rows_at(&self, cell: Digit) -> Option<(u64, u64)> {
-        let digits = (0..).zip(self.chunks.iter().flat_map(|chunk| self.digits_of(chunk)));
-        let mut rows =
-            digits.filter(|(_, digit)| digit.charge > 0 && Digit { charge: cell.charge, ..*digit } == cell);
-        Some((rows.next()?.0, rows.next()?.0))
+    /// Whether it holds a table's rows, which unlike coded digits may repeat one another.
+    pub fn is_table(&self) -> bool {
+        self.chunks.iter().all(|chunk| matches!(chunk.content, Content::Packed { .. }))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::hits::index::{Hit, HitIndex};
 use crate::records::NONE;
 
 /// The χ², in gates, within which another track's hit may hold this track's charge.
-const SHADOW_GATES: f32 = 2.0;
+pub const SHADOW_GATES: f32 = 2.0;
 /// See [`Choice::shadowed`].
 pub const BLIND: u32 = 2;
 /// Hits that are asked for together, so that their delays overlap.
@@ -30,11 +30,22 @@ pub struct Window {
     /// Half sizes along the row and along z, in cm.
     pub width: f32,
     pub height: f32,
+    /// The square of the transverse distance within which a hit may be taken or cast a shadow, in cm².
+    pub radius2: f32,
     /// About how far z moves to the next row, in cm.
     pub rise: f32,
 }
 
 impl Window {
+    /// Whether a hit is worth rating. Most at the right z are far away along the row.
+    #[inline(always)]
+    pub fn holds(&self, helix: &Helix, hit: Hit) -> bool {
+        let (dx, dy) = (hit.x - helix.x, hit.y - helix.y);
+        (hit.z <= helix.z + self.height)
+            & (hit.z >= helix.z - self.height)
+            & (dx.mul_add(dx, dy * dy) < self.radius2)
+    }
+
     /// Whether it reaches the pads of the next sector.
     #[inline(always)]
     pub fn spills(&self, row: &Row) -> bool {
@@ -67,15 +78,12 @@ impl Search<'_> {
         Choice { hit: NONE, chi2: self.cuts.gate, shadowed: 0 }
     }
 
-    /// What a hit offers: a χ² below the gate if it may be taken.
+    /// What a hit in the window offers: a χ² below the gate if it may be taken.
     #[inline(always)]
-    pub fn rate(&self, row: &Row, helix: &Helix, window: Window, number: u32, hit: Hit) -> Choice {
+    pub fn rate(&self, helix: &Helix, window: Window, number: u32, hit: Hit) -> Choice {
         let chi2 = window.weight.weigh(helix.residual(hit.x, hit.y, hit.z));
-        let near = (hit.z <= helix.z + window.height)
-            & (hit.z >= helix.z - window.height)
-            & (helix.offset_of(hit.x, hit.y).0.abs() < window.width + row.pad_height);
-        let shadows = near & hit.is_used() & (chi2 < SHADOW_GATES * self.cuts.gate);
-        let chi2 = if near & !hit.is_used() { chi2 } else { self.cuts.gate };
+        let shadows = hit.is_used() & (chi2 < SHADOW_GATES * self.cuts.gate);
+        let chi2 = if hit.is_used() { self.cuts.gate } else { chi2 };
         Choice { hit: number, chi2, shadowed: u32::from(shadows) }
     }
 
@@ -101,14 +109,23 @@ impl Search<'_> {
             let line = self.geometry.layout.line(volume, sector, number);
             let (mut next, end) = self.index.near(line, helix.z, window.height);
             while next < end {
-                let mut hits = [Hit::zeroed(); HITS_AT_ONCE as usize];
-                for at in 0..HITS_AT_ONCE {
-                    hits[at as usize] = self.index.hits.at((next + at).min(end - 1));
+                let (count, mut held) = ((end - next).min(u32::BITS), 0_u32);
+                for first in (0..count).step_by(HITS_AT_ONCE as usize) {
+                    let mut hits = [Hit::zeroed(); HITS_AT_ONCE as usize];
+                    for at in 0..HITS_AT_ONCE {
+                        hits[at as usize] = self.index.hits.at((next + first + at).min(end - 1));
+                    }
+                    for at in 0..HITS_AT_ONCE {
+                        held |= u32::from(window.holds(helix, hits[at as usize])) << (first + at);
+                    }
                 }
-                for at in 0..HITS_AT_ONCE {
-                    choice = choice.or_better(self.rate(row, helix, window, next + at, hits[at as usize]));
+                held &= u32::MAX >> (u32::BITS - count);
+                while held != 0 {
+                    let number = next + held.trailing_zeros();
+                    held &= held - 1;
+                    choice = choice.or_better(self.rate(helix, window, number, self.index.hits.at(number)));
                 }
-                next += HITS_AT_ONCE;
+                next += count;
             }
             sector = self.geometry.neighbour(sector, window.lateral);
         }

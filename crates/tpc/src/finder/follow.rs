@@ -103,23 +103,24 @@ pub fn follow_seeds(
     let (geometry, index) = (Geometry { layout, rows, axes }, HitIndex { cells, starts, hits });
     let search = Search { cuts, particle, geometry, index, pads: Pads { plane, gains } };
     let follower = Follower { search, min_hits, origins, confirmed, seeds, candidates, qualities, lists };
-    let (mut walk, mut pass, mut steps) = (follower.begin(number), 0, 0_u32);
-    loop {
-        steps += 1;
-        if steps.is_multiple_of(REFRESH_ROWS) {
-            search.refresh(&mut walk);
-        }
-        let outcome = search.advance(&mut walk, cuts.max_misses);
-        if outcome == Outcome::Found && pass == LAST_PASS {
-            follower.list_last_hit(number, &walk);
-        }
-        if ends_pass(pass, outcome, &walk) {
-            if pass == LAST_PASS {
-                break;
+    let (mut walk, mut pass) = (follower.begin(number), 0);
+    while pass <= LAST_PASS {
+        // A warp's threads meet after this loop, and refresh together.
+        let mut steps = 0;
+        while (steps < REFRESH_ROWS) & (pass <= LAST_PASS) {
+            steps += 1;
+            let outcome = search.advance(&mut walk, cuts.max_misses);
+            if outcome == Outcome::Found && pass == LAST_PASS {
+                follower.list_last_hit(number, &walk);
             }
-            pass += 1;
-            walk.turn_back(TURN_DOUBT);
+            if ends_pass(pass, outcome, &walk) {
+                if pass < LAST_PASS {
+                    walk.turn_back(TURN_DOUBT);
+                }
+                pass += 1;
+            }
         }
+        search.refresh(&mut walk);
     }
     follower.finish(number, &walk);
 }

@@ -88,13 +88,15 @@ impl Party {
             batches[lane] = index.hits.batch(ranges[lane].0);
         }
         for lane in 0..LANES {
-            let (row, Sight { state, window, .. }) = (self.rows.get(lane), self.sights.get(lane));
+            let Sight { state, window, .. } = self.sights.get(lane);
             let ((mut first, end), mut choice) = (ranges[lane], search.no_choice());
             while first < end {
                 let (mut chi2s, mut shadows, mut free) = ([0.0; BATCH], 0, 0_u32);
                 for at in 0..BATCH {
-                    let offer = search.rate(&row, &state.helix, window, 0, batches[lane][at]);
-                    let inside = u32::from((at as u32) < end - first);
+                    let offer = search.rate(&state.helix, window, 0, batches[lane][at]);
+                    let inside = u32::from(
+                        ((at as u32) < end - first) & window.holds(&state.helix, batches[lane][at]),
+                    );
                     chi2s[at] = offer.chi2;
                     shadows |= offer.shadowed & inside;
                     free |= (u32::from(offer.chi2 < search.cuts.gate) & inside) << at;
@@ -232,10 +234,7 @@ pub fn follow_seeds_in_lanes(
         if party.passes.iter().all(|&pass| pass > LAST_PASS) {
             return;
         }
-        for steps in 1..REFRESH_ROWS + 1 {
-            if steps == REFRESH_ROWS {
-                party.refresh(search);
-            }
+        for _ in 0..REFRESH_ROWS {
             party.look_ahead(search);
             party.choose(search);
             if !gains.is_empty() {
@@ -245,5 +244,6 @@ pub fn follow_seeds_in_lanes(
             party.step_alone(search);
             party.conclude(follower, &numbers);
         }
+        party.refresh(search);
     }
 }

@@ -3,11 +3,13 @@
 mod choice;
 mod follow;
 mod lanes;
+mod pieces;
 pub mod rounds;
 pub mod seed;
 mod select;
 pub mod walk;
 
+use driftline_kernel::ItemSpan;
 use driftline_runtime::{Buffer, Segments, Stream, primitives};
 
 use crate::correct;
@@ -19,8 +21,11 @@ use crate::hits::Hits;
 use crate::launch::{bits_for, joined, offsets};
 use follow::{Candidate, QUALITY_STEPS, follow_seeds};
 use lanes::{follow_seeds_in_lanes, seeds_per_item};
+pub use pieces::Pieces;
 use rounds::Round;
-use seed::{Seed, count_seeded_hits, find_partners, flag_seed_hits};
+use seed::{
+    Seed, choose_partners, count_partners, count_seeded_hits, find_partners, flag_seed_hits, try_pairs,
+};
 use select::{claim_hits, count_won_hits, describe_pieces, keep_won_hits, rank_candidates};
 
 /// The followed seeds of one round.
@@ -31,8 +36,8 @@ struct Candidates {
     lists: Buffer<u32>,
 }
 
-/// Finds the pieces of a window.
-pub fn find(stream: &Stream, setup: &Setup, mut hits: Hits, counters: &mut Buffer<u32>) -> Result<Runs> {
+/// Finds the pieces among some hits.
+pub fn find(stream: &Stream, setup: &Setup, mut hits: Hits, counters: &mut Buffer<u32>) -> Result<Pieces> {
     let (mut runs, mut lists) = (Vec::new(), Vec::new());
     let mut first_slot = 0;
     for (number, round) in (0..).zip(&setup.rounds) {
@@ -46,7 +51,7 @@ pub fn find(stream: &Stream, setup: &Setup, mut hits: Hits, counters: &mut Buffe
     let listed = joined(stream, "hits", lists)?;
     let mut slots = stream.buffer(listed.len())?;
     fill_slots::launch(stream, listed.len(), &listed, &hits.hits, &hits.origins, &mut slots)?;
-    Ok(Runs { runs: joined(stream, "pieces", runs)?, slots })
+    Ok(Pieces { runs: Runs { runs: joined(stream, "pieces", runs)?, slots }, hits: hits.hits.len() })
 }
 
 /// A seed for each free hit of the round's rows, and those that were confirmed.
@@ -65,16 +70,60 @@ fn seed(
     count_seeded_hits::launch(stream, counts.len(), number, *cells, &setup.row_rounds, starts, &mut counts)?;
     let (line_starts, count) = offsets(stream, &counts)?;
     let (mut seeded, mut flags) = (stream.buffer(count)?, stream.buffer(count)?);
-    flag_seed_hits::launch(stream, count, *cells, &line_starts, starts, hits, &mut seeded, &mut flags)?;
+    flag_seed_hits::launch(
+        stream,
+        ItemSpan::blocks(count),
+        *cells,
+        &line_starts,
+        starts,
+        hits,
+        &mut seeded,
+        &mut flags,
+    )?;
     let free = primitives::compact(stream, &flags)?;
-    let (mut seeds, mut confirmed) = (stream.buffer(free.len())?, stream.buffer(free.len())?);
+    let (count, seeding) = (free.len(), setup.seeding);
+    let mut counts = stream.buffer(count)?;
+    count_partners::launch(
+        stream,
+        count,
+        seeding,
+        round.gap,
+        *layout,
+        *cells,
+        rows,
+        axes,
+        starts,
+        hits,
+        origins,
+        &seeded,
+        &free,
+        &mut counts,
+        counters,
+    )?;
+    let (pair_starts, total) = pair_offsets(stream, &counts, seeding.max_partners)?;
+    let (mut pairs, mut scores) = (stream.buffer(total)?, stream.buffer(total)?);
     find_partners::launch(
         stream,
-        free.len(),
+        count,
+        seeding,
+        round.gap,
+        *layout,
+        *cells,
+        rows,
+        axes,
+        starts,
+        hits,
+        origins,
+        &seeded,
+        &free,
+        Segments::at(&mut pairs, &pair_starts),
+    )?;
+    try_pairs::launch(
+        stream,
+        total,
         *search,
         correct::searched_particle(setup),
-        setup.seeding,
-        round.gap,
+        seeding,
         *layout,
         *cells,
         rows,
@@ -84,14 +133,22 @@ fn seed(
         starts,
         hits,
         origins,
-        &seeded,
-        &free,
-        &mut seeds,
-        &mut confirmed,
-        counters,
+        &pairs,
+        &mut scores,
     )?;
+    let (mut seeds, mut confirmed) = (stream.buffer(count)?, stream.buffer(count)?);
+    choose_partners::launch(stream, count, &pair_starts, &pairs, &scores, &mut seeds, &mut confirmed)?;
     stream.keep(&crate::SOURCES, "tpc.seeds", &seeds)?;
     Ok((seeds, primitives::compact(stream, &confirmed)?))
+}
+
+/// As [`offsets`], for counts of up to `most` whose sum could pass an index.
+fn pair_offsets(stream: &Stream, counts: &Buffer<u32>, most: u32) -> Result<(Buffer<u32>, u32)> {
+    if counts.len().checked_mul(most).is_none() {
+        let sum = stream.read(counts)?.into_iter().map(u64::from).sum();
+        within("pairs of hits to try in one window", sum, u32::MAX - 1)?;
+    }
+    Ok(offsets(stream, counts)?)
 }
 
 fn follow(

@@ -2,8 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_calibration::PadGain;
-use driftline_kernel::math::max;
-use driftline_kernel::{In, Scatter, kernel, segment_of};
+use driftline_kernel::{Block, In, ItemSpan, Out, Scatter, kernel};
 
 use driftline_track::Hypothesis;
 
@@ -49,31 +48,152 @@ pub fn count_seeded_hits(
         if seeded { starts.at((line + 1) * cells.per_line) - starts.at(line * cells.per_line) } else { 0 };
 }
 
-/// One thread a hit of the seeded rows: lists it, and flags it if it is free.
+/// One block a span of the seeded rows' hits: lists them, and flags the free ones.
 #[kernel]
 pub fn flag_seed_hits(
-    index: u32,
+    block: Block,
     cells: Cells,
     line_starts: In<u32>,
     starts: In<u32>,
     hits: In<Hit>,
-    hit: &mut u32,
-    flag: &mut u32,
+    seeded: Scatter<u32>,
+    flags: Scatter<u32>,
 ) {
-    let (line, place) = segment_of(line_starts, index);
-    *hit = starts.at(line * cells.per_line) + place;
-    *flag = u32::from(!hits.at(*hit).is_used());
+    let span = ItemSpan::new(line_starts, block.index());
+    block.phase(span.count, |at| {
+        let (line, place) = span.segment_of(line_starts, at);
+        let hit = starts.at(line * cells.per_line) + place;
+        seeded.set(span.first + at, hit);
+        flags.set(span.first + at, u32::from(!hits.at(hit).is_used()));
+    });
 }
 
-/// One thread a flagged hit: pairs it with each free hit `gap` rows further out, follows each pair inward for a
-/// few rows, and keeps the partner that does best.
-#[kernel(block = 32, blocks = 16)]
+/// The free hits that a free hit may be paired with, some rows further out.
+#[derive(Clone, Copy)]
+struct Partners {
+    inner: Hit,
+    normal: Axis,
+    lever: f32,
+    /// The hits that are left to look at.
+    next: u32,
+    end: u32,
+}
+
+impl Partners {
+    #[inline(always)]
+    fn new(
+        seeding: SeedCuts,
+        gap: u32,
+        geometry: Geometry,
+        index: HitIndex,
+        inner: Hit,
+        at: Origin,
+    ) -> Partners {
+        let (row, sector) = (u32::from(at.row), u32::from(at.sector));
+        let normal = geometry.normal(&geometry.rows.at(row), sector, inner.x, inner.y);
+        let lever = geometry.rows.at(row + gap).x - geometry.rows.at(row).x;
+        let line = geometry.layout.line(u32::from(at.volume), sector, row + gap);
+        let (next, end) = index.near(line, inner.z, seeding.max_slope_z * lever);
+        Partners { inner, normal, lever, next, end }
+    }
+
+    #[inline(always)]
+    fn holds(&self, seeding: SeedCuts, outer: Hit) -> bool {
+        let (across, along) = self.normal.local(outer.x - self.inner.x, outer.y - self.inner.y);
+        let reach = seeding.max_slope_z * self.lever;
+        !outer.is_used()
+            & (across > 0.0)
+            & (along.abs() <= seeding.max_slope_y * self.lever)
+            & (outer.z <= self.inner.z + reach)
+            & (outer.z >= self.inner.z - reach)
+    }
+}
+
+/// One thread a flagged hit: counts its partners `gap` rows further out.
+#[kernel]
+pub fn count_partners(
+    index: u32,
+    seeding: SeedCuts,
+    gap: u32,
+    layout: Layout,
+    cells: Cells,
+    rows: In<Row>,
+    axes: In<Axis>,
+    starts: In<u32>,
+    hits: In<Hit>,
+    origins: In<Origin>,
+    seeded: In<u32>,
+    free: In<u32>,
+    count: &mut u32,
+    tallies: Scatter<u32>,
+) {
+    let (geometry, inner) = (Geometry { layout, rows, axes }, seeded.at(free.at(index)));
+    let partners = Partners::new(
+        seeding,
+        gap,
+        geometry,
+        HitIndex { cells, starts, hits },
+        hits.at(inner),
+        origins.at(inner),
+    );
+    let (mut outer, mut found) = (partners.next, 0);
+    while (outer < partners.end) & (found <= seeding.max_partners) {
+        found += u32::from(partners.holds(seeding, hits.at(outer)));
+        outer += 1;
+    }
+    if found > seeding.max_partners {
+        tallies.add(CROWDED_SEEDS, 1);
+    }
+    *count = found.min(seeding.max_partners);
+}
+
+/// One thread a flagged hit: lists them.
+#[kernel]
 pub fn find_partners(
+    index: u32,
+    seeding: SeedCuts,
+    gap: u32,
+    layout: Layout,
+    cells: Cells,
+    rows: In<Row>,
+    axes: In<Axis>,
+    starts: In<u32>,
+    hits: In<Hit>,
+    origins: In<Origin>,
+    seeded: In<u32>,
+    free: In<u32>,
+    mut pairs: Out<Seed>,
+) {
+    if pairs.is_empty() {
+        return;
+    }
+    let (geometry, inner) = (Geometry { layout, rows, axes }, seeded.at(free.at(index)));
+    let partners = Partners::new(
+        seeding,
+        gap,
+        geometry,
+        HitIndex { cells, starts, hits },
+        hits.at(inner),
+        origins.at(inner),
+    );
+    let (mut outer, mut found) = (partners.next, 0);
+    while found < pairs.len() {
+        if partners.holds(seeding, hits.at(outer)) {
+            pairs.set(found, Seed { inner, outer });
+            found += 1;
+        }
+        outer += 1;
+    }
+}
+
+/// One thread a pair, since hits differ widely in their number of partners: follows it inward for a few rows, and
+/// scores it, the best lowest.
+#[kernel(block = 32, blocks = 16)]
+pub fn try_pairs(
     index: u32,
     cuts: SearchCuts,
     particle: Hypothesis,
     seeding: SeedCuts,
-    gap: u32,
     layout: Layout,
     cells: Cells,
     rows: In<Row>,
@@ -83,65 +203,44 @@ pub fn find_partners(
     starts: In<u32>,
     hits: In<Hit>,
     origins: In<Origin>,
-    seeded: In<u32>,
-    free: In<u32>,
-    seed: &mut Seed,
-    confirmed: &mut u32,
-    tallies: Scatter<u32>,
+    pairs: In<Seed>,
+    score: &mut f32,
 ) {
+    let (geometry, Seed { inner, outer }) = (Geometry { layout, rows, axes }, pairs.at(index));
     let search = Search {
         cuts,
         particle,
-        geometry: Geometry { layout, rows, axes },
+        geometry,
         index: HitIndex { cells, starts, hits },
         pads: Pads { plane, gains },
     };
-    let number = seeded.at(free.at(index));
-    let (inner, at) = (hits.at(number), origins.at(number));
-    let (row, outer_row) = (u32::from(at.row), u32::from(at.row) + gap);
-    let normal = search.geometry.normal(&rows.at(row), u32::from(at.sector), inner.x, inner.y);
-    let lever = rows.at(outer_row).x - rows.at(row).x;
-    let line = search.geometry.layout.line(u32::from(at.volume), u32::from(at.sector), outer_row);
-    let (mut next, end) = search.index.near(line, inner.z, seeding.max_slope_z * lever);
+    let (mut walk, mut passed) = (search.begin(hits.at(outer), hits.at(inner), origins.at(inner)), 0);
+    while walk.hits < seeding.hits && passed < 2 {
+        passed += match search.advance(&mut walk, 1) {
+            Outcome::Found => 0,
+            Outcome::Passed => 1,
+            Outcome::Ended => 2,
+        };
+    }
+    *score = if passed < 2 { (passed as f32).mul_add(cuts.gate, walk.chi2) } else { f32::MAX };
+}
 
-    let mut best = NONE;
-    let mut best_score = f32::MAX;
-    let mut tried = 0;
-    loop {
-        // Skipping to the next partner in a loop of its own keeps a warp's threads in step.
-        let mut outer = inner;
-        let mut paired = false;
-        while next < end && !paired {
-            outer = hits.at(next);
-            next += 1;
-            let (across, along) = normal.local(outer.x - inner.x, outer.y - inner.y);
-            let steepness =
-                max(along.abs() / seeding.max_slope_y, (outer.z - inner.z).abs() / seeding.max_slope_z);
-            paired = !outer.is_used() && across > 0.0 && steepness <= lever;
-        }
-        if !paired {
-            break;
-        }
-        tried += 1;
-        if tried > seeding.max_partners {
-            tallies.add(CROWDED_SEEDS, 1);
-            break;
-        }
-        let mut walk = search.begin(outer, inner, at);
-        let mut passed = 0;
-        while walk.hits < seeding.hits && passed < 2 {
-            passed += match search.advance(&mut walk, 1) {
-                Outcome::Found => 0,
-                Outcome::Passed => 1,
-                Outcome::Ended => 2,
-            };
-        }
-        let score = (passed as f32).mul_add(cuts.gate, walk.chi2);
-        if passed < 2 && score < best_score {
-            best = next - 1;
-            best_score = score;
+/// One thread a flagged hit: keeps the pair that did best.
+#[kernel]
+pub fn choose_partners(
+    index: u32,
+    pair_starts: In<u32>,
+    pairs: In<Seed>,
+    scores: In<f32>,
+    seed: &mut Seed,
+    confirmed: &mut u32,
+) {
+    let (mut best, mut best_score) = (NONE, f32::MAX);
+    for pair in pair_starts.at(index)..pair_starts.at(index + 1) {
+        if scores.at(pair) < best_score {
+            (best, best_score) = (pair, scores.at(pair));
         }
     }
-    *seed = Seed { inner: number, outer: best };
+    *seed = if best == NONE { Seed { inner: NONE, outer: NONE } } else { pairs.at(best) };
     *confirmed = u32::from(best != NONE);
 }

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, square};
 use driftline_track::{Bend, Covariance, Helix, Hypothesis, Layer, Response, State};
 
-use super::choice::{BLIND, Choice, Window};
+use super::choice::{BLIND, Choice, SHADOW_GATES, Window};
 use crate::geometry::{Axis, Crossing, Geometry, Row};
 use crate::hits::index::{Hit, HitIndex, Origin};
 use crate::pads::Pads;
@@ -236,6 +236,7 @@ impl Search<'_> {
                 lateral,
                 width,
                 height,
+                radius2: square(SHADOW_GATES.sqrt().mul_add(width, row.pad_height)),
                 rise: state.helix.tan_lambda * row.pad_height * secant,
             },
             ahead,

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use driftline_calibration::PadGain;
 use driftline_kernel::math::sin_cos;
-use driftline_kernel::{Bisection, In, kernel, segment_of};
+use driftline_kernel::{Block, In, ItemSpan, Scatter, kernel};
 use driftline_track::Pose;
 
 use super::index::{Hit, Origin};
@@ -110,50 +110,9 @@ impl Placer<'_> {
     }
 }
 
-/// The first cluster that is not before this time in this line.
-#[inline(always)]
-fn first_cluster_from(clusters: In<Cluster>, line: u32, time_steps: u32) -> u32 {
-    let mut search = Bisection::new(0, clusters.len());
-    while search.is_open() {
-        let cluster = clusters.at(search.middle());
-        search.narrow(cluster.line < line || (cluster.line == line && cluster.time_steps < time_steps));
-    }
-    search.place()
-}
-
-/// One thread an event, and one more: finds its first cluster.
-#[kernel]
-pub fn find_event_starts(event: u32, lines_per_event: u32, clusters: In<Cluster>, start: &mut u32) {
-    *start = first_cluster_from(clusters, event * lines_per_event, 0);
-}
-
-/// One thread a line of the window: finds its clusters from one time to another, both included.
-#[kernel]
-pub fn find_line_ranges(
-    index: u32,
-    first_line: u32,
-    first_steps: u32,
-    last_steps: u32,
-    clusters: In<Cluster>,
-    first: &mut u32,
-    count: &mut u32,
-) {
-    let line = first_line + index;
-    let (end_line, end_steps) = if last_steps == u32::MAX { (line + 1, 0) } else { (line, last_steps + 1) };
-    *first = first_cluster_from(clusters, line, first_steps);
-    *count = first_cluster_from(clusters, end_line, end_steps) - *first;
-}
-
 /// A hit's place among the ordered clusters, and its origin without the charge and flags.
 #[inline(always)]
-fn locate_hit(
-    layout: Layout,
-    line_starts: In<u32>,
-    firsts: In<u32>,
-    ids: In<u32>,
-    hit: u32,
-) -> (u32, Origin) {
-    let (line, within) = segment_of(line_starts, hit);
+fn locate_hit(layout: Layout, firsts: In<u32>, ids: In<u32>, line: u32, within: u32) -> (u32, Origin) {
     let place = firsts.at(line) + within;
     let sector = line / layout.rows;
     let origin = Origin {
@@ -167,10 +126,10 @@ fn locate_hit(
     (place, origin)
 }
 
-/// One thread a hit. `ids` is empty if the clusters are known by their place in the order.
+/// One block a span of hits. `ids` is empty if the clusters are known by their place in the order.
 #[kernel]
 pub fn convert_clusters(
-    index: u32,
+    block: Block,
     layout: Layout,
     drift: Drift,
     resolution: Resolution,
@@ -184,30 +143,33 @@ pub fn convert_clusters(
     firsts: In<u32>,
     ids: In<u32>,
     clusters: In<Cluster>,
-    hit: &mut Hit,
-    origin: &mut Origin,
+    hits: Scatter<Hit>,
+    origins: Scatter<Origin>,
 ) {
-    let (place, located) = locate_hit(layout, line_starts, firsts, ids, index);
-    let cluster = clusters.at(place);
     let placer = Placer { geometry: Geometry { layout, rows, axes }, drift, poses };
-    let (side, sector, row) = (u32::from(located.volume) % layout.sides, located.sector, located.row);
-    let (placed, charge, flags) = placer.cluster_hit(
-        resolution,
-        Pads { plane, gains },
-        &cluster,
-        side,
-        sector.into(),
-        row.into(),
-        origin_bin,
-    );
-    *hit = placed;
-    *origin = Origin { charge, flags: flags as u16, ..located };
+    let span = ItemSpan::new(line_starts, block.index());
+    block.phase(span.count, |at| {
+        let (line, within) = span.segment_of(line_starts, at);
+        let (place, located) = locate_hit(layout, firsts, ids, line, within);
+        let (side, sector, row) = (u32::from(located.volume) % layout.sides, located.sector, located.row);
+        let (hit, charge, flags) = placer.cluster_hit(
+            resolution,
+            Pads { plane, gains },
+            &clusters.at(place),
+            side,
+            sector.into(),
+            row.into(),
+            origin_bin,
+        );
+        hits.set(span.first + at, hit);
+        origins.set(span.first + at, Origin { charge, flags: flags as u16, ..located });
+    });
 }
 
-/// One thread a hit.
+/// One block a span of hits.
 #[kernel]
 pub fn convert_points(
-    index: u32,
+    block: Block,
     layout: Layout,
     drift: Drift,
     rows: In<Row>,
@@ -217,12 +179,16 @@ pub fn convert_points(
     firsts: In<u32>,
     ids: In<u32>,
     points: In<Point>,
-    hit: &mut Hit,
-    origin: &mut Origin,
+    hits: Scatter<Hit>,
+    origins: Scatter<Origin>,
 ) {
-    let located = locate_hit(layout, line_starts, firsts, ids, index).1;
-    let point = points.at(located.cluster);
     let placer = Placer { geometry: Geometry { layout, rows, axes }, drift, poses };
-    *hit = placer.point_hit(point, located.sector.into(), located.row.into());
-    *origin = Origin { charge: point.charge, ..located };
+    let span = ItemSpan::new(line_starts, block.index());
+    block.phase(span.count, |at| {
+        let (line, within) = span.segment_of(line_starts, at);
+        let located = locate_hit(layout, firsts, ids, line, within).1;
+        let point = points.at(located.cluster);
+        hits.set(span.first + at, placer.point_hit(point, located.sector.into(), located.row.into()));
+        origins.set(span.first + at, Origin { charge: point.charge, ..located });
+    });
 }

@@ -2,12 +2,14 @@
 
 pub mod convert;
 pub mod index;
+mod ranges;
 pub mod resolution;
 pub mod sort;
 pub mod windows;
 
 use std::ops::Range;
 
+use driftline_kernel::ItemSpan;
 use driftline_runtime::{Buffer, Stream, primitives};
 
 use crate::derived::Setup;
@@ -15,8 +17,9 @@ use crate::error::{Result, within};
 use crate::launch::offsets;
 
 use crate::{Cluster, Point};
-use convert::{convert_clusters, convert_points, find_event_starts, find_line_ranges};
+use convert::{convert_clusters, convert_points};
 use index::{Cells, Hit, Origin, check_density, count_cell_hits};
+use ranges::{find_event_starts, find_line_ranges};
 use sort::{gather_clusters, key_points, take_sort_key};
 use windows::Window;
 
@@ -41,6 +44,8 @@ pub struct LineRanges {
     /// Each line's first hit, and `count`.
     starts: Buffer<u32>,
     pub count: u32,
+    /// The lines that may have hits.
+    taken: u32,
 }
 
 /// The hits of one window.
@@ -101,11 +106,14 @@ impl Ordered {
     pub fn ranges(&self, stream: &Stream, setup: &Setup, window: &Window) -> Result<LineRanges> {
         let (lines, (from, to)) = (window.lines(setup.lines_per_event()), window.time_steps());
         let count = lines.len() as u32;
+        let taken = if window.side.is_some() { count / setup.layout.sides } else { count };
         let (mut firsts, mut counts) = (stream.buffer(count)?, stream.buffer(count)?);
         find_line_ranges::launch(
             stream,
             count,
             lines.start,
+            window.side.unwrap_or(0) * taken,
+            taken,
             from,
             to,
             &self.clusters,
@@ -113,7 +121,7 @@ impl Ordered {
             &mut counts,
         )?;
         let (starts, count) = offsets(stream, &counts)?;
-        Ok(LineRanges { firsts, starts, count })
+        Ok(LineRanges { firsts, starts, count, taken })
     }
 
     /// The hits of a window, if it has any.
@@ -135,7 +143,7 @@ impl Ordered {
         let (top, bottom) = if let Some(points) = &self.points {
             convert_points::launch(
                 stream,
-                count,
+                ItemSpan::blocks(count),
                 *layout,
                 *drift,
                 rows,
@@ -152,7 +160,7 @@ impl Ordered {
         } else {
             convert_clusters::launch(
                 stream,
-                count,
+                ItemSpan::blocks(count),
                 *layout,
                 *drift,
                 *resolution,
@@ -175,7 +183,7 @@ impl Ordered {
         };
         check_density::launch(stream, lines, resolution.bin_length, line_starts, &hits, &origins)?;
 
-        let per_line = (CELLS_PER_HIT * count / lines).max(1);
+        let per_line = (CELLS_PER_HIT * count / ranges.taken).max(1);
         let cells =
             Cells { per_line, per_cm: per_line as f32 / (top - bottom).max(resolution.bin_length), top };
         let mut counts = stream.zeros(lines * per_line)?;

@@ -12,6 +12,8 @@ const MAX_EVENTS: u32 = 1 << 15;
 pub struct Window {
     pub events: Range<u32>,
     pub stretch: Option<Stretch>,
+    /// In a stretch, the only side of the cathode that it sees.
+    pub side: Option<u32>,
 }
 
 /// Time bins of a continuous frame.
@@ -24,6 +26,10 @@ pub struct Stretch {
 }
 
 impl Window {
+    pub fn on_side(&self, side: u32) -> Self {
+        Self { side: Some(side), ..self.clone() }
+    }
+
     pub fn lines(&self, lines_per_event: u32) -> Range<u32> {
         self.events.start * lines_per_event..self.events.end * lines_per_event
     }
@@ -46,7 +52,7 @@ pub fn continuous(times: &Range<u32>, length: u32, overlap: u32) -> Vec<Window> 
     let window = |number: u32| {
         let core = number * length..(number + 1) * length;
         let seen = core.start.saturating_sub(overlap / 4)..core.end + overlap;
-        Window { events: 0..1, stretch: Some(Stretch { core, seen }) }
+        Window { events: 0..1, stretch: Some(Stretch { core, seen }), side: None }
     };
     (times.start / length..times.end.div_ceil(length)).map(window).collect()
 }
@@ -58,7 +64,7 @@ pub fn triggered(events: u32, fits: impl Fn(u32, u32) -> bool) -> Vec<Window> {
     let mut first = 0;
     for end in 1..=events {
         if end == events || end - first == MAX_EVENTS || !fits(first, end + 1) {
-            windows.push(Window { events: first..end, stretch: None });
+            windows.push(Window { events: first..end, stretch: None, side: None });
             first = end;
         }
     }

@@ -14,6 +14,7 @@ pub const UNFITTED_LISTS: u32 = 10;
 pub const MASKED_DIGITS: u32 = 11;
 pub const REJECTED_PEAKS: u32 = 12;
 pub const NETWORK_FALLBACKS: u32 = 13;
+pub const REPEATED_DIGITS: u32 = 14;
 
 /// Copies of the list, each a cache line or more apart, so that busy kernels do not queue for one.
 pub const STRIPES: u32 = 64;

@@ -8,7 +8,7 @@ use crate::error::Result;
 use kinds::{STRIPE_WORDS, STRIPES};
 
 /// In the order of [`kinds`].
-const KINDS: [(&str, &str, bool); 14] = [
+const KINDS: [(&str, &str, bool); 15] = [
     ("noisy_pads", "pads were masked for firing too often (clusters.noisy_occupancy)", true),
     ("noisy_digits", "digits were on noisy pads", false),
     ("merged_peaks", "peaks were taken as part of a higher one beside them", false),
@@ -23,6 +23,11 @@ const KINDS: [(&str, &str, bool); 14] = [
     ("masked_digits", "digits were on pads that the calibration lists as dead or noisy", false),
     ("rejected_peaks", "peaks were rejected by the network (clusters.network_threshold)", false),
     ("network_fallbacks", "clusters kept their moments, as the network gave NaN or impossible values", true),
+    (
+        "repeated_digits",
+        "digits had the pad and time of another, and were added to it; separate events need an `event` column",
+        true,
+    ),
 ];
 
 /// The sums over a frame. A device counts in 32 bits, so it counts one part of the frame at a time.
@@ -39,6 +44,10 @@ impl Tallies {
             self.0.iter_mut().zip(stripe).for_each(|(sum, count)| *sum += u64::from(*count));
         }
         Ok(())
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(sum, count)| *sum += count);
     }
 
     pub fn list(&self) -> Vec<Tally> {

@@ -38,7 +38,7 @@ fn list_peaks(tile: Tile, entries: In<u32>, image: &Local<u32, IMAGE_WORDS>, lis
             let own = (first + (lane as u32) < tile.digits) & is_inside(cell, 1, 1);
             peaks |= u32::from(own & is_peak(words.get(lane), cell, charge)) << lane;
         }
-        // Only duplicate digits, which fail the frame, could pass the end.
+        // Only duplicate digits, which end the pass, could pass the end.
         listed = listed.min(MAX_PEAKS);
         for lane in 0..LANES {
             list[listed] = cells[lane] as u16;

@@ -1,0 +1,66 @@
+//! Searches the near side of a continuous frame while the digits of the far side are still on the bus.
+
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex};
+use std::thread::Scope;
+
+use driftline_runtime::Stream;
+
+use crate::derived::Setup;
+use crate::error::Result;
+use crate::finder::{self, Pieces};
+use crate::hits::Ordered;
+use crate::hits::windows::{self, Window};
+use crate::pass::Pass;
+use crate::plan;
+use crate::tally::Tallies;
+
+/// The pieces of a window's near side, and what their search dropped.
+type NearSide = (Pieces, Tallies);
+
+/// The searches that are under way, for the first windows.
+#[derive(Default)]
+pub struct HeadStart(Mutex<Vec<(Window, Receiver<NearSide>)>>);
+
+impl HeadStart {
+    /// Starts as many as fit. `near` holds all the clusters of side 0.
+    pub fn begin<'a>(&self, scope: &'a Scope<'a, '_>, pass: &Pass<'a>, near: Ordered) -> Result<()> {
+        let setup = pass.setup;
+        let count = plan::windows_ahead(pass, &near);
+        let windows = windows::continuous(&near.times, setup.window_bins, setup.overlap_bins);
+        let near = Arc::new(near);
+        pass.stream.synchronize()?;
+        for (window, priority) in windows.into_iter().zip((1..=count).rev()) {
+            let (stream, near, side) =
+                (pass.stream.device().stream_with_priority(priority)?, near.clone(), window.on_side(0));
+            let (sender, receiver) = mpsc::channel();
+            // After a failure the whole window is searched again, which reports it.
+            scope.spawn(move || {
+                if let Ok(Some(found)) = search(&stream, setup, &near, &side) {
+                    sender.send(found).ok();
+                }
+            });
+            self.0.lock().expect("nothing panics under the lock").push((window, receiver));
+        }
+        Ok(())
+    }
+
+    /// Where a window's near side will arrive, if its search was started and succeeds.
+    pub fn take(&self, window: &Window) -> Option<Receiver<NearSide>> {
+        let mut started = self.0.lock().expect("nothing panics under the lock");
+        let place = started.iter().position(|(own, _)| own == window)?;
+        Some(started.swap_remove(place).1)
+    }
+}
+
+fn search(stream: &Stream, setup: &Setup, near: &Ordered, window: &Window) -> Result<Option<NearSide>> {
+    stream.stage("hits");
+    let Some(hits) = near.hits(stream, setup, window, &near.ranges(stream, setup, window)?)? else {
+        return Ok(None);
+    };
+    let (mut counters, mut tallies) = (Tallies::counters(stream)?, Tallies::default());
+    let pieces = finder::find(stream, setup, hits, &mut counters)?;
+    tallies.add(stream, &counters)?;
+    stream.synchronize()?;
+    Ok(Some((pieces, tallies)))
+}
