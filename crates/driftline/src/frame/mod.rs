@@ -18,6 +18,7 @@ pub(crate) mod o2;
 mod pack;
 mod perigees;
 mod pin;
+mod repeats;
 mod slips;
 mod source;
 mod tpc;
