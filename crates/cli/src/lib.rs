@@ -12,6 +12,8 @@ mod progress;
 mod report;
 mod run;
 mod settings;
+#[cfg(unix)]
+mod signals;
 mod simulate;
 mod text;
 mod tune;
@@ -50,6 +52,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, cluster: Option<Clust
 
 /// Does the job, and returns what to print.
 fn execute(command: &Command, cluster: Option<Cluster>) -> Result<String> {
+    #[cfg(unix)]
+    signals::watch().map_err(|cause| format!("cannot watch for Ctrl-C: {cause}"))?;
     match command {
         Command::Run(args) => run::run(args),
         Command::Refit(args) => run::refit(args),

@@ -1,6 +1,7 @@
 //! Settings made ready on one device.
 
 mod aids;
+mod cache;
 pub(crate) mod dump;
 
 use std::path::{Path, PathBuf};
@@ -285,8 +286,10 @@ impl Engine {
         let startup_seconds = self.opening_seconds + self.stages.prepare(&self.setup, &plan)?;
         self.setup.observe(|| {
             let start = Instant::now();
-            let outcome = self.stages.run(frame, &plan, progress)?;
-            Ok(Results::new(frame, plan, outcome, startup_seconds, start.elapsed().as_secs_f64()))
+            let mut outcome = self.stages.run(frame, &plan, progress)?;
+            let seconds = start.elapsed().as_secs_f64();
+            outcome.warnings.extend(cache::warning(&self.setup.device));
+            Ok(Results::new(frame, plan, outcome, startup_seconds, seconds))
         })
     }
 
@@ -330,5 +333,11 @@ impl Engine {
     /// The most device memory that has been in use at once, in bytes.
     pub fn peak_device_bytes(&self) -> u64 {
         self.setup.device.peak_bytes()
+    }
+
+    /// Its accounts, for tests.
+    #[doc(hidden)]
+    pub fn device(&self) -> &Device {
+        &self.setup.device
     }
 }

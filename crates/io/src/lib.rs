@@ -19,8 +19,8 @@ pub use read::{
 pub use root::{RootLibrary, Trees, is_root, root_library, use_root_library};
 pub use tables::Tables;
 pub use write::{
-    Attachment, Draft, Folder, Format, Number, Replace, Rows, Table, check_output_file, checksum,
-    clear_unfinished, hash_file, start_of, write_whole, write_whole_with,
+    Attachment, Draft, Folder, Format, Number, Replace, Rows, Table, abandon_output, check_output_file,
+    checksum, clear_unfinished, hash_file, start_of, write_whole, write_whole_with,
 };
 
 /// Is told which share of a job is done, from 0 to 1, by any thread.

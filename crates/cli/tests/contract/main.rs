@@ -20,4 +20,5 @@ mod report;
 mod settings;
 mod sharing;
 mod support;
+mod survival;
 mod tuning;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use driftline_compress::{Config, Error};
 use driftline_runtime::{DeviceOptions, testing};
+use driftline_stress::{Fuzz, seed, times};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::support::*;
@@ -52,8 +53,8 @@ fn resealed(mut file: Vec<u8>, original: &[u8]) -> Vec<u8> {
 
 #[test]
 fn flipped_cut_and_spliced_files_are_refused() {
-    let (whole, other, mut random) = (file(1), file(2), Random(3));
-    for round in 0..3000 {
+    let (whole, other, mut random) = (file(1), file(2), Random(seed(3)));
+    for round in 0..times(3000) {
         let mut damaged = whole.clone();
         let at = random.below(whole.len().min(other.len()) as u32) as usize;
         let end = (at + 1 + random.of_bits(11) as usize).min(whole.len().min(other.len()));
@@ -71,19 +72,24 @@ fn flipped_cut_and_spliced_files_are_refused() {
 
 #[test]
 fn damage_under_right_checksums_is_refused_or_harmless() {
-    let (whole, mut random) = (file(4), Random(5));
-    let clusters = decode(cpu(), &whole).unwrap();
+    let (whole, mut random) = (file(4), Random(seed(5)));
+    let (clusters, mut fuzz) = (decode(cpu(), &whole).unwrap(), Fuzz::new(5));
     // An allocation by a damaged count would pass this limit, and so be a runtime error.
     let tight =
         testing::open_devices(&DeviceOptions { memory_limit: Some(4 << 20), ..DeviceOptions::default() });
     let devices: Vec<_> = tight[..2].iter().chain(&testing::devices()[2..]).collect();
     let directory = header_end(&whole) - BLOCKS * BLOCK_ENTRY..header_end(&whole);
-    for round in 0..1200 {
+    for round in 0..times(1200) {
         let mut damaged = whole.clone();
         let within =
             [0..whole.len(), directory.clone(), 32..80, directory.end..whole.len()][round % 4].clone();
-        let at = within.start + random.below(within.len() as u32) as usize;
-        damaged[at] ^= 1 + random.below(255) as u8;
+        match random.below(2) {
+            0 => fuzz.overwrite(&mut damaged[within]),
+            _ => {
+                let at = within.start + random.below(within.len() as u32) as usize;
+                damaged[at] ^= 1 + random.below(255) as u8;
+            }
+        }
         match decode(devices[round / 4 % devices.len()], &resealed(damaged, &whole)) {
             Ok(decoded) => assert!(decoded == clusters, "round {round}"),
             Err(error) => assert!(!matches!(error, Error::Runtime(_)), "round {round}: {error}"),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::checksum::combine;
-use super::staging::{Staging, write_pieces};
+use super::staging::{Staging, unfinished, write_pieces};
 use super::{Table, parquet};
 use crate::read::{files_of_table, table_files, table_name};
 use crate::{Error, Progress};
@@ -222,6 +222,7 @@ impl Draft {
     fn put_in_place(&self, text: &str) -> io::Result<()> {
         let (new, target) = (self.staging.path().join(NEW), &self.target);
         fs::write(new.join(&self.names[self.names.len() - 1]), text)?;
+        let _uninterrupted = unfinished();
         match &self.earlier {
             Earlier::None => fs::rename(new, target),
             Earlier::Folder => {

@@ -11,5 +11,5 @@ mod table;
 pub use self::checksum::{checksum, hash_file};
 pub use self::folder::{Attachment, Draft, Folder, Format, Replace, start_of};
 pub use self::rows::Rows;
-pub use self::staging::{check_output_file, clear_unfinished, write_whole, write_whole_with};
+pub use self::staging::{abandon_output, check_output_file, clear_unfinished, write_whole, write_whole_with};
 pub use self::table::{Number, Table};

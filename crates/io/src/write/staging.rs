@@ -2,13 +2,35 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
+use std::mem;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
 
 use crate::Error;
 
 const PREFIX: &str = ".driftline-partial-";
+/// Of removing a folder, in which a writer may meanwhile start another file.
+const ATTEMPTS: usize = 10;
+
+/// The hidden folders of this process.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// While it is held, output cannot be [abandoned](abandon_output).
+pub(super) fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For a process that is about to end: lets output that is being put in place arrive, and removes all that is
+/// unfinished. Whoever writes after that waits for ever.
+pub fn abandon_output() {
+    let folders = unfinished();
+    for folder in folders.iter() {
+        let _ = (0..ATTEMPTS).any(|_| fs::remove_dir_all(folder).is_ok());
+    }
+    mem::forget(folders);
+}
 
 /// A hidden folder that is removed when dropped.
 pub(super) struct Staging {
@@ -20,7 +42,9 @@ pub(super) struct Staging {
 impl Staging {
     pub(super) fn new(parent: &Path) -> io::Result<Self> {
         fs::create_dir_all(parent)?;
+        let mut all = unfinished();
         let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
+        all.push(folder.path().into());
         // Not every file system can lock a folder.
         let lock = File::open(folder.path()).ok().filter(|folder| folder.lock().is_ok());
         Ok(Self { folder, _lock: lock })
@@ -28,6 +52,14 @@ impl Staging {
 
     pub(super) fn path(&self) -> &Path {
         self.folder.path()
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        // The folder goes first, so that it is never there unlisted.
+        let _ = fs::remove_dir_all(self.path());
+        unfinished().retain(|folder| folder != self.path());
     }
 }
 

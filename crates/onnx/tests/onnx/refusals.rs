@@ -1,6 +1,7 @@
 //! What cannot be used is refused with its cause.
 
 use driftline_onnx::Model;
+use driftline_stress::{Fuzz, times};
 
 use crate::evaluate::evaluate;
 use crate::fixture;
@@ -121,11 +122,7 @@ fn external_data_must_lie_whole_in_the_folder() {
 
 #[test]
 fn damaged_files_are_refused_or_give_sound_networks() {
-    let mut state = 1u64;
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % bound
-    };
+    let mut fuzz = Fuzz::new(1);
     for name in [
         "rare-attributes",
         "sklearn-classifier",
@@ -136,14 +133,15 @@ fn damaged_files_are_refused_or_give_sound_networks() {
     ] {
         let whole = bytes_of(name);
         let mut refused = 0;
-        for round in 0..2000 {
+        for round in 0..times(2000) {
             let mut bytes = whole.clone();
-            for _ in 0..=below(2) {
-                let place = below(bytes.len());
+            for _ in 0..=fuzz.below(2) {
+                let place = fuzz.below(bytes.len());
                 match round % 8 {
                     0 => bytes.truncate(place + 1),
-                    1..4 => bytes[place] ^= 1 << below(8),
-                    _ => bytes[place] = below(10) as u8,
+                    1..4 => bytes[place] ^= 1 << fuzz.below(8),
+                    4 => bytes = fuzz.damaged(&bytes),
+                    _ => bytes[place] = fuzz.below(10) as u8,
                 }
             }
             match Model::parse(&bytes) {
@@ -153,6 +151,6 @@ fn damaged_files_are_refused_or_give_sound_networks() {
                 Err(_) => refused += 1,
             }
         }
-        assert!((250..2000).contains(&refused), "{name}: {refused}");
+        assert!((times(250)..times(2000)).contains(&refused), "{name}: {refused}");
     }
 }

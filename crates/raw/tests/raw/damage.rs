@@ -2,8 +2,9 @@
 //!
 //! The CPU checks every index, and running backwards it poisons what a kernel has not written.
 
-use driftline_raw::{Cabling, Chamber, Dump, Pages, Version, read_flat_clusters};
+use driftline_raw::{Cabling, Chamber, Dump, Pages, Settings, Version, read_flat_clusters};
 use driftline_runtime::testing;
+use driftline_stress::{Fuzz, seed, times};
 
 use crate::files::{dump_of_digits, flat};
 use crate::round_trip::{VERSIONS, encoded, signals, two_sectors};
@@ -24,8 +25,8 @@ struct Bench {
 }
 
 impl Bench {
-    fn new(seed: u64) -> Self {
-        let (mut random, chamber) = (Random(seed), two_sectors());
+    fn new(usual_seed: u64) -> Self {
+        let (mut random, chamber) = (Random(seed(usual_seed)), two_sectors());
         let (cells, pads) =
             (signals(&mut random, 400..465, 8), alice().pad_rows().iter().map(|row| row.pads).collect());
         Self { scratch: Scratch::new(), cabling: Cabling::invented(&chamber), chamber, pads, cells, random }
@@ -88,7 +89,7 @@ fn damage_within_a_page_costs_no_more_than_that_page_and_is_counted() {
     let mut bench = Bench::new(2);
     for version in VERSIONS {
         let (sound, mut dropped) = (bench.streams(version), 0);
-        for round in 0..60 {
+        for round in 0..times(60) {
             let (mut pages, random) = (sound.clone(), &mut bench.random);
             let page = &mut pages[random.below(sound.len())].1;
             let used = usize::from(u16::from_le_bytes([page[10], page[11]]));
@@ -132,7 +133,7 @@ fn pages_that_are_repeated_or_moved_give_no_wrong_digit() {
     let mut bench = Bench::new(3);
     for version in VERSIONS {
         let sound = bench.streams(version);
-        for round in 0..16 {
+        for round in 0..times(16) {
             let mut pages = sound.clone();
             let [from, to] = [(); 2].map(|()| bench.random.below(sound.len()));
             match round % 2 {
@@ -157,7 +158,7 @@ fn a_maimed_file_of_pages_is_refused_or_read() {
         let raw = pages.iter().flat_map(|(_, page)| page.clone()).collect();
         for (name, sound) in [("event.0.dump", dump(Some(0), &pages)), ("tpc.raw", raw)] {
             assert!(bench.decode(0, name, &sound).unwrap().digits == bench.cells);
-            for round in 1..40 {
+            for round in 1..times(40) {
                 let mut bytes = sound.clone();
                 match round % 4 {
                     0 => flip(&mut bench.random, &mut bytes[sound.len() - 40..]),
@@ -174,9 +175,9 @@ fn a_maimed_file_of_pages_is_refused_or_read() {
 
 #[test]
 fn a_maimed_file_of_digits_clusters_or_channels_is_refused_or_read() {
-    let (scratch, chamber, mut random) = (Scratch::new(), chamber(), Random(5));
+    let (scratch, chamber, mut random) = (Scratch::new(), chamber(), Random(seed(5)));
     let (sound, mut refused) = ([dump_of_digits(), flat(), Cabling::invented(&chamber).to_bytes()], [0; 3]);
-    for round in 0..600 {
+    for round in 0..times(600) {
         let mut bytes = sound[round % 3].clone();
         let end = bytes.len() - 700;
         match round % 2 {
@@ -197,4 +198,29 @@ fn a_maimed_file_of_digits_clusters_or_channels_is_refused_or_read() {
         refused[round % 3] += usize::from(rows.is_err());
     }
     assert!(refused.iter().all(|&count| count > 50), "{refused:?}");
+}
+
+#[test]
+fn extreme_counts_and_offsets_are_refused_or_dropped() {
+    let (bench, mut fuzz) = (Bench::new(7), Fuzz::new(7));
+    let settings = Settings { bz: 0.5, is_triggered: false, time_cut: None }.to_bytes(1000);
+    for version in VERSIONS {
+        let (sound, mut dropped) = (bench.streams(version), 0);
+        for round in 0..times(30) {
+            let mut pages = sound.clone();
+            for (_, page) in &mut pages {
+                let used = usize::from(u16::from_le_bytes([page[10], page[11]]));
+                let parts = [0..64, 0..used.min(100), used - 32..used, 0..used];
+                let part = parts[fuzz.below(parts.len())].clone();
+                fuzz.overwrite(&mut page[part]);
+            }
+            let (name, bytes) = match round % 2 {
+                0 => ("event.0.dump", dump(Some(0), &pages)),
+                _ => ("tpc.raw", pages.into_iter().flat_map(|(_, page)| page).collect()),
+            };
+            dropped += usize::from(bench.decode(round, name, &bytes).is_ok_and(|it| !it.losses().is_empty()));
+            let _ = Settings::read(&bench.scratch.file(Settings::FILE, fuzz.damaged(&settings)));
+        }
+        assert!(dropped > 10, "{version:?}: {dropped}");
+    }
 }
