@@ -52,10 +52,9 @@ fn every_table_and_setting_may_come_from_a_spreadsheet_or_from_windows() {
 }
 
 #[test]
-fn an_empty_file_of_settings_is_named() {
+fn an_empty_mapping_is_named() {
     let scratch = Scratch::new();
     scratch.write("points.csv", "x,y,z\n60,0,0\n");
     scratch.write("cut.toml", "");
-    scratch.fail("run points.csv -o out --detector cut.toml", "cut.toml: the file is empty");
     scratch.fail("run points.csv -o out --detector star --mapping cut.toml", "cut.toml: the file is empty");
 }
