@@ -173,6 +173,7 @@ impl Setup {
                 min_cosine: sin_cos(tracking.max_angle).1,
                 max_variance: square(tracking.max_error.unwrap_or((5.0 * hit_error).max(0.25 * widest_gap))),
                 max_misses: tracking.max_missed_rows,
+                off_pads: (signal == Signal::Points).into(),
             },
             fit: FitCuts {
                 outlier_chi2: fit.outlier_chi2,

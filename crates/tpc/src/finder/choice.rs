@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use driftline_track::{Helix, Spread};
 
-use super::walk::Search;
+use super::walk::{Search, SearchCuts};
 use crate::geometry::Row;
 use crate::hits::index::{Hit, HitIndex};
 use crate::records::NONE;
@@ -46,10 +46,11 @@ impl Window {
             & (dx.mul_add(dx, dy * dy) < self.radius2)
     }
 
-    /// Whether it reaches the pads of the next sector.
+    /// Whether it reaches where the next sector can have hits.
     #[inline(always)]
-    pub fn spills(&self, row: &Row) -> bool {
-        self.lateral.abs() + self.width > 2.0 * row.edge - row.live
+    pub fn spills(&self, row: &Row, cuts: SearchCuts) -> bool {
+        self.lateral.abs() + self.width
+            > if cuts.off_pads == 1 { row.edge } else { 2.0 * row.edge - row.live }
     }
 }
 
@@ -105,7 +106,7 @@ impl Search<'_> {
     #[inline(always)]
     pub fn choose(&self, volume: u32, number: u32, row: &Row, helix: &Helix, window: Window) -> Choice {
         let (mut choice, mut sector) = (self.no_choice(), window.sector);
-        for _ in 0..1 + u32::from(window.spills(row)) {
+        for _ in 0..1 + u32::from(window.spills(row, self.cuts)) {
             let line = self.geometry.layout.line(volume, sector, number);
             let (mut next, end) = self.index.near(line, helix.z, window.height);
             while next < end {

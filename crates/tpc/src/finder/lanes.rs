@@ -68,7 +68,7 @@ impl Party {
                 & (walk.row < geometry.layout.rows)
                 & reach.is_some()
                 & (lateral.abs() <= row.edge)
-                & !sight.window.spills(&row)
+                & !sight.window.spills(&row, search.cuts)
                 & search.is_followed(&sight);
         }
     }

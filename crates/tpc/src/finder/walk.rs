@@ -26,6 +26,8 @@ pub struct SearchCuts {
     /// Variance of the position, in cm², at which a track that has no hit is given up.
     pub max_variance: f32,
     pub max_misses: u32,
+    /// 1 if hits may lie between the pads of two sectors, as points do.
+    pub off_pads: u32,
 }
 
 /// What a row held.
