@@ -9,6 +9,7 @@ mod cluster_digits;
 mod commands;
 mod compression;
 mod debugging;
+mod faults;
 mod foreign;
 mod inputs;
 mod library;
