@@ -3,7 +3,7 @@
 use driftline_kernel::math::square;
 use driftline_kernel::{In, kernel};
 
-use crate::atlas::{Atlas, Chart, DISTORTION_CHART, Knot, Span};
+use crate::charts::{Atlas, Chart, DISTORTION_CHART, Knot, Span};
 
 /// In cm.
 const INVERSE_TOLERANCE: f32 = 1e-4;

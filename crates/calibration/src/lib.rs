@@ -3,7 +3,7 @@
 //! A [`Calibration`] holds the tables on the host, and [`Maps`] holds them on a device. Kernels take them as
 //! buffers, never as constants, so new tables need no new kernels. They read the grids through an [`Atlas`].
 
-mod atlas;
+mod charts;
 mod grid;
 mod inverse;
 mod maps;
@@ -13,7 +13,7 @@ mod tables;
 
 use driftline_kernel::{Sources, source};
 
-pub use atlas::{Atlas, Chart, Knot, Span};
+pub use charts::{Atlas, Chart, Knot, Span};
 pub use grid::{Grid, Ruler};
 pub use maps::Maps;
 pub use pads::{PadGain, PadStatus, PadTable};
@@ -21,6 +21,6 @@ pub use tables::{Calibration, Charts};
 
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {
-    files: &[source!("atlas.rs"), source!("inverse.rs"), source!("pads.rs")],
+    files: &[source!("charts.rs"), source!("inverse.rs"), source!("pads.rs")],
     dependencies: &[&driftline_kernel::SOURCES],
 };

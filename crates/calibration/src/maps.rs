@@ -3,7 +3,7 @@
 use driftline_detector::Detector;
 use driftline_runtime::{Buffer, Device, Result};
 
-use crate::atlas::CORRECTION_CHART;
+use crate::charts::CORRECTION_CHART;
 use crate::grid::coordinates;
 use crate::inverse::invert_distortions;
 use crate::{Calibration, Chart, Grid, Knot, PadGain, PadTable, Ruler, Span};

@@ -4,7 +4,7 @@
 use std::f64::consts::TAU;
 
 use crate::Ruler;
-use crate::atlas::Span;
+use crate::charts::Span;
 
 /// A sum over nodes: each one's number and weight. On a turn the numbers run on past both ends.
 type Blend = Vec<(i64, f64)>;

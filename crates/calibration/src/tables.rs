@@ -4,7 +4,7 @@ use driftline_detector::{Detector, Shape, Tpc};
 use driftline_kernel::In;
 use driftline_kernel::math::{sin_cos, square};
 
-use crate::atlas::{CHARTS, DEDX_CHART, DISTORTION_CHART, FIELD_CHART};
+use crate::charts::{CHARTS, DEDX_CHART, DISTORTION_CHART, FIELD_CHART};
 use crate::grid::strides;
 use crate::{Atlas, Chart, Grid, Knot, PadTable, Ruler, Span};
 

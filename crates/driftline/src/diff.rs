@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::engine::dump;
 use crate::frame::Kind;
 use crate::frame::compressed::FILE_NAME as COMPRESSED_FILE;
-use crate::results;
+use crate::setup::dump;
+use crate::stored;
 
 /// The tables of a result that only repeat an input.
 const COPIES: &[&str] = &[Kind::Points.table(), Kind::Hits.table(), Kind::Tracklets.table()];
@@ -97,7 +97,7 @@ fn compare(folders: [&Path; 2], listings: &[Listing; 2], table: &str) -> Result<
     });
     let files = [one?, other?];
     // Results that were written into their frame's folder leave its own file in place of a copy.
-    let is_input = |file: &PathBuf| COPIES.contains(&table) && !results::FORMAT.wrote(file);
+    let is_input = |file: &PathBuf| COPIES.contains(&table) && !stored::FORMAT.wrote(file);
     if files.iter().any(is_input) { Ok(None) } else { first_mismatch([&files[0], &files[1]]) }
 }
 
@@ -116,7 +116,7 @@ impl Listing {
     fn all_in(folder: &Path) -> Result<[Option<Self>; 2], Error> {
         fs::metadata(folder).map_err(|cause| Error::new(folder, cause))?;
         let dump = Self::read(folder.join(dump::INDEX_FILE), dump::FORMAT)?;
-        match [dump, Self::read(folder.join(results::SUMMARY_FILE), results::FORMAT)?] {
+        match [dump, Self::read(folder.join(stored::SUMMARY_FILE), stored::FORMAT)?] {
             [None, None] => {
                 Err(Error::new(folder, "is no folder with a dump.json or summary.json of Driftline's"))
             }

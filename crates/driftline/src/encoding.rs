@@ -11,9 +11,9 @@ use driftline_runtime::{Backend, Device, DeviceOptions, Tally};
 use serde::Serialize;
 
 use crate::config::stated_conditions;
-use crate::engine::Setup;
 use crate::frame::{Contents, Kind, o2};
 use crate::results::copies;
+use crate::setup::Setup;
 use crate::{Config, Dropped, EngineOptions, Error, Frame, Progress};
 
 const FORMAT: Format =

@@ -1,69 +1,17 @@
-//! Settings made ready on one device.
+//! The engine: frames in, results out.
 
-mod aids;
-mod cache;
-pub(crate) mod dump;
-
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::path::Path;
+use std::sync::{Arc, mpsc};
 use std::time::Instant;
 use std::{panic, thread};
 
-use driftline_calibration::Maps;
-use driftline_runtime::{BackendList, Device, DeviceOptions};
+use driftline_runtime::Device;
 use serde::Serialize;
 
-pub(crate) use self::aids::Aids;
 use crate::frame::Contents;
 use crate::pipeline::Stages;
-use crate::{Config, Error, Frame, Plan, Progress, Results, Step, Tables, Trace, Tuning, calibration};
-
-/// Where to compute. None of it changes a result.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct EngineOptions {
-    /// The back ends to try, in order, parsed from text such as `cuda:1,cpu`. Default: `auto`.
-    pub backends: BackendList,
-    /// Threads of the `cpu` back end. Default: one for each core.
-    pub threads: Option<usize>,
-    /// Device memory that may be used, in bytes. Default: what is free.
-    pub memory_limit: Option<u64>,
-    /// Whether geometry and settings are compiled into a GPU's kernels as constants. Default: true.
-    pub specialise: bool,
-    /// Whether a loop that runs until nothing changes may be one launch, on a GPU that can do that. Default: true.
-    pub cooperative: bool,
-    /// Whether uploads, kernels and downloads run at the same time. Default: true.
-    pub overlap: bool,
-    /// Whether to record a [`Trace`] from the opening of the device on. Default: false.
-    pub trace: bool,
-    /// Whether kernels check every index, and print their debug values. Default: false.
-    pub checked: bool,
-    /// The folder in which each reconstruction saves its stages' buffers, for [`diff`](crate::diff). Default: none.
-    pub dump: Option<PathBuf>,
-    /// The steps to do on the CPU, whatever the back end. Default: none.
-    pub on_cpu: Vec<Step>,
-    /// The launch sizes of kernels. Default: those that ship for the device, if any.
-    pub tuning: Tuning,
-}
-
-impl Default for EngineOptions {
-    fn default() -> Self {
-        let backends = BackendList::default();
-        Self {
-            backends,
-            threads: None,
-            memory_limit: None,
-            specialise: true,
-            cooperative: true,
-            overlap: true,
-            trace: false,
-            checked: false,
-            dump: None,
-            on_cpu: Vec::new(),
-            tuning: Tuning::default(),
-        }
-    }
-}
+use crate::setup::{Setup, cache};
+use crate::{Config, EngineOptions, Error, Frame, Plan, Progress, Results, Step, Tables, Trace, calibration};
 
 /// The time that one kernel, or one direction of copying, took in one stage.
 #[derive(Clone, Debug, Serialize)]
@@ -81,79 +29,6 @@ pub struct KernelTime {
     pub registers: Option<u32>,
     /// The share of a multiprocessor's threads that it can keep resident, if the back end tells.
     pub occupancy: Option<f32>,
-}
-
-/// What an engine shares with its frames and results.
-pub(crate) struct Setup {
-    pub(crate) config: Config,
-    pub(crate) device: Device,
-    /// Back ends that were tried first and failed, and launch sizes that are of no use.
-    pub(crate) fallbacks: Vec<String>,
-    pub(crate) overlap: bool,
-    pub(crate) aids: Aids,
-    /// On the device, and on the CPU beside it.
-    maps: Mutex<[Option<Arc<Maps>>; 2]>,
-    /// The detector file's, once a frame has needed it.
-    pub(crate) calorimeter: Arc<OnceLock<Arc<driftline_calo::Layout>>>,
-    /// Shared with the setups that differ from it only by a later calibration.
-    lineage: Arc<()>,
-}
-
-impl Setup {
-    pub(crate) fn new(
-        config: Config,
-        device: Device,
-        fallbacks: Vec<String>,
-        aids: Aids,
-        options: &EngineOptions,
-    ) -> Arc<Self> {
-        let (maps, calorimeter, lineage) = Default::default();
-        // A dump lists its buffers in the order of making.
-        let overlap = options.overlap && !aids.dumps();
-        Arc::new(Self { config, device, fallbacks, overlap, aids, maps, calorimeter, lineage })
-    }
-
-    /// The calibration, for a step. It is read when first needed, so that a file decompresses without its tables.
-    pub(crate) fn maps(&self, step: Step) -> Result<Arc<Maps>, Error> {
-        let mut maps = self.maps.lock().expect("reading tables does not panic");
-        let maps = &mut maps[usize::from(self.aids.cpu_for(step).is_some())];
-        let read = || {
-            Ok::<_, Error>(Maps::new(
-                self.device_for(step),
-                &self.config.detector,
-                &calibration::read(&self.config)?,
-            )?)
-        };
-        let known = maps.clone().map_or_else(|| read().map(Arc::new), Ok)?;
-        Ok(maps.insert(known).clone())
-    }
-
-    fn open(config: Config, options: &EngineOptions) -> Result<Arc<Self>, Error> {
-        let (device, fallbacks) = options.open(&options.backends)?;
-        let aids = Aids::open(options, &device)?;
-        Ok(Self::new(config, device, fallbacks, aids, options))
-    }
-}
-
-impl EngineOptions {
-    /// The first of `backends` that works, with its launch sizes, and a note for each thing passed over.
-    pub(crate) fn open(&self, backends: &BackendList) -> Result<(Device, Vec<String>), Error> {
-        let Self { threads, memory_limit, specialise, cooperative, checked, .. } = *self;
-        let options = DeviceOptions {
-            threads,
-            memory_limit,
-            specialise,
-            cooperative,
-            checked,
-            ..DeviceOptions::default()
-        };
-        let (device, mut fallbacks) = Device::select(backends, &options)?;
-        fallbacks.extend(self.tuning.apply(&device)?);
-        if self.trace {
-            device.start_trace();
-        }
-        Ok((device, fallbacks))
-    }
 }
 
 /// Loads and reconstructs frames of one detector on one device.
@@ -240,22 +115,7 @@ impl Engine {
     /// `key=value`, for a key in `calibration`, `tpc.drift_velocity` or `tpc.time_offset`. All tables are read
     /// again. After an error the engine is as it was.
     pub fn recalibrate(&mut self, overrides: &[String]) -> Result<(), Error> {
-        let Setup { config, device, fallbacks, overlap, aids, lineage, .. } = &*self.setup;
-        let config = config.recalibrated(overrides)?;
-        let (device, fallbacks, lineage) = (device.clone(), fallbacks.clone(), lineage.clone());
-        let (maps, calorimeter) = (Mutex::default(), self.setup.calorimeter.clone());
-        let setup = Setup {
-            config,
-            device,
-            fallbacks,
-            overlap: *overlap,
-            aids: aids.clone(),
-            maps,
-            calorimeter,
-            lineage,
-        };
-        setup.maps(Step::Tpc)?;
-        self.setup = Arc::new(setup);
+        self.setup = self.setup.recalibrated(self.setup.config.recalibrated(overrides)?)?;
         // The device keeps the stages' kernels.
         self.stages = Stages::default();
         Ok(())
@@ -276,7 +136,7 @@ impl Engine {
 
     /// Runs `steps` and what they need; with none, all that the frame allows.
     pub fn reconstruct(&self, frame: &Frame, steps: &[Step], progress: Progress) -> Result<Results, Error> {
-        if !Arc::ptr_eq(&self.setup.lineage, &frame.setup.lineage) {
+        if !self.setup.is_like(&frame.setup) {
             return Err(Error::ForeignFrame);
         }
         let frame =

@@ -18,7 +18,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Files are decoded and encoded on the threads of the current `rayon` pool.
+//! Files are decoded and encoded on the threads of the current `rayon` pool. Where a function returns an inner
+//! crate's error, `?` turns it into an [`Error`].
 
 mod batch;
 mod calibration;
@@ -30,17 +31,22 @@ mod engine;
 mod error;
 mod frame;
 mod network;
+mod options;
 mod pipeline;
 mod plan;
 mod report;
 mod results;
+mod setup;
 mod sharing;
 mod simulation;
 mod step;
+mod stored;
 mod trace;
 mod tuning;
 
-pub use batch::{Batch, BatchReport, Lane, Status};
+#[doc(hidden)]
+pub use batch::Lane;
+pub use batch::{Batch, BatchReport, Status};
 pub use config::{Config, ConfigError, Mapping};
 #[doc(hidden)]
 pub use config::{DetectorCheck, Preset, Setting, settings};
@@ -50,10 +56,11 @@ pub use driftline_io::{Progress, Tables};
 pub use driftline_report::{Cuts, Scores};
 pub use driftline_runtime::{BackendList, Registered};
 pub use encoding::{Encoded, Encoding};
-pub use engine::{Engine, EngineOptions, KernelTime};
+pub use engine::{Engine, KernelTime};
 pub use error::Error;
 pub use frame::Frame;
 pub use network::{WindowSize, WrittenWindows};
+pub use options::EngineOptions;
 pub use report::{Report, ReportOptions, evaluate};
 pub use results::{Compression, Dropped, Results, Summary, decompress};
 pub use simulation::{Simulation, System};

@@ -6,7 +6,7 @@ use std::{fs, io};
 use driftline_report::{Cuts, Scores, Sources};
 use serde_json::Value;
 
-use crate::results::{SETTINGS_FILE, SUMMARY_FILE, root};
+use crate::stored::{ROOT_SETTINGS, ROOT_SUMMARY, SETTINGS_FILE, SUMMARY_FILE, root_text};
 use crate::{Config, ConfigError, Error, Tables};
 
 /// Endings that promise what a report is not.
@@ -74,6 +74,7 @@ impl Report {
     }
 
     /// Refuses a file that [`write`](Self::write) would not replace, and a name such as `r.pdf`.
+    #[doc(hidden)]
     pub fn check_output(file: &Path) -> Result<(), Error> {
         let ending = file.extension().unwrap_or_default();
         if let Some(format) = OTHER_FORMATS.iter().find(|format| ending.eq_ignore_ascii_case(format)) {
@@ -99,7 +100,7 @@ fn file_of(result: &Tables, name: &str) -> Option<PathBuf> {
 fn stored_summary(result: &Tables) -> Result<Value, driftline_io::Error> {
     match file_of(result, SUMMARY_FILE) {
         Some(file) => object(&file, fs::read_to_string(&file)),
-        None => root::text(result.label(), root::SUMMARY)
+        None => root_text(result.label(), ROOT_SUMMARY)
             .map_or(Ok(Value::Null), |text| object(result.label(), Ok(text))),
     }
 }
@@ -107,7 +108,7 @@ fn stored_summary(result: &Tables) -> Result<Value, driftline_io::Error> {
 fn stored_config(result: &Tables) -> Result<Option<Config>, ConfigError> {
     match file_of(result, SETTINGS_FILE) {
         Some(_) => Config::for_refit(None, result.label(), &[]).map(Some),
-        None => root::text(result.label(), root::SETTINGS)
+        None => root_text(result.label(), ROOT_SETTINGS)
             .map(|text| Config::from_toml(&text, None, &[]))
             .transpose(),
     }

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use driftline_runtime::Registered;
 
-use crate::engine::Setup;
 use crate::frame::Contents;
+use crate::setup::Setup;
 use crate::{Config, Engine, EngineOptions, Error, Frame, Progress, Tables};
 
 /// The budget on the CPU beside a device, which is more than a host has. It is shared only to be interrupted apart.

@@ -49,10 +49,7 @@ impl FromStr for Step {
 
     fn from_str(name: &str) -> Result<Self, String> {
         let step = Self::ALL.into_iter().find(|step| step.to_string().eq_ignore_ascii_case(name.trim()));
-        step.ok_or_else(|| {
-            format!(
-                "`{name}` is no step; this version has clusters, tpc, its, vertices, match, trd, calo and compress"
-            )
-        })
+        let names = || Self::ALL.map(|step| step.to_string()).join(", ");
+        step.ok_or_else(|| format!("`{name}` is no step; this version has {}", names()))
     }
 }

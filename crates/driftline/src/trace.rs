@@ -46,6 +46,7 @@ impl Trace {
     }
 
     /// Refuses a file that [`write`](Self::write) would not replace.
+    #[doc(hidden)]
     pub fn check_output(file: &Path) -> Result<(), Error> {
         let is_trace = || driftline_io::start_of(file).starts_with(SIGNATURE);
         Ok(driftline_io::check_output_file(file, "a trace", is_trace)?)

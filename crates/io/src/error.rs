@@ -38,6 +38,7 @@ pub struct Error {
 
 impl Error {
     /// A failure of the file or folder as a whole.
+    #[doc(hidden)]
     pub fn new(path: &Path, cause: impl Display) -> Self {
         Self { path: path.to_owned(), place: None, column: None, cause: cause.to_string() }
     }

@@ -40,16 +40,6 @@ pub fn round(x: f32) -> f32 {
     (x + 0.5).floor()
 }
 
-/// `1 / x` within 2 ulp, for x from 10⁻³⁷ to 10³⁷. It has no branch and no division, so many run side by side.
-#[inline(always)]
-pub fn reciprocal(x: f32) -> f32 {
-    let mut guess = f32::from_bits(0x7ef3_11c7_u32.wrapping_sub(x.to_bits()));
-    for _ in 0..3 {
-        guess = guess.mul_add((-x).mul_add(guess, 1.0), guess);
-    }
-    guess
-}
-
 /// Bits that are in the order of the numbers, for sorting and for atomic maxima. -0 comes before 0.
 #[inline(always)]
 pub fn rising_bits(x: f32) -> u32 {
@@ -230,6 +220,16 @@ mod tests {
     fn logarithm_and_exponential_are_accurate() {
         assert_within(2.0, samples(f32::MAX).filter(|&x| x > 0.0), |x| (ln(x), f64::from(x).ln()));
         assert_within(2.0, samples(200.0).filter(|&x| x < 88.7), |x| (exp(x), f64::from(x).exp()));
+    }
+
+    #[test]
+    fn rising_bits_keep_the_order_and_the_number() {
+        let mut numbers: Vec<_> = samples(f32::MAX).collect();
+        numbers.sort_by_key(|x| rising_bits(*x));
+        assert!(
+            numbers.is_sorted()
+                && numbers.iter().all(|x| from_rising_bits(rising_bits(*x)).to_bits() == x.to_bits())
+        );
     }
 
     #[test]

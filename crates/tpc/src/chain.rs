@@ -8,37 +8,26 @@ use driftline_detector::{Detector, Readout};
 use driftline_runtime::{Buffer, Device, HostBuffer};
 
 use crate::clusters::network::{Judge, samples};
-use crate::derived::{Setup, Signal};
 use crate::error::{Error, Result};
 use crate::harvest::Harvest;
 use crate::head_start::HeadStart;
 use crate::hits::index::MAX_DENSITY;
 use crate::input::Rows;
-use crate::launch::arrived;
+use crate::parts::arrived;
 use crate::pass::Pass;
+use crate::setup::{Setup, Signal};
 use crate::store::{OrderedClusters, Store};
 use crate::tally::Tallies;
 use crate::tally::kinds::{DUPLICATE_DIGIT, REPEATED_DIGITS, TOO_DENSE};
 use crate::{
     Cluster, ClusterNetwork, Config, DigitShare, Handover, Input, Member, PeakWindow, SOURCES, Samples,
-    Summit, Tally, Track, lists, plan,
+    Summit, Tally, Track, Until, lists, plan,
 };
 
 /// The cluster finder's share of the progress on digits.
 const CLUSTER_SHARE: f32 = 0.35;
 
 const EVEN_ODDS: f32 = 0.5;
-
-/// How far to go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Until {
-    /// Stop after the cluster finder.
-    Clusters,
-    /// Find and fit the tracks.
-    Tracks,
-    /// Also leave them on the device, for the other detectors.
-    Handover,
-}
 
 /// The results of a frame, in the parts in which they left the device.
 #[derive(Default)]

@@ -6,13 +6,13 @@ use std::thread::Scope;
 
 use driftline_runtime::Stream;
 
-use crate::derived::Setup;
 use crate::error::Result;
 use crate::finder::{self, Pieces};
 use crate::hits::Ordered;
 use crate::hits::windows::{self, Window};
 use crate::pass::Pass;
 use crate::plan;
+use crate::setup::Setup;
 use crate::tally::Tallies;
 
 /// The pieces of a window's near side, and what their search dropped.

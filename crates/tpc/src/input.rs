@@ -1,4 +1,4 @@
-//! A frame, ready to be sent to a device.
+//! A frame, ready to be sent to a device, and how far to take it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,6 +19,17 @@ pub struct Input {
     pub(crate) rows: Rows,
     pub(crate) events: Option<u32>,
     pub(crate) lists: Option<Lists>,
+}
+
+/// How far to go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    /// Stop after the cluster finder.
+    Clusters,
+    /// Find and fit the tracks.
+    Tracks,
+    /// Also leave them on the device, for the other detectors.
+    Handover,
 }
 
 /// The user's own tracks.

@@ -19,7 +19,6 @@ mod chain;
 mod clusters;
 mod config;
 mod correct;
-mod derived;
 mod digits;
 mod error;
 mod finder;
@@ -30,14 +29,15 @@ mod harvest;
 mod head_start;
 mod hits;
 mod input;
-mod launch;
 mod lines;
 mod lists;
 mod merge;
 mod pads;
+mod parts;
 mod pass;
 mod plan;
 mod records;
+mod setup;
 mod store;
 mod tally;
 mod tracks;
@@ -45,21 +45,20 @@ mod window;
 
 use driftline_kernel::{Sources, source};
 
-pub use chain::{Chain, Output, Until};
+pub use chain::{Chain, Output};
 pub use clusters::network::ClusterNetwork;
 pub use clusters::network::samples::Samples;
 pub use clusters::network::window::PeakWindow;
-pub use clusters::shares::DigitNames;
 pub use clusters::shares::gather::DigitShare;
 pub use clusters::summit::Summit;
 pub use config::{ClusterConfig, Config, DedxConfig, FitConfig, MergingConfig, TrackingConfig};
-pub use digits::ChargeScale;
 pub use digits::coded::{CodedDigits, Planes};
 pub use digits::format::DigitFormat;
+pub use digits::{ChargeScale, DigitNames};
 pub use driftline_runtime::Tally;
 pub use error::Error;
 pub use handover::{Handover, HitBatch};
-pub use input::Input;
+pub use input::{Input, Until};
 pub use lines::Lines;
 pub use records::{Cluster, Digit, MAX_COORDINATE, MAX_TIME_BINS, Member, Point, Track};
 pub use store::OrderedClusters;
@@ -74,6 +73,7 @@ pub static DIGIT_SOURCES: Sources =
 /// The text of this crate's kernel code.
 pub static SOURCES: Sources = Sources {
     files: &[
+        source!("clusters/binning.rs"),
         source!("clusters/equalise.rs"),
         source!("clusters/find.rs"),
         source!("clusters/image.rs"),
@@ -125,7 +125,7 @@ pub static SOURCES: Sources = Sources {
         source!("tracks/emit.rs"),
         source!("tracks/judge.rs"),
         source!("tracks/members.rs"),
-        source!("tracks/shares.rs"),
+        source!("tracks/slices.rs"),
     ],
     dependencies: &[&driftline_calibration::SOURCES, &driftline_network::SOURCES, &driftline_track::SOURCES],
 };

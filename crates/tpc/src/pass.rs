@@ -7,15 +7,15 @@ use std::thread;
 use bytemuck::Pod;
 use driftline_runtime::{Buffer, Device, Download, Stream, primitives};
 
-use crate::derived::Setup;
 use crate::digits::PackedDigits;
 use crate::error::{Result, within};
 use crate::harvest::Harvest;
 use crate::head_start::HeadStart;
 use crate::hits::Ordered;
 use crate::input::Rows;
-use crate::launch::arrived;
+use crate::parts::arrived;
 use crate::plan::{self, Plan, Task};
+use crate::setup::Setup;
 use crate::store::Store;
 use crate::tally::Tallies;
 use crate::window::{Tracked, track_window};
@@ -69,19 +69,21 @@ impl<'a> Pass<'a> {
     ) -> Result<Store> {
         let stream = &self.stream;
         self.stage(if matches!(rows, Rows::Digits(_)) { "clusters" } else { "hits" });
-        Ok(Store::given(match rows {
+        let mut counters = Tallies::counters(stream)?;
+        let ordered = match rows {
             Rows::Digits(digits) => return self.find_clusters(digits, keep, tallies, near_side, progress),
-            Rows::Clusters { clusters, times } => {
-                Ordered::from_clusters(stream, &stream.upload_shared(clusters)?, times.clone())?
-            }
+            Rows::Clusters { clusters, times } => Ordered::from_clusters(
+                stream,
+                &stream.upload_shared(clusters)?,
+                times.clone(),
+                &mut counters,
+            )?,
             Rows::Points(points) => {
-                let mut counters = Tallies::counters(stream)?;
-                let ordered =
-                    Ordered::from_points(stream, self.setup, stream.upload_shared(points)?, &mut counters)?;
-                tallies.add(stream, &counters)?;
-                ordered
+                Ordered::from_points(stream, self.setup, stream.upload_shared(points)?, &mut counters)?
             }
-        }))
+        };
+        tallies.add(stream, &counters)?;
+        Ok(Store::given(ordered))
     }
 
     /// Finds the clusters and sends them back. If `keep`, they also stay on the device, if it has

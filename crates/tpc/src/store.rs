@@ -5,11 +5,11 @@ use std::ops::Range;
 use driftline_runtime::{Buffer, Download, HostBuffer, Stream};
 use rayon::prelude::*;
 
-use crate::derived::Setup;
 use crate::error::Result;
 use crate::hits::windows::Window;
 use crate::hits::{Hits, LineRanges, Ordered};
-use crate::launch::arrived;
+use crate::parts::arrived;
+use crate::setup::Setup;
 use crate::{Cluster, DigitShare};
 
 /// Clusters that were given are on the device only. Those found there also go to the host, in parts,
@@ -99,9 +99,10 @@ impl Store {
         Ok(OrderedClusters { host: self.host, resident, times: self.times })
     }
 
+    /// With the repeats that were left out.
     pub fn len(&self) -> u32 {
         let on_host = || self.host.iter().map(|part| part.len() as u32).sum();
-        self.device.as_ref().map_or_else(on_host, |ordered| ordered.clusters.len())
+        self.device.as_ref().map_or_else(on_host, |ordered| ordered.rows)
     }
 
     /// The time bins that hold the clusters.

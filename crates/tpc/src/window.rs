@@ -2,12 +2,12 @@
 
 use driftline_runtime::{Buffer, Device, Stream};
 
-use crate::derived::Setup;
 use crate::error::Result;
 use crate::finder::{self, Pieces};
 use crate::head_start::HeadStart;
 use crate::merge::{self, Chains};
 use crate::plan::Task;
+use crate::setup::Setup;
 use crate::store::Store;
 use crate::tally::Tallies;
 use crate::{correct, fit};

@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use driftline_detector::MAX_TRD_LAYERS;
 use driftline_kernel::{In, Scatter, kernel};
-use driftline_runtime::primitives::{bits_for, offsets, sort};
+use driftline_runtime::primitives::{bits_for, offsets, sort_by_words};
 use driftline_runtime::{Buffer, Result, Stream};
 use driftline_track::{Collision, to_ticks};
 
@@ -135,12 +135,11 @@ impl Index {
         )?;
 
         let time_bits = u64::BITS - input.last_time.abs_diff(input.first_time).leading_zeros();
-        let mut order = sort(stream, &low, time_bits.min(32), None)?;
-        for (words, bits) in [(&high, time_bits.saturating_sub(32)), (&events, bits_for(input.last_event))] {
-            if bits > 0 {
-                order = sort(stream, words, bits, Some(&order))?;
-            }
-        }
+        let (low_bits, high_bits) = (time_bits.min(32), time_bits.saturating_sub(32));
+        let order = sort_by_words(
+            stream,
+            [(&low, low_bits), (&high, high_bits), (&events, bits_for(input.last_event))],
+        )?;
         let (mut opens, mut trigger_of) = (low, high);
         mark_triggers::launch(stream, count, width, &order, &tracklets, &mut opens)?;
         let (opened, found) = offsets(stream, &opens)?;
@@ -163,8 +162,7 @@ impl Index {
             starts,
         )?;
 
-        let order = sort(stream, &keys, bits_for(STRAY_KEY), None)?;
-        let order = sort(stream, &trigger_of, bits_for(found), Some(&order))?;
+        let order = sort_by_words(stream, [(&keys, bits_for(STRAY_KEY)), (&trigger_of, bits_for(found))])?;
         gather_stubs::launch(stream, count, &order, &keys, &stubs, &mut index.keys, &mut index.stubs)?;
         Ok(index)
     }

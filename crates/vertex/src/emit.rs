@@ -1,14 +1,14 @@
 //! Turns the sites that own enough tracks into vertices, ordered by event and time.
 
 use driftline_kernel::{In, Scatter, kernel};
-use driftline_runtime::primitives::compact;
+use driftline_runtime::primitives::{compact, sort_by_words};
 use driftline_runtime::{Result, Stream};
 use driftline_track::{Collision, NONE, to_ticks};
 
 use crate::finder::{Fitted, Vertices};
 use crate::fit::Quality;
 use crate::links::SLOTS;
-use crate::order::{Ordered, sort_by_words};
+use crate::order::Ordered;
 use crate::rays::{Ray, Rules};
 use crate::records::Vertex;
 use crate::sites::Site;

@@ -2,7 +2,7 @@
 
 use driftline_kernel::math::rising_bits;
 use driftline_kernel::{In, Scatter, kernel};
-use driftline_runtime::primitives::{bits_for, offsets, scan, sort};
+use driftline_runtime::primitives::{bits_for, offsets, scan, sort_by_words};
 use driftline_runtime::{Buffer, Result, Stream};
 use driftline_track::{Collision, Timing, Trajectory, to_ticks};
 
@@ -138,13 +138,6 @@ fn gather_rays(
     let (source, group) = (usable.at(order.at(at)), groups.at(order.at(at)));
     let when = When::new(&source_at(tracks, lines, source).timing, origins.at(group).time);
     *ray = Ray { group, when, ..rays.at(source) };
-}
-
-/// Indices sorted by several words of so many bits, from the least significant on.
-pub fn sort_by_words(stream: &Stream, words: [(&Buffer<u32>, u32); 3]) -> Result<Buffer<u32>> {
-    let first = sort(stream, words[0].0, words[0].1, None)?;
-    let mut rest = words[1..].iter().filter(|(_, bits)| *bits > 0);
-    rest.try_fold(first, |order, (keys, bits)| sort(stream, keys, *bits, Some(&order)))
 }
 
 impl Ordered {

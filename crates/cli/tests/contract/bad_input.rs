@@ -25,7 +25,6 @@ fn bad_rows() {
         (digits("0,0,5,4194304,20"), ", line 4, column `time`: 4194304 is outside"),
         (digits("0,0,5,11,NaN"), ", line 4, column `adc`: NaN is not a finite number"),
         (digits("0,0,5,11"), ", line 4: the line has 4 cells"),
-        (digits("0,0,5,10,30"), ", line 4: duplicate digit: line 2 has the same pad and time"),
         (clusters("8,0,0,81.6,10"), ", line 3, column `pad`: 81.6 is outside"),
         (clusters("7,0,1,5,10"), ", line 3, column `cluster_id`: 7 is also the id of line 2"),
         (points("60,0,inf,0"), ", line 2, column `z`: inf is not a finite number"),

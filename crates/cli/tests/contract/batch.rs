@@ -99,18 +99,18 @@ fn each_table_of_a_frame_decides_its_result() {
 fn bad_frames_are_listed_and_the_rest_go_on() {
     let scratch = with_frames(&["a", "b", "blocked"]);
     scratch.write("range.csv", "sector,row,pad,time,adc\n0,0,999,5,20\n");
-    scratch.write("twice.csv", "sector,row,pad,time,adc\n0,0,9,5,20\n0,0,9,5,30\n");
+    scratch.write("heap.csv", format!("x,y,z\n{}", "60,0,10\n".repeat(3000)));
     scratch.write("all/blocked/summary.json", "mine");
-    let batch = "batch range.csv a absent twice.csv blocked b -o all --detector star";
+    let batch = "batch range.csv a absent heap.csv blocked b -o all --detector star";
     let output = scratch.command(batch).output().unwrap();
     let errors = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(1));
     for message in
-        ["line 2, column `pad`", "duplicate digit", "would be replaced", "2 made, 0 skipped, 4 failed"]
+        ["line 2, column `pad`", "more than 1024 hits", "would be replaced", "2 made, 0 skipped, 4 failed"]
     {
         assert!(errors.contains(message), "{errors}");
     }
-    assert!(errors.ends_with("failed: range.csv, absent, twice.csv, blocked\n"), "{errors}");
+    assert!(errors.ends_with("failed: range.csv, absent, heap.csv, blocked\n"), "{errors}");
     assert_eq!(scratch.listing("all"), ["a", "b", "blocked"]);
     assert_eq!(scratch.listing("all/b"), FILES);
 }

@@ -97,7 +97,8 @@ fn ids_make_the_table_independent_of_the_order_of_rows() {
         "column `digit_id`: 1 is also the id of line",
     );
     scratch.write("twice.csv", "sector,row,pad,time,adc\n0,0,5,5,50\n0,0,5,5,60\n");
-    scratch.fail(&format!("run twice.csv -o none {CHAMBER} {ASK}"), "line 3: duplicate digit");
+    scratch.run(&format!("twice.csv {CHAMBER} {ASK}"));
+    assert_eq!(scratch.rows(TABLE, &["digit_id", "charge"]), [[1.0, 110.0]]);
     scratch.copy("out/tpc_clusters.parquet", "clusters.parquet");
     assert!(warns(&scratch.run("clusters.parquet --detector star --cluster-digits"), "no digits were read"));
 }

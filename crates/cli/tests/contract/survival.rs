@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use crate::support::{Scratch, has_opencl};
 
+const DIGITS: Table = ("tpc_digits", &["sector", "row", "pad", "time", "adc"]);
 const POINTS: Table = ("tpc_points", &["x", "y", "z"]);
 const CLUSTERS: Table =
     ("tpc_clusters", &["sector", "row", "pad", "time", "sigma_pad", "sigma_time", "q_max", "q_tot"]);

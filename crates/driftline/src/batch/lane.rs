@@ -10,8 +10,8 @@ use driftline_io::Replace;
 use driftline_runtime::Device;
 
 use super::{Batch, Status, receipt};
-use crate::engine::{Aids, Setup};
 use crate::frame::Contents;
+use crate::setup::{Aids, Setup};
 use crate::{BackendList, Engine, Error, Frame, calibration};
 
 /// The threads that keep a lane busy.

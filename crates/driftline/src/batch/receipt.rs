@@ -8,7 +8,7 @@ use driftline_io::{Draft, hash_file};
 use serde::{Deserialize, Serialize};
 
 use crate::frame::Contents;
-use crate::results::SUMMARY_FILE;
+use crate::stored::SUMMARY_FILE;
 use crate::{Config, Error, Plan, Summary};
 
 /// Rises when the same tables, settings and steps give another result within one version.

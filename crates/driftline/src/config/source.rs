@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::document::{Document, Header, cause};
 use super::{ConfigError, faults};
-use crate::results::{SETTINGS_FILE, root};
+use crate::stored::{ROOT_SETTINGS, SETTINGS_FILE, root_text};
 
 /// The largest settings file, in bytes. The most rows, each in a table of its own, take a tenth of it.
 const MAX_BYTES: u64 = 8 << 20;
@@ -65,7 +65,7 @@ impl Source {
     pub fn stored(result: &Path) -> Result<Option<Self>, ConfigError> {
         match result.join(SETTINGS_FILE).exists() {
             true => Self::open(SETTINGS_FILE, result).map(Some),
-            false => Ok(root::text(result, root::SETTINGS).map(|text| Self::carried(result, text))),
+            false => Ok(root_text(result, ROOT_SETTINGS).map(|text| Self::carried(result, text))),
         }
     }
 

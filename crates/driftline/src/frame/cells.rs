@@ -13,7 +13,7 @@ use driftline_io::{Batch, Error, Flaw, Tables};
 use super::ids::Index;
 use super::pack::{ids, positions};
 use super::{Given, Kind, Source};
-use crate::engine::Setup;
+use crate::setup::Setup;
 use crate::{Config, Step};
 
 /// In cm³.

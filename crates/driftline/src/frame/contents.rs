@@ -11,7 +11,7 @@ use driftline_runtime::Registered;
 use super::kind::{CLUSTER_DETAILS, Dialect, Kind};
 use super::source::{Source, open, open_in};
 use super::{compressed, foreign, o2, slips};
-use crate::results::{FORMAT, SUMMARY_FILE, points_behind};
+use crate::stored::{FORMAT, SUMMARY_FILE, points_behind};
 use crate::{Config, Plan, Step};
 
 /// Names of a table of tracks alone, the most complete first.

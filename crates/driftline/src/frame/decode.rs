@@ -73,7 +73,7 @@ impl Contents {
         origin.points = into_rows(points, events, |point, event| point.event = event);
         origin.hits = into_rows(hits, events, |hit, event| hit.event = event);
         origin.tracklets = into_rows(tracklets, events, |tracklet, event| tracklet.event = event);
-        origin.count_repeats();
+        origin.count_repeated_tracklets();
         let tracks = into_rows(tracks, events, |track, event| track.event = event);
         let cells = into_rows(cells, events, |cell, event| cell.event = event);
         let doubts = origin.table(Kind::Cells).map(|table| calorimeter.doubts(config, table, &cells));

@@ -41,7 +41,7 @@ pub(crate) use self::kind::{Kind, Quantity};
 pub(crate) use self::source::{Given, Source};
 pub(crate) use self::tracks::Parameters;
 use crate::Error;
-use crate::engine::Setup;
+use crate::setup::Setup;
 
 /// The tables of one input: checked, and packed in the memory that the device reads fastest. It can be
 /// reconstructed any number of times.

@@ -12,7 +12,7 @@ use super::lists::Lists;
 use super::pack::Packed;
 use super::tpc::Packer;
 use super::{Frame, Inputs, Kind, Origin, cells, compressed, o2};
-use crate::engine::Setup;
+use crate::setup::Setup;
 use crate::{Error, Step};
 
 /// A frame that is read and checked, which needs no device.

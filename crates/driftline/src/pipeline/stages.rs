@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 use std::{panic, thread};
 
-use crate::engine::Setup;
+use crate::setup::Setup;
 use crate::{Error, Plan, Step};
 
 /// A stage that may be used once it is prepared.

@@ -8,7 +8,7 @@ use driftline_runtime::{Buffer, Result, Stream};
 use driftline_track::{Measurement, Timing};
 
 use crate::Step;
-use crate::engine::Setup;
+use crate::setup::Setup;
 
 /// One frame's streams: on the engine's device, and on the CPU if some steps are placed there.
 pub(super) struct Streams<'a> {

@@ -7,9 +7,7 @@ use super::columns::{Owners, add_events, id_of};
 use crate::Config;
 use crate::frame::{Kind, Origin};
 use crate::pipeline::CaloClusters;
-
-pub(super) const CLUSTERS: &str = "calo_clusters";
-pub(super) const MEMBERS: &str = "calo_cluster_cells";
+use crate::stored;
 
 /// A column's name, unit and meaning, and its value.
 type Column<T> = ([&'static str; 3], fn(&T) -> f32);
@@ -49,7 +47,7 @@ const SHAPE: &[Column<Shape>] = &[
 /// A moment that the input or the settings give no basis for has no column.
 pub(super) fn clusters<'a>(origin: &'a Origin, config: &Config, found: &'a CaloClusters) -> Table<'a> {
     let rows = &Rows::new(found.parts.iter().map(|part| &*part.clusters));
-    let mut table = Table::new(CLUSTERS, rows.count());
+    let mut table = Table::new(stored::CALO_CLUSTERS, rows.count());
     table.row_number("cluster_id", "the cluster; those of an event come by falling et");
     add_events(&mut table, origin, rows, |cluster| cluster.event);
     KINEMATICS.iter().for_each(|&(about, value)| table.field(about, rows, value));
@@ -87,7 +85,7 @@ pub(super) fn members<'a>(origin: &'a Origin, found: &'a CaloClusters) -> Table<
         || found.parts.iter().flat_map(|part| part.clusters.iter().map(move |cluster| (part, cluster)));
     let rows = &Rows::<Share>::new(clusters().map(|(part, cluster)| part.shares_of(cluster)));
     let owners = Owners::new(clusters().map(|(_, cluster)| (cluster.cells, cluster.event)));
-    let mut table = Table::new(MEMBERS, rows.count());
+    let mut table = Table::new(stored::CALO_CLUSTER_CELLS, rows.count());
     owners.add_ids(&mut table, ["cluster_id", "", "the cluster"], None);
     table.field(["cell_id", "", "one of its cells"], rows, |share| {
         id_of(origin.cell_ids.as_deref(), share.cell as usize)

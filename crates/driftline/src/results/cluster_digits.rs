@@ -6,12 +6,11 @@ use driftline_tpc::{ChargeScale, DigitNames, Lines, Output};
 
 use super::columns::{add_events, id_of};
 use crate::frame::Origin;
-
-pub(super) const TABLE: &str = "tpc_cluster_digits";
+use crate::stored;
 
 pub(super) fn table<'a>(origin: &'a Origin, names: DigitNames, tpc: &Tpc, output: &'a Output) -> Table<'a> {
     let rows = &Rows::new(output.shares.iter().map(|part| &part[..]));
-    let mut table = Table::new(TABLE, rows.count());
+    let mut table = Table::new(stored::TPC_CLUSTER_DIGITS, rows.count());
     table.field(["cluster_id", "", "the cluster's row number, from 0"], rows, |digit| {
         i64::from(digit.cluster)
     });

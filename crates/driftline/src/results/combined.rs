@@ -11,11 +11,7 @@ use super::silicon::{HIT_ID, LAYER, add_quality};
 use crate::Config;
 use crate::frame::{Kind, Origin, Parameters};
 use crate::pipeline::{CombinedTracks, Lists, LooseHits, Outcome, TrdTracklets};
-
-pub(super) const TRACKS: &str = Kind::Tracks.table();
-pub(super) const LOOSE_HITS: &str = "its_loose_hits";
-pub(super) const TRACKLETS: &str = "trd_track_tracklets";
-pub(super) const RESIDUALS: &str = "residuals";
+use crate::stored;
 
 fn present(index: u32) -> Option<usize> {
     (index != NONE).then_some(index as usize)
@@ -29,7 +25,7 @@ pub(super) fn tracks<'a>(
 ) -> Table<'a> {
     let (sources, particle) = (&Rows::new([&*combined.sources]), config.particle());
     let (fits, rows) = (&Rows::new([&*combined.fits]), &Rows::new([&*combined.at_vertices]));
-    let mut table = Table::new(TRACKS, rows.count());
+    let mut table = Table::new(stored::TRACKS, rows.count());
     table.row_number("track_id", "the combined track");
     add_events(&mut table, origin, fits, |fit| fit.event);
     let id = |ids: &'a Option<Vec<i64>>, track: u32| present(track).map(|track| id_of(ids.as_deref(), track));
@@ -133,7 +129,7 @@ pub(super) fn loose_hits<'a>(
     combined: &CombinedTracks,
     loose: &'a LooseHits,
 ) -> Table<'a> {
-    let mut table = lists(origin, combined, (LOOSE_HITS, Kind::Hits), HIT_ID, &loose.hits);
+    let mut table = lists(origin, combined, (stored::ITS_LOOSE_HITS, Kind::Hits), HIT_ID, &loose.hits);
     table.field(LAYER, &Rows::new([&*loose.layers]), |&layer| layer as i32);
     table
 }
@@ -145,12 +141,12 @@ pub(super) fn tracklets<'a>(
 ) -> Table<'a> {
     let about =
         ["tracklet_id", "", "a tracklet on it, in flight order: its id, or else its row number from 0"];
-    lists(origin, combined, (TRACKLETS, Kind::Tracklets), about, &trd.tracklets)
+    lists(origin, combined, (stored::TRD_TRACK_TRACKLETS, Kind::Tracklets), about, &trd.tracklets)
 }
 
 pub(super) fn residuals<'a>(origin: &'a Origin, combined: &'a CombinedTracks, is_barrel: bool) -> Table<'a> {
     let rows = &Rows::new(combined.residuals.iter().map(|part| &**part));
-    let mut table = Table::new(RESIDUALS, rows.count());
+    let mut table = Table::new(stored::RESIDUALS, rows.count());
     let ids = origin.its_track_ids.as_deref().filter(|_| !is_barrel);
     let about = ["track_id", "", "its track in `tracks`, or on a telescope in `its_tracks`"];
     table.field(about, rows, move |hit| id_of(ids, hit.track as usize));

@@ -8,9 +8,10 @@ use driftline_compress::{Compressed, MAGIC};
 use driftline_io::{Attachment, Folder, Replace};
 use serde::Serialize;
 
-use super::{Dropped, FORMAT, Results, SETTINGS_FILE, SUMMARY_FILE, Summary, settings_text, tpc};
+use super::{Dropped, Results, Summary, settings_text, tpc};
 use crate::frame::Kind;
 use crate::frame::compressed::{FILE_NAME, explain, read};
+use crate::stored::{FORMAT, SETTINGS_FILE, SUMMARY_FILE};
 use crate::{EngineOptions, Error, Progress, Step};
 
 /// What the step `compress` made.

@@ -7,7 +7,7 @@ mod combined;
 mod compressed;
 pub(crate) mod copies;
 mod doubts;
-pub(crate) mod root;
+mod root;
 mod silicon;
 mod summary;
 mod tpc;
@@ -18,42 +18,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use arrow_array::RecordBatch;
-use driftline_io::{Draft, Folder, Format, Replace, Table, checksum, find_table};
+use driftline_io::{Draft, Folder, Replace, Table, checksum, find_table};
 use driftline_tpc::Lines;
 
 pub use self::compressed::{Compression, decompress};
-pub(crate) use self::summary::points_behind;
 pub use self::summary::{Dropped, Summary};
-use crate::engine::Setup;
 use crate::frame::{Given, Kind, Origin};
 use crate::pipeline::Outcome;
+use crate::setup::Setup;
+use crate::stored::{FORMAT, SETTINGS_FILE, SUMMARY_FILE};
 use crate::{Error, Frame, Plan, Progress, Report, ReportOptions, Step, Tables};
-
-pub(crate) const SUMMARY_FILE: &str = "summary.json";
-pub(crate) const SETTINGS_FILE: &str = "settings.toml";
-pub(crate) const FORMAT: Format = Format {
-    name: "driftline-results",
-    version: 1,
-    tables: &[
-        Kind::Clusters.table(),
-        cluster_digits::TABLE,
-        Kind::Points.table(),
-        tpc::TRACKS,
-        Kind::ClusterLists.table(),
-        Kind::Hits.table(),
-        silicon::TRACKS,
-        Kind::HitLists.table(),
-        vertices::VERTICES,
-        vertices::MEMBERS,
-        combined::TRACKS,
-        combined::LOOSE_HITS,
-        Kind::Tracklets.table(),
-        combined::TRACKLETS,
-        combined::RESIDUALS,
-        calorimeter::CLUSTERS,
-        calorimeter::MEMBERS,
-    ],
-};
 
 /// The results of one frame, in host memory as the device left them. Tables are built from them on
 /// demand. Dropping them returns their pinned memory to the engine.

@@ -3,19 +3,11 @@
 use std::io;
 use std::path::Path;
 
-use driftline_io::{is_root, root_library, write_whole_with};
+use driftline_io::{root_library, write_whole_with};
 
-use super::{FORMAT, Results};
+use super::Results;
 use crate::Error;
-
-/// The names of the texts beside the trees.
-pub(crate) const SUMMARY: &str = "summary";
-pub(crate) const SETTINGS: &str = "settings";
-
-/// A text beside a result's trees.
-pub(crate) fn text(result: &Path, name: &str) -> Option<String> {
-    root_library(result).ok().filter(|_| is_root(result))?.text(result, name)
-}
+use crate::stored::{FORMAT, ROOT_SETTINGS, ROOT_SUMMARY};
 
 impl Results {
     /// Writes a tree for each table, with the summary and the settings as texts, whole or not at all. Only the
@@ -27,9 +19,10 @@ impl Results {
             return Err(driftline_io::Error::new(file, cause).into());
         }
         self.refuse_to_replace(file, || {
-            library.text(file, SUMMARY).is_some_and(|it| it.contains(FORMAT.name))
+            library.text(file, ROOT_SUMMARY).is_some_and(|it| it.contains(FORMAT.name))
         })?;
-        let texts = [(SUMMARY, crate::to_json(self.summary())), (SETTINGS, self.setup.config.to_toml())];
+        let texts =
+            [(ROOT_SUMMARY, crate::to_json(self.summary())), (ROOT_SETTINGS, self.setup.config.to_toml())];
         let tables = self.tables().iter().map(|table| (table.name(), table.batches())).collect();
         Ok(write_whole_with(file, |draft| library.write(draft, tables, &texts).map_err(io::Error::other))?)
     }

@@ -9,8 +9,8 @@ use super::columns::{Owners, StateColumns, add_covariance, add_events, add_ids, 
 use crate::Config;
 use crate::frame::{Given, Kind, Origin, Parameters};
 use crate::pipeline::SiliconTracks;
+use crate::stored;
 
-pub(super) const TRACKS: &str = "its_tracks";
 pub(super) const HIT_ID: [&str; 3] =
     ["hit_id", "", "a hit on it, in flight order: its id, or else its row number from 0"];
 pub(super) const LAYER: [&str; 3] = ["layer", "", "the hit's place in silicon.layers"];
@@ -21,7 +21,7 @@ const LEAST_SLOPE: f32 = 1e-9;
 
 pub(super) fn tracks<'a>(origin: &'a Origin, config: &Config, found: &'a SiliconTracks) -> Table<'a> {
     let (rows, particle) = (&Rows::new([&*found.tracks]), config.particle());
-    let mut table = Table::new(TRACKS, rows.count());
+    let mut table = Table::new(stored::ITS_TRACKS, rows.count());
     add_ids(&mut table, TRACK_ID, origin.its_track_ids.as_deref());
     add_events(&mut table, origin, rows, |track| track.event);
     if config.detector.is_telescope() {

@@ -1,16 +1,14 @@
 //! The content of `summary.json`.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
 
-use driftline_io::{Error, Table};
+use driftline_io::Table;
 use driftline_runtime::Tally;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Compression, FORMAT, Results, SUMMARY_FILE};
+use super::{Compression, Results};
 use crate::Step;
-use crate::frame::Kind;
+use crate::stored::FORMAT;
 
 /// What was done and found, as `summary.json` has it.
 #[derive(Clone, Debug, Serialize)]
@@ -122,24 +120,5 @@ impl Summary {
             stage_seconds: outcome.stage_seconds.clone(),
             write_seconds: None,
         }
-    }
-}
-
-/// The file, and its number of rows, from which a result was made that holds tracks but not their points.
-pub(crate) fn points_behind(result: &Path) -> Result<(PathBuf, u64), Error> {
-    #[derive(Deserialize)]
-    struct Stored {
-        input: PathBuf,
-        input_table: String,
-        input_rows: u64,
-    }
-    let stored = fs::read(result.join(SUMMARY_FILE)).ok().and_then(|text| serde_json::from_slice(&text).ok());
-    match stored.filter(|stored: &Stored| stored.input_table == Kind::Points.table()) {
-        Some(Stored { input, input_rows, .. }) if input.is_file() => Ok((input, input_rows)),
-        Some(Stored { input, .. }) => {
-            let cause = format!("holds no tpc_points, and {} is not found; copy them in", input.display());
-            Err(Error::new(result, cause))
-        }
-        None => Err(Error::new(result, "has tpc_track_clusters, but no tpc_clusters or tpc_points")),
     }
 }

@@ -8,8 +8,8 @@ use driftline_tpc::{Cluster, Lines, Output, Track};
 
 use super::columns::{EVENT, Owners, StateColumns, add_events, add_ids};
 use crate::frame::{Given, Kind, Origin, Parameters};
+use crate::stored;
 
-pub(super) const TRACKS: &str = "tpc_tracks";
 const TRACK_ID: [&str; 3] = ["track_id", "", "the track"];
 
 pub(super) fn clusters<'a>(
@@ -93,7 +93,7 @@ fn of_line<'a, N: Copy>(
 
 pub(super) fn tracks<'a>(origin: &'a Origin, tpc: &Tpc, output: &'a Output) -> Table<'a> {
     let rows = &Rows::new(output.tracks.iter().map(|part| &part[..]));
-    let mut table = Table::new(TRACKS, rows.count());
+    let mut table = Table::new(stored::TPC_TRACKS, rows.count());
     add_ids(&mut table, TRACK_ID, origin.tpc_track_ids.as_deref());
     add_events(&mut table, origin, rows, |t| t.event);
     let state = |&Track { x, y, z, phi, tan_lambda, q_over_pt, covariance, .. }: &Track| Parameters {

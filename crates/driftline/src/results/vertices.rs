@@ -9,15 +9,14 @@ use driftline_track::NONE;
 use super::columns::{Owners, add_covariance, add_events, id_of, microseconds};
 use crate::frame::{Kind, Origin};
 use crate::pipeline::{CombinedTracks, FoundVertices};
+use crate::stored;
 
-pub(super) const VERTICES: &str = "vertices";
-pub(super) const MEMBERS: &str = "vertex_tracks";
 /// Where a vertex has each entry of its covariance's lower triangle.
 const LOWER_TRIANGLE: [usize; 6] = [0, 1, 3, 2, 4, 5];
 
 pub(super) fn vertices<'a>(origin: &'a Origin, found: &'a FoundVertices) -> Table<'a> {
     let rows = &Rows::new([&*found.vertices]);
-    let mut table = Table::new(VERTICES, rows.count());
+    let mut table = Table::new(stored::VERTICES, rows.count());
     table.row_number("vertex_id", "the vertex");
     add_events(&mut table, origin, rows, |vertex| vertex.event);
     table.field(["x", "cm", "position"], rows, |vertex| vertex.x);
@@ -62,7 +61,7 @@ pub(super) fn members<'a>(
         (0..=found.vertices.len() as u32).map(|vertex| members.partition_point(|member| member.0 < vertex));
     let starts: Vec<_> = starts.map(|start| start as u32).collect();
     let owners = Owners::from_starts(&starts, found.vertices.iter().map(|vertex| vertex.event));
-    let mut table = Table::new(MEMBERS, members.len());
+    let mut table = Table::new(stored::VERTEX_TRACKS, members.len());
     owners.add_ids(&mut table, ["vertex_id", "", "the vertex"], None);
     let members: Arc<[_]> = members.into();
     let same = members.clone();

@@ -6,7 +6,7 @@ use driftline_runtime::tuning::{self, Finding, Shape, Table, median};
 
 use super::Sizes;
 use super::names::name_of;
-use crate::engine::Setup;
+use crate::setup::Setup;
 use crate::{Engine, EngineOptions, Error, Frame, Progress, Results, Step, Summary};
 
 /// The search gets so many tenths of the budget. The rest times whole runs, before and after.

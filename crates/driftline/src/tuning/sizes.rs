@@ -54,6 +54,7 @@ impl Sizes {
     }
 
     /// Refuses a file that [`write`](Self::write) would not replace.
+    #[doc(hidden)]
     pub fn check_output(file: &Path) -> Result<(), Error> {
         earlier_entries(file).map(drop)
     }

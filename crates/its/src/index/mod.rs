@@ -54,8 +54,10 @@ fn find_groups(stream: &Stream, input: &Input, raw: &Buffer<RawHit>) -> Result<(
     let (mut events, mut frames, mut flags) =
         (stream.buffer(count)?, stream.buffer(count)?, stream.buffer(count)?);
     list_group_keys::launch(stream, count, raw, &mut events, &mut frames)?;
-    let order = primitives::sort(stream, &frames, bits_for(input.last_frame), None)?;
-    let order = primitives::sort(stream, &events, bits_for(input.events), Some(&order))?;
+    let order = primitives::sort_by_words(
+        stream,
+        [(&frames, bits_for(input.last_frame)), (&events, bits_for(input.events))],
+    )?;
     flag_groups::launch(stream, count, &order, &events, &frames, &mut flags)?;
     let (counts, total) = offsets(stream, &flags)?;
     let (mut groups, mut group_of) = (stream.buffer(total)?, flags);

@@ -7,7 +7,7 @@ mod search;
 
 use driftline_detector::Detector;
 use driftline_kernel::math::{ln, square};
-use driftline_runtime::primitives::{bits_for, sort};
+use driftline_runtime::primitives::{bits_for, sort, sort_by_words};
 use driftline_runtime::{Buffer, Device, Result, Stream, Tally};
 use driftline_track::{Hypothesis, Medium, NONE, Sheet, State, Trajectory};
 
@@ -180,7 +180,7 @@ impl Matcher {
             &mut events,
             &mut cells,
         )?;
-        let by_time = sort(stream, &events, u32::BITS, Some(&sort(stream, &times, u32::BITS, None)?))?;
+        let by_time = sort_by_words(stream, [(&times, u32::BITS), (&events, u32::BITS)])?;
         let order = sort(stream, &cells, bits_for(CELLS), Some(&by_time))?;
         fill_entries::launch(
             stream,

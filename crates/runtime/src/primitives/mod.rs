@@ -94,8 +94,6 @@ pub fn compact(stream: &Stream, flags: &Buffer<u32>) -> Result<Buffer<u32>> {
 }
 
 /// The indices in `order`, or else `0..keys.len()`, stably sorted by the low `bits` of `keys[index]`.
-///
-/// For longer keys, chain calls from the least significant word to the most.
 pub fn sort(
     stream: &Stream,
     keys: &Buffer<u32>,
@@ -131,6 +129,16 @@ pub fn sort(
         (moved_keys, sorted) = (Some(next_keys), Some(next));
     }
     Ok(sorted.expect("there is always one pass"))
+}
+
+/// [`sort`] by several words of so many bits, from the least significant on.
+pub fn sort_by_words<const N: usize>(
+    stream: &Stream,
+    words: [(&Buffer<u32>, u32); N],
+) -> Result<Buffer<u32>> {
+    let first = sort(stream, words[0].0, words[0].1, None)?;
+    let mut rest = words[1..].iter().filter(|(_, bits)| *bits > 0);
+    rest.try_fold(first, |order, (keys, bits)| sort(stream, keys, *bits, Some(&order)))
 }
 
 /// The CPU, unless it is asked to test the portable kernels.

@@ -1,14 +1,15 @@
 //! The host's sequence from a section's digits to its tiles.
 
+use driftline_runtime::primitives::offsets;
 use driftline_runtime::{Buffer, primitives};
 
 use super::Section;
+use super::binning::{BLOCKFUL, count_bucket_digits, fill_buckets};
 use super::equalise::{equalise_digits, forget_masked_pads};
 use super::lanes::binning::{ARMFUL, count_bucket_digits_in_lanes, fill_buckets_in_lanes};
 use super::supply::{SentChunk, Supply};
-use super::tiles::{CORE_BUCKETS, HANDFUL, count_bucket_digits, fill_buckets, flag_tiles, tally_noisy_pads};
+use super::tiles::{CORE_BUCKETS, flag_tiles, tally_noisy_pads};
 use crate::error::Result;
-use crate::launch::offsets;
 
 /// A section's digits, binned and equalised.
 pub struct Filled {
@@ -26,7 +27,7 @@ impl Section<'_> {
         let (columns, format) = (setup.columns, digits.format);
         let tile_count = tiling.lines * columns.count * tiling.slabs;
         let in_lanes = stream.device().has_lanes();
-        let per_item = if in_lanes { ARMFUL } else { HANDFUL } as u32;
+        let per_item = if in_lanes { ARMFUL } else { BLOCKFUL } as u32;
         let count = if in_lanes { count_bucket_digits_in_lanes::launch } else { count_bucket_digits::launch };
         let fill = if in_lanes { fill_buckets_in_lanes::launch } else { fill_buckets::launch };
         let mut counts = stream.zeros(tile_count * CORE_BUCKETS)?;

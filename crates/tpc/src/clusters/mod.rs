@@ -1,5 +1,6 @@
 //! From digits to clusters in canonical order.
 
+mod binning;
 mod equalise;
 mod fill;
 pub mod find;
@@ -18,14 +19,14 @@ pub mod tiles;
 
 use std::ops::Range;
 
+use driftline_runtime::primitives::offsets;
 use driftline_runtime::{Buffer, Stream};
 
 use crate::Cluster;
-use crate::derived::Setup;
 use crate::digits::PackedDigits;
 use crate::error::Result;
-use crate::launch::offsets;
 use crate::pass::Pass;
+use crate::setup::Setup;
 use crate::tally::Tallies;
 use fill::Filled;
 use find::find_clusters;

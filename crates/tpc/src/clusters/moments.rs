@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use driftline_kernel::Local;
-use driftline_kernel::math::{max, reciprocal};
+use driftline_kernel::math::max;
 
 use super::image::{IMAGE_WORDS, MAP_WORDS, charge_at, marks_around, shifted_cell, two_charges};
 use super::tiles::TILE_PADS;
@@ -117,7 +117,7 @@ pub fn share_charges(charges: &mut [f32; 5], claims: [f32; 5], height: f32, line
     let mut flags = 0;
     for column in 0..5 {
         let own = height * (profile(line as i32 - 2) * profile(column as i32 - 2));
-        let share = if claims[column] == 0.0 { 1.0 } else { own * reciprocal(own + claims[column]) };
+        let share = own / (own + claims[column]);
         charges[column] *= share;
         let axes = u32::from(column != 2) * SPLIT_IN_PAD + u32::from(line != 2) * SPLIT_IN_TIME;
         let split = (charges[column] > 0.0) & (share < 1.0 - SPLIT_SHARE) & (share > SPLIT_SHARE);

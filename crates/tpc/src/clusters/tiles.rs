@@ -5,7 +5,6 @@ use bytemuck::{Pod, Zeroable};
 use driftline_kernel::{In, Scatter, kernel};
 
 use crate::Digit;
-use crate::digits::format::DigitFormat;
 use crate::records::NONE;
 use crate::tally::kinds::{NOISY_DIGITS, NOISY_PADS};
 
@@ -166,69 +165,6 @@ pub fn cell_and_charge(entry: u32, first_time: u32) -> (u32, u32) {
     (bin * TILE_PADS + pad_of_entry(entry), entry & 0xffff)
 }
 
-/// Consecutive digits that one thread takes. Neighbours in a file are mostly in one bucket, and then
-/// share one atomic operation.
-pub const HANDFUL: usize = 4;
-
-/// A thread's digits, and for each the length of the run of equal buckets that starts there.
-#[derive(Clone, Copy)]
-struct Handful {
-    digits: [Binned; HANDFUL],
-    runs: [u32; HANDFUL],
-}
-
-impl Handful {
-    #[inline(always)]
-    fn new(
-        index: u32,
-        format: DigitFormat,
-        columns: Columns,
-        tiling: Tiling,
-        low: In<u32>,
-        middle: In<u16>,
-        top: In<u16>,
-    ) -> Handful {
-        let mut handful = Handful { digits: [Binned::zeroed(); HANDFUL], runs: [1; HANDFUL] };
-        for at in 0..HANDFUL {
-            let place = index * HANDFUL as u32 + at as u32;
-            let digit = format.load(low, middle, top, place.min(low.len() - 1));
-            let charge = if place < low.len() { digit.charge } else { 0 };
-            handful.digits[at] = Binned::new(columns, tiling, Digit { charge, ..digit });
-        }
-        for at in (1..HANDFUL).rev() {
-            let joins = u32::from(handful.digits[at].bucket == handful.digits[at - 1].bucket);
-            handful.runs[at - 1] += joins * handful.runs[at];
-            handful.runs[at] *= 1 - joins;
-        }
-        handful
-    }
-}
-
-/// One thread a handful: counts the digits of each bucket, and the watched ones of each pad.
-#[kernel]
-pub fn count_bucket_digits(
-    index: u32,
-    format: DigitFormat,
-    columns: Columns,
-    tiling: Tiling,
-    watch: NoiseWatch,
-    low: In<u32>,
-    middle: In<u16>,
-    top: In<u16>,
-    bucket_counts: Scatter<u32>,
-    pad_counts: Scatter<u32>,
-) {
-    let Handful { digits, runs } = Handful::new(index, format, columns, tiling, low, middle, top);
-    for at in 0..HANDFUL {
-        if digits[at].bucket != NONE {
-            digits[at].count_aside(watch, bucket_counts, pad_counts);
-            if runs[at] > 0 {
-                bucket_counts.add(digits[at].bucket, runs[at]);
-            }
-        }
-    }
-}
-
 /// One thread a pad: reports it if it is noisy.
 #[kernel]
 pub fn tally_noisy_pads(index: u32, watch: NoiseWatch, pad_counts: In<u32>, tallies: Scatter<u32>) {
@@ -241,40 +177,4 @@ pub fn tally_noisy_pads(index: u32, watch: NoiseWatch, pad_counts: In<u32>, tall
 #[kernel]
 pub fn flag_tiles(tile: u32, offsets: In<u32>, flag: &mut u32) {
     *flag = offsets.at((tile + 1) * CORE_BUCKETS) - offsets.at(tile * CORE_BUCKETS);
-}
-
-/// One thread a handful: appends each digit to its bucket. The order within a bucket is free, since a tile
-/// is read as an image.
-#[kernel]
-pub fn fill_buckets(
-    index: u32,
-    format: DigitFormat,
-    columns: Columns,
-    tiling: Tiling,
-    watch: NoiseWatch,
-    low: In<u32>,
-    middle: In<u16>,
-    top: In<u16>,
-    pad_counts: In<u32>,
-    cursors: Scatter<u32>,
-    entries: Scatter<u32>,
-    tallies: Scatter<u32>,
-) {
-    let Handful { digits, runs } = Handful::new(index, format, columns, tiling, low, middle, top);
-    // All tickets are asked for before any is used, so that their delays overlap.
-    let mut tickets = [0; HANDFUL];
-    for at in 0..HANDFUL {
-        if (digits[at].bucket != NONE) & (runs[at] > 0) {
-            tickets[at] = cursors.fetch_add(digits[at].bucket, runs[at]);
-        }
-    }
-    let has_noise = tallies.get(NOISY_PADS) > 0;
-    let buckets = Buckets { columns, watch, pad_counts, cursors, entries, tallies, has_noise };
-    let mut place = 0;
-    for at in 0..HANDFUL {
-        if digits[at].bucket != NONE {
-            place = if runs[at] > 0 { tickets[at] } else { place + 1 };
-            buckets.put(place, digits[at]);
-        }
-    }
 }

@@ -12,12 +12,12 @@ use driftline_kernel::math::square;
 use driftline_runtime::{Buffer, Stream};
 use driftline_track::Hypothesis;
 
-use crate::derived::Setup;
 use crate::error::Result;
 use crate::fit::Runs;
 use crate::fit::runs::Slot;
 use crate::hits::index::Hit;
 use crate::merge::assemble::Chain;
+use crate::setup::Setup;
 use crate::tracks::{Extent, Placement};
 use apply::{correct_slots, measure_extents, restore_hits};
 use locate::{Corrections, locate_runs};

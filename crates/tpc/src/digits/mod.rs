@@ -10,18 +10,27 @@ mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
+use driftline_runtime::primitives::bits_for;
 use driftline_runtime::{Device, HostBuffer, Stream};
 use rayon::prelude::*;
 
+use crate::Digit;
 use crate::error::{Result, within};
-use crate::launch::bits_for;
-use crate::{Digit, DigitNames};
 pub use charge::ChargeScale;
 use coded::{CodedDigits, Planes};
 use format::DigitFormat;
 
 /// Digits in one transfer.
 const CHUNK: usize = 1 << 22;
+
+/// How the digits behind clusters are named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DigitNames {
+    /// By their place in the input.
+    Rows,
+    /// By their pad and time, in the cluster's line.
+    Cells,
+}
 
 /// Consecutive digits of the input.
 pub struct Chunk {

@@ -10,15 +10,16 @@ mod select;
 pub mod walk;
 
 use driftline_kernel::ItemSpan;
+use driftline_runtime::primitives::{bits_for, offsets};
 use driftline_runtime::{Buffer, Segments, Stream, primitives};
 
 use crate::correct;
-use crate::derived::Setup;
 use crate::error::{Result, within};
 use crate::fit::Runs;
 use crate::fit::runs::{Run, fill_slots};
 use crate::hits::Hits;
-use crate::launch::{bits_for, joined, offsets};
+use crate::parts::joined;
+use crate::setup::Setup;
 use follow::{Candidate, QUALITY_STEPS, follow_seeds};
 use lanes::{follow_seeds_in_lanes, seeds_per_item};
 pub use pieces::Pieces;

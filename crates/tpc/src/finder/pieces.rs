@@ -3,12 +3,12 @@
 use driftline_kernel::{In, kernel};
 use driftline_runtime::{Stream, primitives};
 
-use crate::derived::Setup;
 use crate::error::{Result, within};
 use crate::fit::Runs;
 use crate::fit::runs::Run;
 use crate::hits::MAX_WINDOW_HITS;
-use crate::launch::joined;
+use crate::parts::joined;
+use crate::setup::Setup;
 
 /// The pieces of a window that sees one side, or all.
 pub struct Pieces {

@@ -7,14 +7,15 @@ mod passes;
 pub mod runs;
 
 use driftline_kernel::LANES;
+use driftline_runtime::primitives::bits_for;
 use driftline_runtime::{Buffer, Stream, primitives};
 use driftline_track::Hypothesis;
 
 use crate::correct::{self, Fields};
-use crate::derived::Setup;
 use crate::error::Result;
+use crate::setup::Setup;
 
-use crate::launch::{bits_for, joined};
+use crate::parts::joined;
 use filter::Fit;
 use kinks::{KINK_SPACING, cut_at_kinks, flag_kinks};
 use lanes::fit_runs_in_lanes;

@@ -5,16 +5,17 @@ mod describe;
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use driftline_runtime::primitives::offsets;
 use driftline_runtime::primitives::scan;
 use driftline_runtime::{Buffer, HostBuffer, Segments, Stream};
 use driftline_track::{Measurement, Trajectory};
 
-use crate::derived::Setup;
 use crate::error::Result;
-use crate::launch::{joined, offsets};
 use crate::merge::Chains;
+use crate::parts::joined;
 use crate::pass::Pass;
 use crate::plan::HANDED_HIT_BYTES;
+use crate::setup::Setup;
 use crate::tracks::Emitted;
 use describe::{BIN_FRACTION_BITS, Clock, describe_hits, describe_tracks};
 

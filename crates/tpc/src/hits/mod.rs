@@ -10,17 +10,17 @@ pub mod windows;
 use std::ops::Range;
 
 use driftline_kernel::ItemSpan;
+use driftline_runtime::primitives::offsets;
 use driftline_runtime::{Buffer, Stream, primitives};
 
-use crate::derived::Setup;
 use crate::error::{Result, within};
-use crate::launch::offsets;
-
+use crate::setup::Setup;
+use crate::tally::kinds::{REPEATED_CLUSTERS, REPEATED_POINTS};
 use crate::{Cluster, Point};
 use convert::{convert_clusters, convert_points};
 use index::{Cells, Hit, Origin, check_density, count_cell_hits};
 use ranges::{find_event_starts, find_line_ranges};
-use sort::{gather_clusters, key_points, take_sort_key};
+use sort::{flag_distinct, gather_clusters, gather_ids, key_points, take_sort_key};
 use windows::Window;
 
 /// Cells of the index for each hit.
@@ -33,6 +33,8 @@ pub struct Ordered {
     pub clusters: Buffer<Cluster>,
     /// The input row of each; empty if a cluster is known by its place here.
     ids: Buffer<u32>,
+    /// A bound on the ids.
+    pub rows: u32,
     points: Option<Buffer<Point>>,
     /// The time bins that hold the clusters.
     pub times: Range<u32>,
@@ -59,10 +61,26 @@ pub struct Hits {
 impl Ordered {
     /// Clusters that are in order already.
     pub fn new(clusters: Buffer<Cluster>, ids: Buffer<u32>, times: Range<u32>) -> Self {
-        Self { clusters, ids, points: None, times }
+        Self { rows: clusters.len(), clusters, ids, points: None, times }
     }
 
-    pub fn from_clusters(stream: &Stream, given: &Buffer<Cluster>, times: Range<u32>) -> Result<Self> {
+    pub fn from_clusters(
+        stream: &Stream,
+        given: &Buffer<Cluster>,
+        times: Range<u32>,
+        counters: &mut Buffer<u32>,
+    ) -> Result<Self> {
+        Self::sorted(stream, given, times, REPEATED_CLUSTERS, counters)
+    }
+
+    /// Of equal rows the first stays, and the others are counted as `repeats`.
+    fn sorted(
+        stream: &Stream,
+        given: &Buffer<Cluster>,
+        times: Range<u32>,
+        repeats: u32,
+        counters: &mut Buffer<u32>,
+    ) -> Result<Self> {
         let count = given.len();
         let mut keys = stream.buffer(count)?;
         let mut sorted_by = |which, order| -> Result<Buffer<u32>> {
@@ -70,10 +88,18 @@ impl Ordered {
             Ok(primitives::sort(stream, &keys, u32::BITS, Option::as_ref(&order))?)
         };
         let first = sorted_by(0, None)?;
-        let ids = (1..4).try_fold(first, |order, which| sorted_by(which, Some(order)))?;
+        let mut ids = (1..4).try_fold(first, |order, which| sorted_by(which, Some(order)))?;
         let mut clusters = stream.buffer(count)?;
         gather_clusters::launch(stream, count, &ids, given, &mut clusters)?;
-        Ok(Self { clusters, ids, points: None, times })
+        flag_distinct::launch(stream, count, repeats, &ids, &clusters, &mut keys, counters)?;
+        let distinct = primitives::compact(stream, &keys)?;
+        if distinct.len() < count {
+            let order = std::mem::replace(&mut ids, stream.buffer(distinct.len())?);
+            gather_ids::launch(stream, distinct.len(), &distinct, &order, &mut ids)?;
+            clusters.truncate(ids.len());
+            gather_clusters::launch(stream, ids.len(), &ids, given, &mut clusters)?;
+        }
+        Ok(Self { rows: count, clusters, ids, points: None, times })
     }
 
     pub fn from_points(
@@ -93,7 +119,7 @@ impl Ordered {
             &mut keys,
             counters,
         )?;
-        Ok(Self { points: Some(points), ..Self::from_clusters(stream, &keys, 0..0)? })
+        Ok(Self { points: Some(points), ..Self::sorted(stream, &keys, 0..0, REPEATED_POINTS, counters)? })
     }
 
     /// Each event's first cluster, and the end of the last.

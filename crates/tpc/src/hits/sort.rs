@@ -1,11 +1,12 @@
-//! Puts given clusters and points in an order that follows from their content alone.
+//! Puts given clusters and points in an order that follows from their content alone, and finds their repeats.
 
 use driftline_kernel::math::{atan2, rising_bits, round};
-use driftline_kernel::{Bisection, In, Scatter, kernel};
+use driftline_kernel::{Bisection, Faults, In, Scatter, kernel};
 
+use super::index::MAX_DENSITY;
 use crate::geometry::{Axis, CYLINDRICAL, Geometry, Layout, PLANE, Row};
 use crate::records::NONE;
-use crate::tally::kinds::POINTS_OFF_ROWS;
+use crate::tally::kinds::{POINTS_OFF_ROWS, TOO_DENSE};
 use crate::{Cluster, Point};
 
 #[inline(always)]
@@ -69,7 +70,7 @@ pub fn key_points(
         line,
         time_steps: falling_key(point.z),
         pad_and_flags: falling_key(point.y),
-        total: mixed(mixed(0, point.x.to_bits()), point.charge.to_bits()),
+        total: mixed(mixed(0, (point.x + 0.0).to_bits()), point.charge.to_bits()),
         peak: 0,
         pad_width_steps: 0,
         time_width_steps: 0,
@@ -87,6 +88,44 @@ pub fn take_sort_key(index: u32, which: u32, clusters: In<Cluster>, key: &mut u3
         2 => cluster.time_steps,
         _ => cluster.line,
     };
+}
+
+/// One thread a place in the order: flags it unless it repeats the one before, and counts those as `kind`.
+#[kernel]
+pub fn flag_distinct(
+    index: u32,
+    kind: u32,
+    order: In<u32>,
+    sorted: In<Cluster>,
+    flag: &mut u32,
+    tallies: Scatter<u32>,
+    faults: Faults,
+) {
+    let repeats = index > 0 && are_equal(sorted.at(index - 1), sorted.at(index));
+    *flag = u32::from(!repeats);
+    if repeats {
+        tallies.add(kind, 1);
+        if index >= MAX_DENSITY
+            && index.is_multiple_of(MAX_DENSITY)
+            && are_equal(sorted.at(index - MAX_DENSITY), sorted.at(index))
+        {
+            faults.report(TOO_DENSE, order.at(index), 0, 0);
+        }
+    }
+}
+
+/// Points on no row are counted as such, and so equal none.
+#[inline(always)]
+fn are_equal(a: Cluster, b: Cluster) -> bool {
+    let place = (a.line == b.line) & (a.time_steps == b.time_steps) & (a.pad_and_flags == b.pad_and_flags);
+    let widths = (a.pad_width_steps == b.pad_width_steps) & (a.time_width_steps == b.time_width_steps);
+    place & widths & (a.total == b.total) & (a.peak == b.peak) & (a.line != NONE)
+}
+
+/// One thread a distinct cluster.
+#[kernel]
+pub fn gather_ids(index: u32, distinct: In<u32>, order: In<u32>, id: &mut u32) {
+    *id = order.at(distinct.at(index));
 }
 
 /// One thread a place in the order.

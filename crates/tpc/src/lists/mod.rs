@@ -8,20 +8,20 @@ mod place;
 use std::ops::Range;
 
 use bytemuck::Pod;
+use driftline_runtime::primitives::bits_for;
 use driftline_runtime::primitives::sort;
 use driftline_runtime::{Buffer, Segments, Stream};
 use rayon::prelude::*;
 
-use crate::derived::Setup;
 use crate::error::Result;
 use crate::fit::runs::Slot;
 use crate::fit::{self, Runs};
 use crate::harvest::Harvest;
 use crate::input::{Lists, Rows};
-use crate::launch::bits_for;
 use crate::merge::Chains;
 use crate::pass::Pass;
 use crate::records::POSITION_STEPS;
+use crate::setup::Setup;
 use crate::tally::Tallies;
 use crate::tracks::{self, Placement};
 use crate::{Member, Until, correct, plan};

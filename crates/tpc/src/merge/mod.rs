@@ -7,15 +7,15 @@ mod link;
 mod pairs;
 mod road;
 
+use driftline_runtime::primitives::{bits_for, offsets};
 use driftline_runtime::{Buffer, Segments, Stream, primitives};
 
-use crate::derived::Setup;
 use crate::error::{Result, within};
 use crate::fit::Runs;
 use crate::fit::filter::Fit;
 use crate::fit::runs::Run;
+use crate::setup::Setup;
 
-use crate::launch::{bits_for, offsets};
 use crate::records::NONE;
 use assemble::{Chain, assemble_chains, find_entries, move_pieces, size_chains};
 use ends::{GROUPS_PER_VOLUME, find_group_starts, gather_ends, key_ends};
@@ -94,8 +94,7 @@ fn find_pairs(
     let (mut groups, mut heights) = (stream.buffer(2 * count)?, stream.buffer(2 * count)?);
     key_ends::launch(stream, 2 * count, volumes, pieces, fits, &mut groups, &mut heights)?;
     let group_count = volumes * GROUPS_PER_VOLUME;
-    let by_height = primitives::sort(stream, &heights, u32::BITS, None)?;
-    let order = primitives::sort(stream, &groups, bits_for(group_count), Some(&by_height))?;
+    let order = primitives::sort_by_words(stream, [(&heights, u32::BITS), (&groups, bits_for(group_count))])?;
     let (mut ends, mut starts) = (stream.buffer(2 * count)?, stream.buffer(group_count + 1)?);
     gather_ends::launch(stream, 2 * count, &order, fits, &mut ends)?;
     find_group_starts::launch(stream, group_count + 1, &order, &groups, &mut starts)?;

@@ -15,6 +15,8 @@ pub const MASKED_DIGITS: u32 = 11;
 pub const REJECTED_PEAKS: u32 = 12;
 pub const NETWORK_FALLBACKS: u32 = 13;
 pub const REPEATED_DIGITS: u32 = 14;
+pub const REPEATED_CLUSTERS: u32 = 15;
+pub const REPEATED_POINTS: u32 = 16;
 
 /// Copies of the list, each a cache line or more apart, so that busy kernels do not queue for one.
 pub const STRIPES: u32 = 64;

@@ -8,7 +8,7 @@ use crate::error::Result;
 use kinds::{STRIPE_WORDS, STRIPES};
 
 /// In the order of [`kinds`].
-const KINDS: [(&str, &str, bool); 15] = [
+const KINDS: [(&str, &str, bool); 17] = [
     ("noisy_pads", "pads were masked for firing too often (clusters.noisy_occupancy)", true),
     ("noisy_digits", "digits were on noisy pads", false),
     ("merged_peaks", "peaks were taken as part of a higher one beside them", false),
@@ -28,6 +28,8 @@ const KINDS: [(&str, &str, bool); 15] = [
         "digits had the pad and time of another, and were added to it; separate events need an `event` column",
         true,
     ),
+    ("repeated_clusters", "clusters were equal to another, and were not used", true),
+    ("repeated_points", "TPC points were equal to another, and were not used", true),
 ];
 
 /// The sums over a frame. A device counts in 32 bits, so it counts one part of the frame at a time.

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use driftline_kernel::math::{max, min};
 use driftline_kernel::{Block, In, Scatter, kernel};
 
-use super::shares::{SHARES, share_of_slots};
+use super::slices::{SLICES, slice_of_slots};
 use crate::fit::filter::Fit;
 use crate::fit::runs::{OUTLIER, Run, Slot};
 use crate::merge::assemble::Chain;
@@ -70,11 +70,11 @@ pub fn judge_chains(
     extents: Scatter<Extent>,
     tallies: Scatter<u32>,
 ) {
-    let mut shares = block.local::<SlotCensus, SHARES>();
+    let mut slices = block.local::<SlotCensus, SLICES>();
     let index = block.index();
     let (chain, run) = (chains.at(index), runs.at(index));
-    block.phase(SHARES as u32, |share| {
-        let ((first, end), mut census) = (share_of_slots(run.first, chain.count, share), SlotCensus::empty());
+    block.phase(SLICES as u32, |slice| {
+        let ((first, end), mut census) = (slice_of_slots(run.first, chain.count, slice), SlotCensus::empty());
         for place in first..end {
             let Slot { hit, cluster, marks, .. } = slots.at(place);
             if marks & OUTLIER == 0 {
@@ -82,13 +82,13 @@ pub fn judge_chains(
                 census.add(hit.z, hit.z, 1, (earlier >> (cluster & 31)) & 1);
             }
         }
-        shares.set(share, census);
+        slices.set(slice, census);
     });
-    // Every share is counted.
+    // Every slice is counted.
     block.phase(1, |_| {
         let mut census = SlotCensus::empty();
-        for share in 0..SHARES as u32 {
-            let SlotCensus { extent, kept, repeated } = shares.get(share);
+        for slice in 0..SLICES as u32 {
+            let SlotCensus { extent, kept, repeated } = slices.get(slice);
             census.add(extent.top, extent.bottom, kept, repeated);
         }
         // With its leading outliers, even a chain that kept no hit has an extent.

@@ -7,7 +7,7 @@ use driftline_track::Helix;
 use super::dedx::DedxCuts;
 use super::emit::{Placement, collision_shift};
 use super::judge::Extent;
-use super::shares::{SHARES, share_of_slots};
+use super::slices::{SLICES, slice_of_slots};
 use crate::Member;
 use crate::fit::filter::Fit;
 use crate::fit::runs::{LEG_SHIFT, OUTLIER, Run, Slot};
@@ -55,32 +55,32 @@ pub fn list_members(
     sample_counts: Scatter<u32>,
     reported: Scatter<u32>,
 ) {
-    let mut counts = block.local::<[u32; 2], SHARES>();
+    let mut counts = block.local::<[u32; 2], SLICES>();
     let (geometry, number) = (Geometry { layout, rows, axes }, order.at(block.index()));
     let (chain, run, start) = (chains.at(number), runs.at(number), fits.at(number).start.helix);
     let (shift, _, _) = collision_shift(placement, layout, drift, chain, &run, &start, extents.at(number));
-    block.phase(SHARES as u32, |share| {
-        let ((first, end), mut listed, mut sampled) = (share_of_slots(run.first, chain.count, share), 0, 0);
+    block.phase(SLICES as u32, |slice| {
+        let ((first, end), mut listed, mut sampled) = (slice_of_slots(run.first, chain.count, slice), 0, 0);
         for place in first..end {
             listed += u32::from(slots.at(place).marks & OUTLIER == 0);
             sampled += u32::from(is_sampled(slots.at(place)));
         }
-        counts.set(share, [listed, sampled]);
+        counts.set(slice, [listed, sampled]);
     });
-    // Every share is counted.
+    // Every slice is counted.
     block.phase(1, |_| {
         let (mut listed, mut sampled) = (0, 0);
-        for share in 0..SHARES as u32 {
-            let own = counts.get(share);
-            counts.set(share, [listed, sampled]);
+        for slice in 0..SLICES as u32 {
+            let own = counts.get(slice);
+            counts.set(slice, [listed, sampled]);
             (listed, sampled) = (listed + own[0], sampled + own[1]);
         }
         sample_counts.set(block.index(), sampled);
     });
-    // Every share has its first places.
-    block.phase(SHARES as u32, |share| {
-        let (first, end) = share_of_slots(run.first, chain.count, share);
-        let [mut listed, mut sampled] = counts.get(share);
+    // Every slice has its first places.
+    block.phase(SLICES as u32, |slice| {
+        let (first, end) = slice_of_slots(run.first, chain.count, slice);
+        let [mut listed, mut sampled] = counts.get(slice);
         for place in first..end {
             let slot = slots.at(place);
             if slot.marks & OUTLIER == 0 {

@@ -4,16 +4,16 @@ pub mod dedx;
 mod emit;
 mod judge;
 mod members;
-mod shares;
+mod slices;
 
+use driftline_runtime::primitives::{bits_for, offsets};
 use driftline_runtime::{Buffer, Segments, Stream, primitives};
 
-use crate::derived::Setup;
 use crate::error::Result;
+use crate::setup::Setup;
 
 use crate::hits::MAX_WINDOW_HITS;
 use crate::hits::windows::Window;
-use crate::launch::{bits_for, offsets};
 use crate::merge::Chains;
 use crate::{Member, Track};
 pub use emit::{Placement, collision_shift};

@@ -16,22 +16,27 @@ fn an_empty_frame_gives_nothing() {
 }
 
 #[test]
-fn a_duplicate_digit_is_named_by_its_rows() {
-    let digit = |pad, charge| Digit { line: 200, time: 63, pad, charge };
-    let job = Job::new(
-        &preset("alice"),
-        Rows::Digits(vec![digit(1, 99), digit(7, 160), digit(9, 99), digit(7, 160)]),
-    );
-    for device in testing::devices() {
-        assert!(matches!(job.on(device), Err(Error::DuplicateDigit { first: 1, second: 3 })));
-    }
+fn repeated_digits_add_up_until_they_saturate() {
+    let run = |digits: &[(u16, u16)]| {
+        let digits = digits.iter().map(|&(pad, charge)| Digit { line: 200, time: 63, pad, charge });
+        Job::new(&preset("alice"), Rows::Digits(digits.collect())).run()
+    };
+    let repeated = run(&[(7, 160), (20, 16_000), (8, 99), (7, 160), (20, 16_000), (7, 1)]);
+    let summed = run(&[(7, 321), (8, 99), (20, 1023 * 16)]);
+    assert_eq!([repeated.tally("repeated_digits"), summed.tally("repeated_digits")], [3, 0]);
+    assert!(repeated.clusters.len() == 2 && repeated.clusters == summed.clusters);
 }
 
 #[test]
 fn a_pile_of_points_is_refused_and_a_small_one_is_survived() {
     let pile = |count: u32| {
-        let point =
-            |n: u32| Point { x: 0.35 + 0.7 * (n % 32) as f32, y: 1.0, z: 20.0, charge: f32::MAX, event: 0 };
+        let point = |n: u32| Point {
+            x: 0.35 + 0.7 * (n % 32) as f32,
+            y: 1.0 + 1e-6 * (n / 32) as f32,
+            z: 20.0,
+            charge: f32::MAX,
+            event: 0,
+        };
         Job::new(&test_beam(), Rows::Points((0..32 * count).map(point).collect()))
     };
     for device in testing::devices() {

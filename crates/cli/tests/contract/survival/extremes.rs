@@ -2,11 +2,10 @@
 
 use driftline_stress::Fuzz;
 
-use super::{CLUSTERS, HITS, POINTS, TRACKLETS, Table, backends, dropped};
+use super::{CLUSTERS, DIGITS, HITS, POINTS, TRACKLETS, Table, backends, dropped};
 use crate::support::{Scratch, count, csv, warns};
 
 const ALICE: &str = "--detector alice";
-const DIGITS: Table = ("tpc_digits", &["sector", "row", "pad", "time", "adc"]);
 const MILLION: usize = 1_000_000;
 /// Of ALICE's pad rows, all have so many pads or more.
 const PADS: u32 = 66;
@@ -72,7 +71,7 @@ fn random_points_and_hits_give_no_track_and_a_warning() {
         let (sin, cos) = (std::f64::consts::TAU * phi).sin_cos();
         vec![radius * cos, radius * sin, radius * (2.0 * z - 1.0)]
     };
-    let radii = [2.34, 3.14, 3.92, 19.62, 24.56, 34.39, 39.33];
+    let radii = [2.34, 3.13, 3.92, 19.62, 24.56, 34.39, 39.33];
     scratch.give(POINTS, &Vec::from_iter((0..50_000).map(|n| on_cylinder(90.0 + 0.003 * f64::from(n)))));
     let hits = Vec::from_iter((0..3500).map(|n| on_cylinder(radii[n % 7])));
     scratch.give(("its_hits", POINTS.1), &hits);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{CLUSTERS, HITS, POINTS, TRACKLETS, Table, dropped};
+use super::{CLUSTERS, DIGITS, HITS, POINTS, TRACKLETS, Table, dropped};
 use crate::support::{Scratch, count, warns};
 
 const ALICE: &str = "--detector alice";
@@ -25,6 +25,30 @@ fn a_repeated_cell_has_the_sum_at_the_time_of_the_largest_in_any_order() {
             scratch.rows("out/calo_clusters.parquet", &["seed_cell_id", "energy", "time"]),
             [[7.0, 9.5, 0.002f32.into()], [28.0, 4.0, 0.005f32.into()]]
         );
+    }
+}
+
+#[test]
+fn a_repeated_digit_has_the_sum_in_any_order() {
+    let scratch = Scratch::with_hits();
+    let whole = scratch.rows("digits/tpc_digits.parquet", DIGITS.1);
+    scratch.give(DIGITS, &whole);
+    let clean = scratch.run(&format!("in {ALICE}"));
+
+    let part = |digit: &Vec<f64>, share: f64| [&digit[..4], &[digit[4] * share]].concat();
+    let shares = |n: usize| if n.is_multiple_of(50) { &[0.25, 0.5, 0.25][..] } else { &[1.0] };
+    let parts = whole
+        .iter()
+        .enumerate()
+        .flat_map(|(n, digit)| shares(n).iter().map(move |share| part(digit, *share)));
+    let mut rows = Vec::from_iter(parts);
+    for _ in 0..2 {
+        rows.reverse();
+        rows.rotate_left(1001);
+        scratch.give(DIGITS, &rows);
+        let summary = scratch.agreed(ALICE);
+        assert_eq!(dropped(&summary, "repeated_digits"), (rows.len() - whole.len()) as u64);
+        assert!(summary["checksum"] == clean["checksum"] && warns(&summary, "were added to it"));
     }
 }
 
@@ -63,8 +87,7 @@ fn repeated_hits_are_counted_and_give_the_same_tracks_in_any_order() {
     }
     for (table, tally) in [(POINTS, "repeated_points"), (CLUSTERS, "repeated_clusters")] {
         let [clean, summary] = with_repeats(&scratch, table, tally).map(|it| count(&it, "tpc_tracks"));
-        // The TPC uses its repeats, which can split a track but must not double them.
-        assert!(summary.abs_diff(clean) <= 2, "{tally}: {summary}, not {clean}");
+        assert_eq!(summary, clean, "{tally}");
     }
 }
 

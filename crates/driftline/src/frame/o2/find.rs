@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::Config;
 use crate::frame::kind::{Dialect, Kind};
 use crate::frame::source::{Binary, Source};
-use crate::results::SETTINGS_FILE;
+use crate::stored::SETTINGS_FILE;
 
 /// A flat buffer's name in a folder.
 const FLAT_FILE: &str = "tpc_clusters.bin";

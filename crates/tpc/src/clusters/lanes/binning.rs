@@ -1,5 +1,5 @@
-//! [`count_bucket_digits`](crate::clusters::tiles::count_bucket_digits) and
-//! [`fill_buckets`](crate::clusters::tiles::fill_buckets) in lanes.
+//! [`count_bucket_digits`](crate::clusters::binning::count_bucket_digits) and
+//! [`fill_buckets`](crate::clusters::binning::fill_buckets) in lanes.
 
 use driftline_kernel::{In, LANES, Lanes, Scatter, kernel};
 

@@ -3,27 +3,19 @@
 pub mod gather;
 mod trace;
 
+use crate::digits::DigitNames;
 use driftline_runtime::Buffer;
+use driftline_runtime::primitives::offsets;
 
 use super::network::verdict::MAX_OFFSET;
 use super::supply::{SentChunk, Supply};
 use super::{Filled, InOrder, Section, Unordered};
 use crate::error::{Result, within};
-use crate::launch::offsets;
 use gather::{DigitShare, ShareNumbers, gather_shares};
 use trace::{PATCH_CELLS, assign_footprints, trace_clusters};
 
 /// Time bins from a peak to the furthest of its digits, and so to the mean of their times.
 const PATCH_REACH: u16 = 2;
-
-/// How the digits behind clusters are named.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DigitNames {
-    /// By their place in the input.
-    Rows,
-    /// By their pad and time, in the cluster's line.
-    Cells,
-}
 
 impl Section<'_> {
     /// The digits of each cluster, by time and pad. The frame has `first_cluster` others before these.

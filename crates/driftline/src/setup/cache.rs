@@ -16,7 +16,7 @@ static WARNING: LazyLock<Option<String>> = LazyLock::new(|| {
 });
 
 /// None if the device has compiled nothing, as a cache that has all kernels may well be read-only.
-pub(super) fn warning(device: &Device) -> Option<String> {
+pub(crate) fn warning(device: &Device) -> Option<String> {
     let (_, compiled) = device.compile_counts();
     (compiled > 0).then(|| WARNING.clone()).flatten()
 }

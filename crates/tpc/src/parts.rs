@@ -1,7 +1,6 @@
-//! Small steps that several stages' host sequences share.
+//! Results that come in parts.
 
 use bytemuck::Pod;
-pub use driftline_runtime::primitives::{bits_for, offsets};
 use driftline_runtime::{Buffer, Download, HostBuffer, Stream};
 
 use crate::error::{Result, within};
