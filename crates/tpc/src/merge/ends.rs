@@ -16,6 +16,8 @@ pub const DIP_BINS: u32 = 32;
 pub const BEARING_BINS: u32 = 32;
 /// Each end is listed twice: under its bearing, and under this one, for searches that cannot tell theirs.
 pub const ANY_BEARING: u32 = BEARING_BINS;
+/// How far in z another end counts as a neighbour, in cm.
+const NEIGHBOURHOOD: f32 = 50.0;
 pub const GROUPS_PER_VOLUME: u32 = DIP_BINS * (BEARING_BINS + 1);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -106,4 +108,12 @@ pub fn first_end_from(ends: In<End>, first: u32, end: u32, z: f32) -> u32 {
         search.narrow(ends.at(search.middle()).helix.z < z);
     }
     search.place()
+}
+
+/// The ends near one in z, whose dip could continue it.
+#[inline(always)]
+pub fn neighbours(ends: In<End>, starts: In<u32>, volume: u32, helix: &Helix) -> u32 {
+    let group = group_of(volume, dip_bin(-dip_sine(helix.tan_lambda)), ANY_BEARING);
+    let last = first_end_from(ends, starts.at(group), starts.at(group + 1), helix.z + NEIGHBOURHOOD);
+    last - first_end_from(ends, starts.at(group), last, helix.z - NEIGHBOURHOOD)
 }

@@ -108,6 +108,8 @@ fn find_pairs(
         &setup.walls,
         pieces,
         fits,
+        &ends,
+        &starts,
         &mut roads,
         &mut stretches,
     )?;

@@ -6,7 +6,7 @@ use driftline_kernel::math::min;
 use driftline_kernel::{In, Out, Scatter, kernel};
 use driftline_track::Hypothesis;
 
-use super::ends::{End, doubted_end, first_end_from};
+use super::ends::{End, doubted_end, first_end_from, neighbours};
 use super::gap::{HALF_TURN, MergeCuts, Wall};
 use super::road::{Road, Stretch};
 use crate::fit::filter::Fit;
@@ -39,13 +39,17 @@ pub fn lay_roads(
     walls: In<Wall>,
     pieces: In<Run>,
     fits: In<Fit>,
+    ends: In<End>,
+    starts: In<u32>,
     road: &mut Road,
     stretches: &mut u32,
 ) {
     *road = Road::zeroed();
     if fits.at(end >> 1).hits > 0 {
         let from = doubted_end(fits, end, cuts.error_scale);
-        *road = Road::new(cuts, walls, &from, pieces.at(end >> 1).volume, particle.response(&from.helix));
+        let volume = pieces.at(end >> 1).volume;
+        let near = neighbours(ends, starts, volume, &from.helix);
+        *road = Road::new(cuts, walls, &from, volume, near, particle.response(&from.helix));
     }
     *stretches = road.stretches;
 }

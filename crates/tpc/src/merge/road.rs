@@ -23,10 +23,12 @@ const CATHODE_GAP: f32 = 0.4;
 const ROAD_CHI2: f32 = 12.0;
 /// Beyond this change of the dip angle's sine, no errors excuse a link.
 const MAX_DIP_CHANGE: f32 = 0.15;
-/// Standard deviations that matter may add to a road: of the direction, in radians, and of the curvature, as a share
+/// Standard deviations that matter may add to a road in a crowd: of the direction, in radians, and of the curvature, as a share
 /// of it. The slowest pieces would otherwise meet most others, and a link that needs more seldom beats chance.
 const MAX_SCATTERING: f32 = 0.015;
 const MAX_LOSS: f32 = 0.1;
+/// With fewer [`neighbours`](super::ends::neighbours) than this, both limits grow in proportion.
+const CROWD: f32 = 20.0;
 /// The share by which the path round a turn may differ from the one foreseen.
 const PATH_SLACK: f32 = 0.15;
 
@@ -66,15 +68,26 @@ pub struct Stretch {
 
 impl Road {
     #[inline(always)]
-    pub fn new(cuts: MergeCuts, walls: In<Wall>, from: &State, volume: u32, response: Response) -> Road {
+    pub fn new(
+        cuts: MergeCuts,
+        walls: In<Wall>,
+        from: &State,
+        volume: u32,
+        neighbours: u32,
+        response: Response,
+    ) -> Road {
         let (helix, own) = (from.helix, from.covariance);
         let bend = helix.curvature.abs();
         let reach = if bend > cuts.looper_curvature { MAX_TURN * TAU / bend } else { cuts.max_gap };
         let length = min(reach, (2.0 * MAX_WIDTH * cuts.max_gap / max(own.k_k.sqrt(), 1e-12)).sqrt());
         let matter = walls_along(walls, &helix, length).plus(length, cuts.gas).times(cuts.material_scale);
+        let leeway = max(CROWD / (1 + neighbours) as f32, 1.0);
         let response = Response {
-            scattering: min(response.scattering, square(MAX_SCATTERING) / max(matter.x_over_x0, 1e-12)),
-            loss: min(response.loss, MAX_LOSS / max(0.5 * matter.areal_density, 1e-12)),
+            scattering: min(
+                response.scattering,
+                square(leeway * MAX_SCATTERING) / max(matter.x_over_x0, 1e-12),
+            ),
+            loss: min(response.loss, leeway * MAX_LOSS / max(0.5 * matter.areal_density, 1e-12)),
         };
         let mut both = State { helix, covariance: own.plus(1.0, &own) };
         both.scatter(response, matter);
