@@ -8,7 +8,8 @@ from . import _native, _nvrtc
 
 def main() -> int:
     # Python would see the signal only when the command has ended.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     _nvrtc.load()
     return _native.main(["driftline", *sys.argv[1:]])
 

@@ -1,6 +1,6 @@
 //! Signals that would end the process without a word, and leave unfinished output behind.
 
-use std::{io, thread};
+use std::{io, mem, ptr, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
@@ -10,7 +10,8 @@ use crate::text;
 
 /// From now on, Ctrl-C and `kill` tidy up first, and a file that passes `ulimit -f` is a failed write.
 pub fn watch() -> io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
+    let mut signals =
+        Signals::new([SIGINT, SIGTERM, SIGXFSZ].into_iter().filter(|&signal| !is_ignored(signal)))?;
     let wait = move || {
         let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
         driftline_io::abandon_output();
@@ -19,4 +20,14 @@ pub fn watch() -> io::Result<()> {
         let _ = emulate_default_handler(signal);
     };
     thread::Builder::new().spawn(wait).map(drop)
+}
+
+/// A shell starts its background jobs deaf to Ctrl-C, and they must stay so.
+#[allow(unsafe_code, reason = "only the C library tells")]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }

@@ -13,10 +13,9 @@ const SIZES: [(u32, bool); 6] = [(1, true), (2, true), (3, true), (6, true), (1,
 /// Less than one small allocation for each frame.
 const SLACK_PER_FRAME: usize = 16;
 
-fn assert_steady(config: &Config, frames: &[PathBuf], backend: &str, count: usize) {
+fn assert_steady(config: &Config, frames: &[PathBuf], backend: &str, overlap: bool, count: usize) {
     let mut options = EngineOptions::default();
-    // The same frame then always asks for the same blocks.
-    (options.backends, options.threads, options.overlap) = (backend.parse().unwrap(), Some(1), false);
+    (options.backends, options.threads, options.overlap) = (backend.parse().unwrap(), Some(1), overlap);
     let (engine, mut random) = (Engine::new(config.clone(), &options).unwrap(), Fuzz::new(1));
     let checksum = |frame: &PathBuf| {
         let frame = engine.load(frame, &|_| {}).unwrap();
@@ -29,11 +28,12 @@ fn assert_steady(config: &Config, frames: &[PathBuf], backend: &str, count: usiz
         let frame = random.below(frames.len());
         assert_eq!(checksum(&frames[frame]), checksums[frame]);
     }
-    assert_eq!(
-        (device.used_bytes(), device.allocations()),
-        accounts,
-        "{backend}: in use, and blocks ever taken"
-    );
+    assert_eq!(device.used_bytes(), accounts.0, "{backend}: in use");
+    // With overlap, the blocks that a frame needs at once depend on timing, and a pool may still gain one.
+    if overlap {
+        return;
+    }
+    assert_eq!(device.allocations(), accounts.1, "{backend}: blocks ever taken");
     let grown = ALLOCATOR.live_bytes().saturating_sub(heap);
     assert!(grown < SLACK_PER_FRAME * count, "{backend}: {grown} bytes more");
 }
@@ -49,9 +49,11 @@ fn five_hundred_frames_of_varying_size_leave_nothing_behind() {
         simulation.write(&config, &path, &|_| {}).unwrap();
         path
     });
-    assert_steady(&config, &frames, "cpu", 500);
+    assert_steady(&config, &frames, "cpu", false, 500);
     match driftline::devices().iter().any(|device| device.backend == "opencl" && device.available) {
-        true => assert_steady(&config, &frames, "opencl", 50),
+        true => [false, true]
+            .into_iter()
+            .for_each(|overlap| assert_steady(&config, &frames, "opencl", overlap, 50)),
         false => driftline_runtime::testing::skip("opencl", "no device"),
     }
 }

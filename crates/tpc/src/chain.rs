@@ -105,22 +105,20 @@ impl Chain {
         Ok(())
     }
 
-    /// Every peak of the digits that a network would judge, with its moments, by line, time and pad.
-    pub fn peaks(&self, input: &Input) -> Result<Vec<(Summit, Cluster)>> {
+    /// Every peak of the digits that a network would judge, with its moments, by line, time and pad, and the number of
+    /// digits that repeat another.
+    pub fn peaks(&self, input: &Input) -> Result<(Vec<(Summit, Cluster)>, u64)> {
         let peaks = |input: &Input| match &input.rows {
             Rows::Digits(digits) => samples::peaks(&self.pass(input)?, digits),
             _ => Ok(Vec::new()),
         };
-        Ok(self.without_repeats(input, peaks)?.0)
+        self.without_repeats(input, peaks)
     }
 
-    /// The windows of some of those peaks, in that order.
+    /// The windows of some of those peaks, in that order. No digit may repeat another.
     pub fn samples(&self, input: &Input, window: PeakWindow, peaks: &[Summit]) -> Result<Samples> {
-        let samples = |input: &Input| match &input.rows {
-            Rows::Digits(digits) => samples::samples(&self.pass(input)?, digits, window, peaks),
-            _ => Ok(Samples::default()),
-        };
-        Ok(self.without_repeats(input, samples)?.0)
+        let Rows::Digits(digits) = &input.rows else { return Ok(Samples::default()) };
+        samples::samples(&self.pass(input)?, digits, window, peaks)
     }
 
     /// Does `work` on the input or, if that meets a digit twice, on the sums of such digits. Also counts them.

@@ -135,8 +135,12 @@ impl<'a> Pass<'a> {
             let harvest = Harvest::new(until, plan.hits_stay, tallies.clone());
             self.track_windows(store, head_start, &plan.tasks, in_flight, harvest, progress)
         };
+        let has_company = plan.in_flight > 1 || !head_start.is_empty();
         let outcome = match attempt(plan.in_flight.max(1)) {
-            Err(error) if error.is_memory() && plan.in_flight > 1 => attempt(1),
+            Err(error) if error.is_memory() && has_company => {
+                head_start.abandon();
+                attempt(1)
+            }
             outcome => outcome,
         };
         outcome.map_err(|error| plan.explain(error))

@@ -3,7 +3,6 @@
 
 use crate::digits::PackedDigits;
 use crate::error::{Error, Result};
-use crate::hits::Ordered;
 use crate::hits::windows::{self, Window};
 use crate::input::Rows;
 use crate::pass::Pass;
@@ -11,7 +10,7 @@ use crate::store::{Selection, Store};
 use crate::{Cluster, Until};
 
 /// Windows that keep a GPU busy while others wait for the host or for their last few tracks.
-const MAX_IN_FLIGHT: u64 = 4;
+pub const MAX_IN_FLIGHT: u8 = 4;
 /// Hits at which a window of triggered events, or a batch of given lists, is closed.
 const USUAL_HITS: u64 = 1 << 23;
 /// What tracking needs, with some to spare: for each hit, line and event of a window, and for any window.
@@ -29,6 +28,8 @@ const HANDED_TRACK_BYTES: u64 = 4;
 pub const HANDED_HIT_BYTES: u64 = 36;
 /// A head start takes at most one in so many parts of the memory for its clusters, and one for its windows.
 const HEAD_START_PARTS: u64 = 12;
+/// With fewer digits, a GPU loses more by its further launches than it gains by a head start.
+const HEAD_START_DIGITS: u64 = 1 << 27;
 /// Digits to a cluster, at the least.
 const DIGITS_PER_CLUSTER: u64 = 4;
 
@@ -71,15 +72,14 @@ pub fn far_side(pass: &Pass, digits: &PackedDigits) -> Option<u32> {
     let line = setup.lines_per_event() / 2;
     let is_apart = pass.events.is_none() && setup.layout.sides == 2 && digits.lines > line;
     let near_bytes = digits.count() / DIGITS_PER_CLUSTER * size_of::<Cluster>() as u64;
-    (is_apart && pass.overlaps() && !device.is_host() && near_bytes <= pass.budget / HEAD_START_PARTS)
-        .then_some(line)
+    let is_worth = !device.is_host() && (digits.count() >= HEAD_START_DIGITS || !device.info().is_gpu);
+    (is_apart && is_worth && pass.overlaps() && near_bytes <= pass.budget / HEAD_START_PARTS).then_some(line)
 }
 
-/// How many windows get that head start.
-pub fn windows_ahead(pass: &Pass, near: &Ordered) -> u8 {
-    let seen = u64::from(pass.setup.window_bins + 2 * pass.setup.overlap_bins);
-    let hits = u64::from(near.clusters.len()) * seen / seen.max(near.times.len() as u64);
-    (pass.budget / HEAD_START_PARTS / window_bytes(pass, hits, 1)).min(MAX_IN_FLIGHT) as u8
+/// Whether there is room for that head start in windows with so many `hits`.
+pub fn fit_ahead(pass: &Pass, hits: &[u32]) -> bool {
+    let bytes: u64 = hits.iter().map(|&hits| window_bytes(pass, hits.into(), 1)).sum();
+    bytes <= pass.budget / HEAD_START_PARTS
 }
 
 /// What a hand-over of so many hits keeps on the device, and whether the hits themselves are among it.
@@ -147,7 +147,7 @@ impl Plan {
             }
         }
         // A CPU's cores are busy with one window.
-        let most = if pass.overlaps() && device.info().is_gpu { MAX_IN_FLIGHT } else { 1 };
+        let most = if pass.overlaps() && device.info().is_gpu { MAX_IN_FLIGHT.into() } else { 1 };
         let fitting = device.free_bytes().saturating_sub(handed) / largest;
         let in_flight = fitting.min(most).min(tasks.len().max(1) as u64) as usize;
         Ok(Self { tasks, in_flight, hits_stay, needed: device.used_bytes() + handed + largest })

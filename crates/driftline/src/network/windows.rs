@@ -102,7 +102,12 @@ impl Engine {
             truth::read(&config.mapping.apply(Tables::at(input)?), &origin.tables[0], origin, config)?;
         progress(0.4);
 
-        let found = chain.peaks(digits).map_err(|error| origin.explain_tpc(error))?;
+        let (found, repeats) = chain.peaks(digits).map_err(|error| origin.explain_tpc(error))?;
+        if repeats > 0 {
+            return Err(refuse(format!(
+                "{repeats} digits have the pad and time of another, so their truth is ambiguous"
+            )));
+        }
         let (all, count) = (found.len() as u64, u64::from(count).min(found.len() as u64));
         if count * u64::from(window.inputs()) > MAX_VALUES {
             let most = MAX_VALUES / u64::from(window.inputs());

@@ -39,7 +39,7 @@ fn sample(
         let chain = Chain::new(device, detector, &Config::default()).unwrap();
         model.inspect(|model| chain.use_network(model, None).unwrap());
         let input = Input::digits(device, &[digits.to_vec()], None).unwrap();
-        let peaks = Vec::from_iter(chain.peaks(&input).unwrap().into_iter().map(|(summit, _)| summit));
+        let peaks = Vec::from_iter(chain.peaks(&input).unwrap().0.into_iter().map(|(summit, _)| summit));
         let samples = chain.samples(&input, window, &peaks).unwrap();
         (peaks, samples)
     });

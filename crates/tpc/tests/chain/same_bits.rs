@@ -2,7 +2,7 @@
 
 use driftline_runtime::{Backend, Device, DeviceOptions, testing};
 use driftline_sim::{Options, System};
-use driftline_tpc::{Member, Point, SOURCES, Track};
+use driftline_tpc::{Digit, Member, Point, SOURCES, Track};
 
 use crate::bench::{Job, Rows, permutation, preset, simulate};
 
@@ -52,6 +52,21 @@ fn threads_row_order_and_starting_from_clusters_change_nothing() {
     let again = Job { rows: Rows::Clusters(shuffled(&found.clusters)), ..job }.run();
     assert!(again.tracks == found.tracks);
     assert!(unshuffled(&again.members, found.clusters.len()) == found.members);
+}
+
+/// Devices behind a bus search the near side first, and the CPU both at once.
+#[test]
+fn either_side_may_be_nearly_empty_or_hold_the_only_repeat() {
+    let (mut job, far_side) = (busy_job(), 18 * 152);
+    job.config.tracking.window_length = 2.0;
+    let Rows::Digits(digits) = &job.rows else { unreachable!() };
+    let (mut near, mut far): (Vec<Digit>, Vec<_>) = digits.iter().partition(|digit| digit.line < far_side);
+    near.push(far[0]);
+    far.push(far[0]);
+    for (digits, repeats) in [(near, 0), (far, 1)] {
+        let found = Job { rows: Rows::Digits(digits), ..job.clone() }.run();
+        assert!(found.tracks.len() > 50 && found.tally("repeated_digits") == repeats);
+    }
 }
 
 #[test]

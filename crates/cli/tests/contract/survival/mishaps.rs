@@ -99,6 +99,8 @@ fn interrupt(scratch: &Scratch, arguments: &str, folder: &str, signal: i32) -> O
 
 #[test]
 fn ctrl_c_and_kill_while_writing_leave_a_whole_result_and_nothing_else() {
+    // Unlike an ignored signal, as in a background job, a handled one is not passed on to the commands.
+    signal_hook::flag::register_conditional_default(2, std::sync::Arc::new(true.into())).unwrap();
     let scratch = Scratch::with_barrel("");
     let texts = ["summary.json", "frame.json"];
     let state = |folder: &str| {
@@ -127,4 +129,17 @@ fn ctrl_c_and_kill_while_writing_leave_a_whole_result_and_nothing_else() {
         assert!(message(&ended).contains("error: interrupted"), "{command}: {}", message(&ended));
         assert!(old != new && [old, new].contains(&state(folder)), "{command}");
     }
+}
+
+#[test]
+fn a_job_that_starts_deaf_to_ctrl_c_stays_so() {
+    let scratch = Scratch::new();
+    let script = r#"trap '' INT; "$0" simulate --collisions 10 -o "$1" & for _ in $(seq 30); do sleep 0.01; kill -INT $!; done; wait $!"#;
+    let mut shell = Command::new("sh");
+    let ended = shell
+        .args(["-c", script, env!("CARGO_BIN_EXE_driftline")])
+        .arg(scratch.path("frame"))
+        .output()
+        .unwrap();
+    assert!(ended.status.success() && scratch.path("frame/frame.json").exists(), "{}", message(&ended));
 }

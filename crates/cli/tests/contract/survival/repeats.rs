@@ -50,6 +50,8 @@ fn a_repeated_digit_has_the_sum_in_any_order() {
         assert_eq!(dropped(&summary, "repeated_digits"), (rows.len() - whole.len()) as u64);
         assert!(summary["checksum"] == clean["checksum"] && warns(&summary, "were added to it"));
     }
+    scratch.write("in/tpc_digit_truth.csv", format!("particle_id\n{}", "0\n".repeat(rows.len())));
+    scratch.fail(&format!("windows in -o windows {ALICE}"), "their truth is ambiguous");
 }
 
 /// Lists each third row of `table` twice, and checks the count and that the order of rows changes no track. Returns the
