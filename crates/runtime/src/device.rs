@@ -270,6 +270,11 @@ impl Device {
         Stream::new(self, 0)
     }
 
+    /// Whether its streams keep their priorities.
+    pub fn has_priorities(&self) -> bool {
+        matches!(self.backend(), Backend::Cuda | Backend::Hip)
+    }
+
     /// A new stream whose kernels, on CUDA and HIP, start before those of streams with a lower `priority`. Others have 0.
     pub fn stream_with_priority(&self, priority: u8) -> Result<Stream> {
         Stream::new(self, priority)

@@ -72,7 +72,9 @@ pub fn far_side(pass: &Pass, digits: &PackedDigits) -> Option<u32> {
     let line = setup.lines_per_event() / 2;
     let is_apart = pass.events.is_none() && setup.layout.sides == 2 && digits.lines > line;
     let near_bytes = digits.count() / DIGITS_PER_CLUSTER * size_of::<Cluster>() as u64;
-    let is_worth = !device.is_host() && (digits.count() >= HEAD_START_DIGITS || !device.info().is_gpu);
+    // Without priorities, the search would hold up the cluster finder.
+    let gpu_gains = device.has_priorities() && digits.count() >= HEAD_START_DIGITS;
+    let is_worth = if device.info().is_gpu { gpu_gains } else { !device.is_host() };
     (is_apart && is_worth && pass.overlaps() && near_bytes <= pass.budget / HEAD_START_PARTS).then_some(line)
 }
 
