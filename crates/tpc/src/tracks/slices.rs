@@ -1,6 +1,6 @@
 //! Cuts a track's slots into equal slices, one for each thread of a block.
 
-/// Shares of a track, and so the threads in a block that works on one.
+/// Slices of a track, and so the threads in a block that works on one.
 pub const SLICES: usize = 32;
 
 /// The first slot of a slice of the `count` slots from `first` on, and its end.
