@@ -202,7 +202,7 @@ impl Device {
     pub fn holds<T>(&self, buffer: &Buffer<T>) -> bool {
         match &buffer.storage {
             Storage::Own(lease) => lease.is_from(&self.0.memory),
-            Storage::Shared(_) => self.cpu().is_some(),
+            Storage::Shared(_) => self.is_host(),
         }
     }
 

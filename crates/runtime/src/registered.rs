@@ -102,7 +102,7 @@ impl Stream {
             let command = Command::Upload { from, to: to.memory.handle, offset, bytes, is_pinned: false };
             // SAFETY: the buffer has room for all pieces, and each is held until its copy is done.
             let submitted = unsafe { self.submit("upload", command, &[to]) };
-            if self.device.cpu().is_none() {
+            if !self.device.is_host() {
                 self.hold(piece.whole.clone());
             }
             submitted?;

@@ -43,7 +43,7 @@ impl Stream {
             idle.iter().rposition(|timeline| timeline.priority == priority).map(|at| idle.remove(at))
         };
         let number = || device.0.queues.fetch_add(1, Relaxed);
-        let create = || Timeline::new(device.0.driver.clone(), number(), priority, device.cpu().is_some());
+        let create = || Timeline::new(device.0.driver.clone(), number(), priority, device.is_host());
         Ok(Self {
             device: device.clone(),
             timeline: idle.map_or_else(create, Ok)?,
@@ -168,7 +168,7 @@ impl Stream {
         let timed = shared.profile.is_on();
         // SAFETY: the caller vouches for the command, and the pool keeps its memory until it is done.
         let submit = |timed| unsafe { shared.driver.submit(self.timeline.queue, command, timed) };
-        if self.device.cpu().is_some() {
+        if self.device.is_host() {
             return self.run_now(label, || submit(false).map(drop));
         }
         let span = nvtx::within(label.name, || submit(timed));

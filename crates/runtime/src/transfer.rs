@@ -91,7 +91,7 @@ impl Stream {
     ///
     /// On the CPU nothing is copied unless the buffer is written, and the buffer holds `host` instead.
     pub fn upload_shared<T: Pod + Send + Sync>(&self, host: &Arc<HostBuffer<T>>) -> Result<Buffer<T>> {
-        if self.device.cpu().is_some() {
+        if self.device.is_host() {
             return Ok(Buffer { storage: Storage::Shared(host.clone()), len: device_len(host.len())? });
         }
         let buffer = self.send(host);

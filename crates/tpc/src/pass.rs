@@ -69,20 +69,15 @@ impl<'a> Pass<'a> {
     ) -> Result<Store> {
         let stream = &self.stream;
         self.stage(if matches!(rows, Rows::Digits(_)) { "clusters" } else { "hits" });
-        let mut counters = Tallies::counters(stream)?;
         let ordered = match rows {
             Rows::Digits(digits) => return self.find_clusters(digits, keep, tallies, near_side, progress),
-            Rows::Clusters { clusters, times } => Ordered::from_clusters(
-                stream,
-                &stream.upload_shared(clusters)?,
-                times.clone(),
-                &mut counters,
-            )?,
+            Rows::Clusters { clusters, times } => {
+                Ordered::from_clusters(stream, &stream.upload_shared(clusters)?, times.clone(), tallies)?
+            }
             Rows::Points(points) => {
-                Ordered::from_points(stream, self.setup, stream.upload_shared(points)?, &mut counters)?
+                Ordered::from_points(stream, self.setup, stream.upload_shared(points)?, tallies)?
             }
         };
-        tallies.add(stream, &counters)?;
         Ok(Store::given(ordered))
     }
 

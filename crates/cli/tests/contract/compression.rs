@@ -62,14 +62,11 @@ fn what_is_dropped_is_counted_and_stays_with_the_file() {
     let made = json(&scratch, "compress frame -o file.dlc --set compression.min_pt=0.2");
     scratch.succeed("decompress file.dlc -o back");
     let (back, again) = (scratch.json("back/summary.json"), scratch.run("file.dlc"));
-    let dropped = |summary: &Value| {
-        ["looper_clusters", "slow_track_clusters"]
-            .map(|name| summary["dropped"][name]["count"].as_u64().unwrap())
-    };
-    let [loopers, slow] = dropped(&made);
+    let losses = |summary| ["looper_clusters", "slow_track_clusters"].map(|name| dropped(summary, name));
+    let [loopers, slow] = losses(&made);
     assert!(slow > 0);
     assert_eq!(count(&back, "tpc_clusters") + loopers + slow, count(&made, "tpc_clusters"));
-    assert_eq!([dropped(&back), dropped(&again)], [[loopers, slow]; 2]);
+    assert_eq!([losses(&back), losses(&again)], [[loopers, slow]; 2]);
 
     scratch.succeed("encode frame -o pages --format dense");
     let from_pages = json(&scratch, "compress pages -o pages.dlc --set compression.min_pt=0.2");

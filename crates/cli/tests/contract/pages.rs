@@ -2,15 +2,9 @@
 
 use std::fs;
 
-use serde_json::Value;
-
-use crate::support::{Scratch, count, has_opencl, warns};
+use crate::support::{Scratch, count, dropped, has_opencl, warns};
 
 const PAGE: usize = 8192;
-
-fn dropped(summary: &Value, name: &str) -> u64 {
-    summary["dropped"][name]["count"].as_u64().unwrap()
-}
 
 fn words(values: &[u32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()

@@ -130,6 +130,10 @@ pub fn has_opencl() -> bool {
     found
 }
 
+pub fn backends() -> impl Iterator<Item = &'static str> {
+    ["cpu"].into_iter().chain(has_opencl().then_some("opencl"))
+}
+
 pub fn csv(columns: &[&str], rows: &[Vec<f64>]) -> String {
     let line = |row: &Vec<f64>| row.iter().map(f64::to_string).collect::<Vec<_>>().join(",") + "\n";
     columns.join(",") + "\n" + &rows.iter().map(line).collect::<String>()
@@ -143,6 +147,10 @@ pub fn gzip(text: &str) -> Vec<u8> {
 
 pub fn count(summary: &Value, table: &str) -> u64 {
     summary["counts"][table].as_u64().unwrap()
+}
+
+pub fn dropped(summary: &Value, name: &str) -> u64 {
+    summary["dropped"][name]["count"].as_u64().unwrap_or_else(|| panic!("no {name} in {summary}"))
 }
 
 pub fn warns(summary: &Value, text: &str) -> bool {

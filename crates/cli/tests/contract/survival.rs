@@ -13,8 +13,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::support::{Scratch, has_opencl};
+use crate::support::{Scratch, backends};
 
+const ALICE: &str = "--detector alice";
 const DIGITS: Table = ("tpc_digits", &["sector", "row", "pad", "time", "adc"]);
 const POINTS: Table = ("tpc_points", &["x", "y", "z"]);
 const CLUSTERS: Table =
@@ -24,14 +25,6 @@ const TRACKLETS: Table = ("trd_tracklets", &["sector", "layer", "time", "x", "y"
 
 /// Its name and columns.
 type Table = (&'static str, &'static [&'static str]);
-
-fn backends() -> Vec<&'static str> {
-    ["cpu"].into_iter().chain(has_opencl().then_some("opencl")).collect()
-}
-
-fn dropped(summary: &Value, name: &str) -> u64 {
-    summary["dropped"][name]["count"].as_u64().unwrap_or_else(|| panic!("no {name} in {summary}"))
-}
 
 /// Everything under a folder; a folder has no bytes.
 fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
@@ -67,7 +60,7 @@ impl Scratch {
 
     /// The summary of a run of `in`, which must be the same on each back end.
     fn agreed(&self, flags: &str) -> Value {
-        let runs = backends().into_iter().map(|backend| self.run(&format!("in --backend {backend} {flags}")));
+        let runs = backends().map(|backend| self.run(&format!("in --backend {backend} {flags}")));
         let same = |first: Value, other: Value| {
             assert_eq!([&first["checksum"], &first["dropped"]], [&other["checksum"], &other["dropped"]]);
             first

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, has_opencl, warns};
+use crate::support::{Scratch, backends, warns};
 
 const KERNEL: &str = "tpc.count_cell_hits";
 
@@ -18,10 +18,6 @@ fn entry(device: &Value, name: &str, ranges: &[Value]) -> Value {
 
 fn ranges_of(file: &Value, name: &str) -> Value {
     file.as_array().unwrap().iter().find(|entry| entry["name"] == name).unwrap()["kernels"][0].clone()
-}
-
-fn backends() -> impl Iterator<Item = &'static str> {
-    ["cpu"].into_iter().chain(has_opencl().then_some("opencl"))
 }
 
 #[test]

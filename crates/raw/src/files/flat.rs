@@ -27,7 +27,7 @@ pub fn read_flat_clusters(path: &Path, chamber: &Chamber) -> Result<(Vec<Vec<Clu
         )));
     }
     let counts = counts_at(path, 0, COUNTS)?;
-    let (clusters, needed) = (total(&counts), TABLE_BYTES + total(&counts) * RECORD_BYTES as u64);
+    let (clusters, needed) = (total(&counts), bytes_needed(&counts));
     if needed > length {
         return Err(refuse(format!("its {clusters} clusters need {needed} bytes, but it has {length}")));
     }
@@ -36,8 +36,12 @@ pub fn read_flat_clusters(path: &Path, chamber: &Chamber) -> Result<(Vec<Vec<Clu
 
 /// Whether a file's counts fit its length exactly, as the format has no signature.
 pub fn is_flat_buffer(path: &Path) -> bool {
-    let needed = counts_at(path, 0, COUNTS).map(|counts| TABLE_BYTES + total(&counts) * RECORD_BYTES as u64);
-    needed.is_ok_and(|needed| length_of(path).is_ok_and(|length| length == needed))
+    let counts = counts_at(path, 0, COUNTS);
+    counts.is_ok_and(|counts| length_of(path).is_ok_and(|length| length == bytes_needed(&counts)))
+}
+
+fn bytes_needed(counts: &[u32]) -> u64 {
+    TABLE_BYTES + total(counts) * RECORD_BYTES as u64
 }
 
 /// A flat buffer, ready to be written.

@@ -72,7 +72,7 @@ unsafe impl Parameter for Turn<'_> {
 
     fn admit(&mut self, stream: &Stream, kernel: &'static str, _: u32) -> Result<()> {
         stream.admit_mut(kernel, self.ledger)?;
-        if stream.device.cpu().is_some() {
+        if stream.device.is_host() {
             stream.fill(self.ledger, 0)?;
         }
         Ok(())

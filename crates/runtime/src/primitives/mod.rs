@@ -93,6 +93,13 @@ pub fn compact(stream: &Stream, flags: &Buffer<u32>) -> Result<Buffer<u32>> {
     Ok(indices)
 }
 
+/// `values[index]` for each index in `order`.
+pub fn gather(stream: &Stream, values: &Buffer<u32>, order: &Buffer<u32>) -> Result<Buffer<u32>> {
+    let mut gathered = stream.buffer(order.len())?;
+    gather_keys::launch(stream, order.len(), values, order, &mut gathered)?;
+    Ok(gathered)
+}
+
 /// The indices in `order`, or else `0..keys.len()`, stably sorted by the low `bits` of `keys[index]`.
 pub fn sort(
     stream: &Stream,
@@ -110,10 +117,7 @@ pub fn sort(
     if let Some(cpu) = tuned(stream) {
         return native::sort(stream, cpu, keys, bits, order);
     }
-    let mut moved_keys = None;
-    if let Some(order) = order {
-        gather_keys::launch(stream, len, keys, order, moved_keys.insert(stream.buffer(len)?))?;
-    }
+    let mut moved_keys = order.map(|order| gather(stream, keys, order)).transpose()?;
     let (tiles, in_order) = (len.div_ceil(SORT_TILE), stream.buffer(0)?);
     let mut sorted = None;
     for digit in digits(bits, MAX_DIGIT_BITS) {

@@ -84,7 +84,7 @@ impl<E: From<Error>> OnDevice<'_, E> {
 
         let hardware = match self.device.info() {
             _ if self.device.cpu().is_some_and(|cpu| cpu.is_alone()) => Hardware::LoneCpu,
-            _ if self.device.cpu().is_some() => Hardware::Cpu,
+            _ if self.device.is_host() => Hardware::Cpu,
             info if info.is_gpu => Hardware::Gpu { multiprocessors: info.compute_units },
             _ => Hardware::OpenClOnCpu,
         };

@@ -31,7 +31,7 @@ pub struct Shape {
 impl Shape {
     /// Why `device` can launch no kernel so.
     pub fn check(&self, device: &Device) -> Result<(), String> {
-        let most_block = if device.cpu().is_some() { LONGEST_CHUNK as u32 } else { MOST_THREADS };
+        let most_block = if device.is_host() { LONGEST_CHUNK as u32 } else { MOST_THREADS };
         let limits = [
             (self.block, most_block, "in a block"),
             (self.grid, i32::MAX as u32, "blocks in a grid"),

@@ -15,12 +15,13 @@ use driftline_runtime::{Buffer, Stream, primitives};
 
 use crate::error::{Result, within};
 use crate::setup::Setup;
+use crate::tally::Tallies;
 use crate::tally::kinds::{REPEATED_CLUSTERS, REPEATED_POINTS};
 use crate::{Cluster, Point};
 use convert::{convert_clusters, convert_points};
 use index::{Cells, Hit, Origin, check_density, count_cell_hits};
 use ranges::{find_event_starts, find_line_ranges};
-use sort::{flag_distinct, gather_clusters, gather_ids, key_points, take_sort_key};
+use sort::{flag_distinct, gather_clusters, key_points, take_sort_key};
 use windows::Window;
 
 /// Cells of the index for each hit.
@@ -68,9 +69,12 @@ impl Ordered {
         stream: &Stream,
         given: &Buffer<Cluster>,
         times: Range<u32>,
-        counters: &mut Buffer<u32>,
+        tallies: &mut Tallies,
     ) -> Result<Self> {
-        Self::sorted(stream, given, times, REPEATED_CLUSTERS, counters)
+        let mut counters = Tallies::counters(stream)?;
+        let sorted = Self::sorted(stream, given, times, REPEATED_CLUSTERS, &mut counters)?;
+        tallies.add(stream, &counters)?;
+        Ok(sorted)
     }
 
     /// Of equal rows the first stays, and the others are counted as `repeats`.
@@ -94,8 +98,7 @@ impl Ordered {
         flag_distinct::launch(stream, count, repeats, &ids, &clusters, &mut keys, counters)?;
         let distinct = primitives::compact(stream, &keys)?;
         if distinct.len() < count {
-            let order = std::mem::replace(&mut ids, stream.buffer(distinct.len())?);
-            gather_ids::launch(stream, distinct.len(), &distinct, &order, &mut ids)?;
+            ids = primitives::gather(stream, &ids, &distinct)?;
             clusters.truncate(ids.len());
             gather_clusters::launch(stream, ids.len(), &ids, given, &mut clusters)?;
         }
@@ -106,9 +109,9 @@ impl Ordered {
         stream: &Stream,
         setup: &Setup,
         points: Buffer<Point>,
-        counters: &mut Buffer<u32>,
+        tallies: &mut Tallies,
     ) -> Result<Self> {
-        let mut keys = stream.buffer(points.len())?;
+        let (mut keys, mut counters) = (stream.buffer(points.len())?, Tallies::counters(stream)?);
         key_points::launch(
             stream,
             points.len(),
@@ -117,9 +120,11 @@ impl Ordered {
             &setup.axes,
             &points,
             &mut keys,
-            counters,
+            &mut counters,
         )?;
-        Ok(Self { points: Some(points), ..Self::sorted(stream, &keys, 0..0, REPEATED_POINTS, counters)? })
+        let sorted = Self::sorted(stream, &keys, 0..0, REPEATED_POINTS, &mut counters)?;
+        tallies.add(stream, &counters)?;
+        Ok(Self { points: Some(points), ..sorted })
     }
 
     /// Each event's first cluster, and the end of the last.

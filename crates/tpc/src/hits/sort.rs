@@ -122,12 +122,6 @@ fn are_equal(a: Cluster, b: Cluster) -> bool {
     place & widths & (a.total == b.total) & (a.peak == b.peak) & (a.line != NONE)
 }
 
-/// One thread a distinct cluster.
-#[kernel]
-pub fn gather_ids(index: u32, distinct: In<u32>, order: In<u32>, id: &mut u32) {
-    *id = order.at(distinct.at(index));
-}
-
 /// One thread a place in the order.
 #[kernel]
 pub fn gather_clusters(index: u32, order: In<u32>, clusters: In<Cluster>, sorted: &mut Cluster) {

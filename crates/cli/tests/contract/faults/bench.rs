@@ -6,7 +6,7 @@ use driftline::{Config, Engine, EngineOptions, Simulation, Step, Tables};
 use driftline_detector::{Detector, presets};
 
 use super::outcome::Outcome;
-use crate::support::{Scratch, has_opencl};
+use crate::support::{Scratch, backends};
 
 /// The tests take turns on these, so that OpenCL's kernels are made ready once for all detectors.
 static ENGINES: LazyLock<Mutex<Vec<Engine>>> = LazyLock::new(|| {
@@ -15,7 +15,7 @@ static ENGINES: LazyLock<Mutex<Vec<Engine>>> = LazyLock::new(|| {
         (options.backends, options.specialise) = (backend.parse().unwrap(), false);
         Engine::new(Config::load(Some("alice"), None, &[]).unwrap(), &options).unwrap()
     };
-    Mutex::new(["cpu"].into_iter().chain(has_opencl().then_some("opencl")).map(open).collect())
+    Mutex::new(backends().map(open).collect())
 });
 
 pub struct Bench {

@@ -2,10 +2,9 @@
 
 use driftline_stress::Fuzz;
 
-use super::{CLUSTERS, DIGITS, HITS, POINTS, TRACKLETS, Table, backends, dropped};
-use crate::support::{Scratch, count, csv, warns};
+use super::{ALICE, CLUSTERS, DIGITS, HITS, POINTS, TRACKLETS, Table};
+use crate::support::{Scratch, backends, count, csv, dropped, warns};
 
-const ALICE: &str = "--detector alice";
 const MILLION: usize = 1_000_000;
 /// Of ALICE's pad rows, all have so many pads or more.
 const PADS: u32 = 66;

@@ -4,8 +4,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output, Stdio};
 use std::thread;
 
-use super::{backends, contents};
-use crate::support::Scratch;
+use super::contents;
+use crate::support::{Scratch, backends};
 
 /// Each with its output.
 const COMMANDS: [(&str, &str); 6] = [

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::{contents, dropped};
-use crate::support::{Scratch, count};
+use super::contents;
+use crate::support::{Scratch, count, dropped};
 
 #[test]
 fn a_folder_keeps_its_other_files_through_every_command() {

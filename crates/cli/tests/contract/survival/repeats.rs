@@ -2,10 +2,8 @@
 
 use serde_json::Value;
 
-use super::{CLUSTERS, DIGITS, HITS, POINTS, TRACKLETS, Table, dropped};
-use crate::support::{Scratch, count, warns};
-
-const ALICE: &str = "--detector alice";
+use super::{ALICE, CLUSTERS, DIGITS, HITS, POINTS, TRACKLETS, Table};
+use crate::support::{Scratch, count, dropped, warns};
 
 #[test]
 fn a_repeated_cell_has_the_sum_at_the_time_of_the_largest_in_any_order() {
