@@ -6,7 +6,7 @@ mod order;
 use driftline_tpc::MAX_TIME_BINS;
 
 use self::gaps::Gaps;
-use self::order::longest_sequence;
+use self::order::{longest_sequence, worth_decoding};
 use crate::cabling::home_cards;
 use crate::chamber::{ORBIT, STREAMS, TIME_BIN, stream_rows};
 use crate::decode::page::{Job, MOST_SPILL};
@@ -51,8 +51,11 @@ pub fn scan(part: &Part, stream: usize, survey: &Survey, neighbour: Option<Heade
         }
     }
     let times: Vec<_> = jobs.iter().map(|(_, job)| (job.first_time, job.last_time)).collect();
-    for ((spot, job), is_in_order) in jobs.into_iter().zip(longest_sequence(&times)) {
-        let sharers = scan.jobs.iter().rev().take_while(|other| other.last_time == job.first_time).count();
+    // The device notes a dense page's content only in its first and last bin, which cannot settle an overlap.
+    let in_order = if survey.version.is_dense() { longest_sequence(&times) } else { worth_decoding(&times) };
+    for ((spot, job), is_in_order) in jobs.into_iter().zip(in_order) {
+        let latest = scan.jobs.iter().rev().take(MOST_SHARERS + 1);
+        let sharers = latest.take_while(|other| other.last_time >= job.first_time).count();
         if is_in_order && sharers <= MOST_SHARERS {
             scan.jobs.push(Job { sharers: sharers as u8, ..job });
             scan.spots.push(spot);

@@ -85,7 +85,7 @@ fn maim(random: &mut Random, bytes: &mut Vec<u8>) {
 }
 
 #[test]
-fn damage_within_a_page_costs_at_most_it_and_a_neighbour_and_is_counted() {
+fn damage_within_a_page_costs_no_more_than_that_page_and_is_counted() {
     let mut bench = Bench::new(2);
     for version in VERSIONS {
         let (sound, mut dropped) = (bench.streams(version), 0);
@@ -103,10 +103,9 @@ fn damage_within_a_page_costs_at_most_it_and_a_neighbour_and_is_counted() {
             let decoded = bench.decode(round, "event.0.dump", &dump(Some(0), &pages)).unwrap();
             let lost = bench.cells.len().abs_diff(decoded.digits.len());
             assert!(lost == 0 || !decoded.losses().is_empty(), "{version:?}, round {round}");
-            // A dense page also holds the end of the one before, and one of rows may seem to overlap its neighbour.
-            let pages = if decoded.losses() == [("corrupt_pages", 2)] { 2 } else { 1 };
+            // A dense page also holds the end of the one before.
             assert!(
-                lost <= if version.is_dense() { 9000 } else { 3000 * pages },
+                lost <= if version.is_dense() { 9000 } else { 3000 },
                 "{version:?}, round {round}: {lost}"
             );
             dropped += usize::from(lost > 0);
@@ -116,14 +115,15 @@ fn damage_within_a_page_costs_at_most_it_and_a_neighbour_and_is_counted() {
 }
 
 #[test]
-fn a_page_that_claims_its_neighbours_time_bins_takes_it_along() {
+fn a_page_that_claims_its_neighbours_time_bins_costs_only_itself() {
     const SPAN: usize = 65;
     let bench = Bench::new(2);
     let mut pages = bench.streams(Version::Rows);
     pages[0].1[SPAN] += 4;
     let decoded = bench.decode(0, "event.0.dump", &dump(Some(0), &pages)).unwrap();
-    assert_eq!(decoded.losses(), [("corrupt_pages", 2)]);
-    assert!(decoded.digits.iter().all(|digit| bench.cells.binary_search(digit).is_ok()));
+    let without = bench.decode(0, "event.0.dump", &dump(Some(0), &pages[1..])).unwrap();
+    assert_eq!(decoded.losses(), [("corrupt_pages", 1)]);
+    assert!(decoded.digits == without.digits);
 }
 
 #[test]
