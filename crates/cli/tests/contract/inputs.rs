@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::support::{DIGIT_COLUMNS, Scratch, count, csv, gzip, warns};
+use crate::support::{DIGIT_COLUMNS, Scratch, count, csv, dropped, gzip, warns};
 
 const CLUSTERS: &str = "out/tpc_clusters.parquet";
 const TRACKS: &str = "out/tpc_tracks.parquet";
@@ -132,8 +132,8 @@ fn what_is_left_out_is_said() {
     let summary = scratch.run("in --detector star");
     assert_eq!(summary["input_table"], "tpc_digits");
     assert!(warns(&summary, "tpc_points.csv was not used") && warns(&summary, "its_hits"));
-    assert_eq!(summary["dropped"]["digits_at_pedestal"]["count"], 2);
-    assert_eq!(summary["dropped"]["digits_above_range"]["count"], 1);
+    assert_eq!(dropped(&summary, "digits_at_pedestal"), 2);
+    assert_eq!(dropped(&summary, "digits_above_range"), 1);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Tables with other names and units.
 
-use crate::support::{Scratch, count, csv};
+use crate::support::{Scratch, count, csv, dropped};
 
 const MAPPING: &str = r#"
 [tpc_points]
@@ -38,7 +38,7 @@ fn a_mapped_table_gives_the_same_tracks_with_the_users_row_numbers() {
     assert!(tracks.len() > 10);
     let summary = scratch.run("odd.csv --detector star --mapping map.toml");
     assert_eq!(results(), (tracks, members.iter().map(|row| 2.0 * row + 1.0).collect()));
-    assert_eq!(summary["dropped"]["rows_not_kept"]["count"], points);
+    assert_eq!(dropped(&summary, "rows_not_kept"), points);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Scratch, count, has_opencl, warns};
+use crate::support::{Scratch, count, dropped, has_opencl, warns};
 
 const MODELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../onnx/tests/models");
 
@@ -27,11 +27,9 @@ fn the_built_in_network_drops_clusters_and_keeps_the_tracks() {
     let (plain, plain_efficiency) = (scratch.run("frame --steps tpc"), efficiency());
     let judged = scratch.run("frame --steps tpc --set clusters.network=builtin");
     assert!(efficiency() >= plain_efficiency && plain_efficiency > 0.95);
-    let dropped = |summary: &serde_json::Value| {
-        ["rejected_peaks", "faint_peaks"].map(|name| summary["dropped"][name]["count"].as_u64().unwrap())
-    };
-    let peaks = |summary| count(summary, "tpc_clusters") + dropped(summary).iter().sum::<u64>();
-    assert!(dropped(&judged)[0] > count(&plain, "tpc_clusters") / 20 && peaks(&judged) == peaks(&plain));
+    let losses = |summary| ["rejected_peaks", "faint_peaks"].map(|name| dropped(summary, name));
+    let peaks = |summary| count(summary, "tpc_clusters") + losses(summary).iter().sum::<u64>();
+    assert!(losses(&judged)[0] > count(&plain, "tpc_clusters") / 20 && peaks(&judged) == peaks(&plain));
     assert!(!warns(&judged, "network"));
     let strict =
         "frame --steps clusters --set clusters.network=builtin --set clusters.network_threshold=0.9999";

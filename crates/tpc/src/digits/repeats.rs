@@ -3,7 +3,6 @@
 use driftline_runtime::Device;
 use rayon::prelude::*;
 
-use super::format::DigitFormat;
 use super::{CHUNK, PackedDigits};
 use crate::Digit;
 use crate::error::Result;
@@ -21,11 +20,10 @@ impl PackedDigits {
         changes.par_sort_unstable();
         let repeats = changes.iter().filter(|(_, charge)| *charge == 0).count() as u64;
 
-        let DigitFormat { charge_shift, pad_at, time_at, .. } = self.format;
-        let (pad, charges) =
-            (((1_u32 << (time_at - pad_at)) - 1) as u16, (((1_u32 << pad_at) - 1) << charge_shift) as u16);
-        let charge = changes.iter().fold(charges, |bits, (_, charge)| bits | charge);
-        let last = Digit { line: self.lines - 1, time: self.times.end - 1, pad, charge };
+        // Every bit of the pad and the charge, which lie below the time.
+        let widest = self.format.unpack(((1_u64 << self.format.time_at) - 1) as u32, 0, 0);
+        let charge = changes.iter().fold(widest.charge, |bits, (_, charge)| bits | charge);
+        let last = Digit { line: self.lines - 1, time: self.times.end - 1, pad: widest.pad, charge };
         let counts: Vec<_> = self.chunks.iter().map(|chunk| chunk.len as usize).collect();
         let merged = Self::from_columns(device, &counts, self.times.start, last, |chunk| {
             let fields =

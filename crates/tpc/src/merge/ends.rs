@@ -102,7 +102,7 @@ pub fn find_group_starts(group: u32, order: In<u32>, groups: In<u32>, start: &mu
 
 /// The first of a group's ends that is not below `z`.
 #[inline(always)]
-pub fn first_end_from(ends: In<End>, first: u32, end: u32, z: f32) -> u32 {
+fn first_end_from(ends: In<End>, first: u32, end: u32, z: f32) -> u32 {
     let mut search = Bisection::new(first, end);
     while search.is_open() {
         search.narrow(ends.at(search.middle()).helix.z < z);
@@ -110,10 +110,17 @@ pub fn first_end_from(ends: In<End>, first: u32, end: u32, z: f32) -> u32 {
     search.place()
 }
 
+/// The first of a group's ends from `lowest` to below `highest` in z, and their number.
+#[inline(always)]
+pub fn ends_between(ends: In<End>, starts: In<u32>, group: u32, lowest: f32, highest: f32) -> (u32, u32) {
+    let last = first_end_from(ends, starts.at(group), starts.at(group + 1), highest);
+    let first = first_end_from(ends, starts.at(group), last, lowest);
+    (first, last - first)
+}
+
 /// The ends near one in z, whose dip could continue it.
 #[inline(always)]
 pub fn neighbours(ends: In<End>, starts: In<u32>, volume: u32, helix: &Helix) -> u32 {
     let group = group_of(volume, dip_bin(-dip_sine(helix.tan_lambda)), ANY_BEARING);
-    let last = first_end_from(ends, starts.at(group), starts.at(group + 1), helix.z + NEIGHBOURHOOD);
-    last - first_end_from(ends, starts.at(group), last, helix.z - NEIGHBOURHOOD)
+    ends_between(ends, starts, group, helix.z - NEIGHBOURHOOD, helix.z + NEIGHBOURHOOD).1
 }

@@ -6,7 +6,7 @@ use driftline_kernel::math::min;
 use driftline_kernel::{In, Out, Scatter, kernel};
 use driftline_track::Hypothesis;
 
-use super::ends::{End, doubted_end, first_end_from, neighbours};
+use super::ends::{End, doubted_end, ends_between, neighbours};
 use super::gap::{HALF_TURN, MergeCuts, Wall};
 use super::road::{Road, Stretch};
 use crate::fit::filter::Fit;
@@ -79,12 +79,11 @@ pub fn look_up_stretches(
 ) {
     let (own, number) = segment_of(road_starts, item);
     let stretch = roads.at(own).stretch(cuts, number);
-    let last = first_end_from(ends, starts.at(stretch.group), starts.at(stretch.group + 1), stretch.highest);
-    let first = first_end_from(ends, starts.at(stretch.group), last, stretch.lowest);
-    if last - first > MAX_ENDS {
+    let (first, count) = ends_between(ends, starts, stretch.group, stretch.lowest, stretch.highest);
+    if count > MAX_ENDS {
         tallies.add(CROWDED_ENDS, 1);
     }
-    *lookup = Lookup { own, stretch: number, first, count: (last - first).min(MAX_ENDS) };
+    *lookup = Lookup { own, stretch: number, first, count: count.min(MAX_ENDS) };
     *slices = lookup.count.div_ceil(SLICE);
 }
 
